@@ -1,0 +1,94 @@
+"""The `knightshift` command."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from pipeline.errors import KnightshiftError, UsageError
+from pipeline.terminal import notify
+
+# Each is `command` in the module of its name, imported only when it is run.
+COMMANDS = {
+    "solve": "Solve every board of the inputs, on Ray.",
+    "retry": "Make a new run in which unfinished boards are searched again.",
+    "verify": "Check a run without the search code.",
+    "generate": "Write random boards, or every board, as Parquet.",
+    "dataset": "Build a graded difficulty dataset.",
+    "grade": "Judge someone else's solutions.",
+    "export": "Write boards as judge input, CSV or JSON Lines.",
+    "census": "Count the boards at each optimal length.",
+    "bench": "Compare heuristics and worker counts on the same boards.",
+    "report": "Summarise a run, a dataset or a benchmark.",
+    "show": "Solve one board and draw its moves.",
+    "judge": "Answer the SCOI or UVa contest problem.",
+}
+
+INTERRUPTED = 130
+BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+
+
+def _fail(message: str, exit_code: int) -> NoReturn:
+    notify(message)
+    sys.exit(exit_code)
+
+
+def _refused_by_solver(error: ValueError) -> bool:
+    from solver.puzzle import BoardError
+
+    if isinstance(error, BoardError):
+        return True
+    table = sys.modules.get("solver.table")  # not worth importing if nothing could have raised
+    return table is not None and isinstance(error, table.TableTooLarge)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run the command, and turn each expected failure into a message and an exit code."""
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except KeyboardInterrupt as interrupt:
+            _fail("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]), INTERRUPTED)
+        except BrokenPipeError:
+            # Otherwise Python complains again as it flushes on the way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(BROKEN_PIPE)
+        except (KnightshiftError, OSError) as error:
+            message = "\n".join([f"Error: {error}", *getattr(error, "__notes__", [])])
+            _fail(message, getattr(error, "exit_code", KnightshiftError.exit_code))
+        except MemoryError as error:
+            _fail(f"Error: out of memory. {error}", KnightshiftError.exit_code)
+        except ValueError as error:
+            if not _refused_by_solver(error):
+                raise
+            _fail(f"Error: {error}", UsageError.exit_code)
+        return result
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="knightshift", prog_name="knightshift")
+def knightshift() -> None:
+    """Optimal solutions to knight-swapping puzzles, one board or millions."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    knightshift(prog_name="knightshift")

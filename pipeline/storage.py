@@ -1,0 +1,135 @@
+"""A file or folder, on a disk or on S3."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+
+import pyarrow as pa
+from pyarrow import fs
+
+from pipeline.errors import UsageError
+
+PathLike = str | os.PathLike[str]
+
+_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)", re.DOTALL)
+_AWS_PLACE = ("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+
+
+@cache
+def _s3(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
+    region = None
+    if not endpoint and not any(map(os.environ.get, _AWS_PLACE)):
+        region = fs.resolve_s3_region(bucket)
+    return fs.S3FileSystem(
+        endpoint_override=endpoint, region=region, connect_timeout=5, request_timeout=30
+    )
+
+
+@dataclass(frozen=True)
+class Location:
+    """Means the same on every worker, whatever its working directory. Make one with `of`."""
+
+    path: str  # as `filesystem` takes it: absolute, or bucket/key
+    on_s3: bool = False
+    s3_endpoint: str | None = None
+
+    @staticmethod
+    def of(place: "PathLike | Location", s3_endpoint: str | None = None) -> "Location":
+        if isinstance(place, Location):
+            return place
+        text = os.fspath(place)
+        if not text or "\0" in text:
+            raise UsageError(f"{text!r} is not a path")
+        uri = _URI.fullmatch(text)
+        scheme, path = (uri[1].lower(), uri[2]) if uri else ("file", text)
+        if scheme == "file":
+            return Location(os.path.abspath(os.path.expanduser(path)))
+        if scheme != "s3":
+            raise UsageError(f"{text}: only local paths and s3:// addresses can be used")
+        if not path.strip("/"):
+            raise UsageError(f"{text} names no bucket")
+        return Location("/".join(filter(None, path.split("/"))), True, s3_endpoint)
+
+    def __str__(self) -> str:
+        return f"s3://{self.path}" if self.on_s3 else self.path
+
+    def __truediv__(self, child: str) -> "Location":
+        return replace(self, path=f"{self.path.rstrip('/')}/{child}")
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Location":
+        return replace(self, path=os.path.dirname(self.path) or self.path)
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        if self.on_s3:
+            return _s3(self.path.partition("/")[0], self.s3_endpoint)
+        return fs.LocalFileSystem()
+
+    def info(self) -> fs.FileInfo:
+        return self.filesystem.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != fs.FileType.NotFound)
+
+    def children(self) -> list[fs.FileInfo]:
+        """What a folder holds, in name order; nothing if it does not exist."""
+        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        return sorted(found, key=lambda child: child.base_name)
+
+    def open(self) -> pa.NativeFile:
+        """For reading, with random access."""
+        return self.filesystem.open_input_file(self.path)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return bytes(file.read())
+
+    def make_folder(self) -> None:
+        if not self.on_s3:  # where a folder is only a prefix
+            os.makedirs(self.path, exist_ok=True)
+
+    def write_bytes(self, data: bytes | pa.Buffer, *, make_parents: bool = True) -> None:
+        """All or nothing: a reader never sees half a file, even after a power cut."""
+        if self.on_s3:
+            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                stream.write(data)
+            return
+        if make_parents:
+            self.parent.make_folder()
+        with self._draft() as draft, open(draft, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    @contextmanager
+    def _draft(self) -> Iterator[str]:
+        draft = (self.parent / f".{uuid.uuid4().hex}.draft").path
+        try:
+            yield draft
+            os.replace(draft, self.path)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self.path) from None
+        finally:
+            with suppress(OSError):
+                os.unlink(draft)
+
+    def move_to(self, target: "Location") -> None:
+        """The target appears whole or not at all. Its folder must exist."""
+        self.filesystem.move(self.path, target.path)
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError):
+            self.filesystem.delete_file(self.path)
+
+    def remove_tree(self) -> None:
+        if self.exists():
+            self.filesystem.delete_dir(self.path)

@@ -1,0 +1,36 @@
+"""What is printed: results on standard output, notices on standard error."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Notify = Callable[[str], None]
+
+
+def plain(text: object) -> str:
+    """A user's text with control characters spelt out, so that it cannot drive the terminal.
+
+    Rich would still read markup in it: wrap it in `rich.text.Text` there.
+    """
+    return "".join(
+        character if character.isprintable() else character.encode("unicode_escape").decode()
+        for character in str(text)
+    )
+
+
+def plain_lines(text: object) -> str:
+    return "\n".join(map(plain, str(text).split("\n")))
+
+
+def notify(message: str) -> None:
+    print(plain_lines(message), file=sys.stderr, flush=True)
+
+
+def print_json(summary: Any) -> None:
+    print(json.dumps(summary, indent=2))
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 board" and "2,000 boards"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
