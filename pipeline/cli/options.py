@@ -1,0 +1,74 @@
+"""Flags that several commands share."""
+
+import shlex
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from pipeline.errors import KnightshiftError, UsageError
+from pipeline.options import Option, Options, flag
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+config_option = click.option(
+    "--config", metavar="FILE", help="A TOML file with these same names; flags win."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace what this command wrote there before."
+)
+
+
+def output_option(metavar: str = "DIR") -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--output", required=True, metavar=metavar, help="The folder to write, or s3://..."
+    )
+
+
+def settings_options(
+    settings: type[Options], *, only: Collection[str] = (), without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """A flag for each setting. One that is not given arrives as None, so a TOML file shows."""
+
+    def decorate(command: Command) -> Command:
+        for name, option in reversed(settings.declared().items()):
+            if name not in without and (not only or name in only):
+                command = _click_option(option)(command)
+        return command
+
+    return decorate
+
+
+def _click_option(option: Option) -> Callable[[Command], Command]:
+    names = [*filter(None, [option.short]), flag(option.name), option.name]
+    if option.kind is bool:
+        return click.option(*names, is_flag=True, default=None, help=option.help)
+    defaults = option.default if option.repeatable else [option.default]
+    shown = ", ".join(str(value).removesuffix(".0") for value in defaults if value is not None)
+    return click.option(
+        *names,
+        type=click.Choice(option.choices) if option.choices else option.kind,
+        multiple=option.repeatable,
+        metavar=option.metavar or ("N" if option.kind is int else None),
+        help=option.help + (f"  [default: {shown}]" if shown else ""),
+    )
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """If the work stops half-way, the message ends with the command that goes on with it."""
+    try:
+        yield
+    except (KeyboardInterrupt, KnightshiftError, OSError) as stop:
+        if not isinstance(stop, UsageError):
+            stop.add_note(_how_to_resume(has_begun=getattr(stop, "work_has_begun", False)))
+        raise
+
+
+def _how_to_resume(has_begun: bool) -> str:
+    # Until the old output is gone, --overwrite is still needed; after that it would do harm.
+    arguments = [word for word in sys.argv[1:] if not (has_begun and word == "--overwrite")]
+    return f"Finished work is kept. To resume: {shlex.join(['knightshift', *arguments])}"

@@ -1,0 +1,90 @@
+"""What the executor needs to know about a piece of work."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from pipeline.errors import KnightshiftError
+
+Totals = dict[str, float]  # counts and sums, which add up across parts
+
+
+class Slice(Protocol):
+    """Small and picklable; read on a worker."""
+
+    def read(self) -> Any: ...
+
+
+class Source(Protocol):
+    """Numbered rows. It stays in the driver."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def boundaries(self) -> Sequence[int]:
+        """The sorted rows at which a slice is cheap to start."""
+
+    def slice(self, first: int, end: int) -> Slice: ...
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The source of a job that reads nothing: a slice of it is a `range`."""
+
+    rows: int
+    first: int = 0
+    boundaries: Sequence[int] = ()
+
+    def slice(self, first: int, end: int) -> "Numbers":
+        return Numbers(end - first, self.first + first)
+
+    def read(self) -> range:
+        return range(self.first, self.first + self.rows)
+
+
+class Batch(NamedTuple):
+    """The output for the next `rows` rows of the source. The table may have any length."""
+
+    rows: int
+    table: pa.Table | None = None
+
+
+class Verdict(NamedTuple):
+    """Why a row was given up."""
+
+    status: str  # timeout or error
+    message: str
+
+
+class Job:
+    """Turns rows of a source into rows of Parquet. It is pickled, and sent once to each worker.
+
+    Large NumPy arrays in it, such as the exact table, are shared by all workers of a node.
+    """
+
+    schema: pa.Schema
+    memory: int = 0  # MiB that a worker needs besides its code
+    max_rows: int = 250_000  # in one task, and so in one part
+    fixed_parts: bool = False  # every part has max_rows, whatever the clock and the workers
+
+    def prepare(self) -> None:
+        """Compile and allocate. Called once in each worker, and counted against no row."""
+
+    def work(self, rows: Any, first: int, start_until: float) -> Iterator[Batch]:
+        """The output for what a slice read, in order; `first` is the number of its first row.
+
+        A job whose rows may be slow starts none but the first once `time.monotonic()` has passed
+        `start_until`; the rest go to another task. While a row takes long it yields `Batch(0)`
+        several times a second, so that the rows before and after it need not wait.
+        """
+        raise NotImplementedError
+
+    def give_up(self, rows: Any, first: int, verdict: Verdict) -> pa.Table:
+        """The output for one row that overran the task timeout or kept crashing its worker."""
+        raise KnightshiftError(f"row {first}: {verdict.message}")
+
+    def totals(self, table: pa.Table) -> Totals:
+        return {}

@@ -1,0 +1,1 @@
+"""Output folders: locked, resumable, and never emptied unless this tool wrote them."""

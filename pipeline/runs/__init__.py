@@ -1,0 +1,1 @@
+"""What `solve` and `retry` share: the result columns, the search job and the summary."""
