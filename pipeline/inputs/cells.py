@@ -1,0 +1,81 @@
+"""A board column of any accepted Arrow type as text, which `decode_boards` then reads."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from pipeline.inputs.buffers import one_array, strings
+from solver.dialects import NUMBERED_SQUARES
+
+_TEXT_TYPES = (
+    *(types.is_string, types.is_large_string, types.is_string_view, types.is_null),
+    *(types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary),
+)
+_LIST_TYPES = (types.is_list, types.is_large_list, types.is_fixed_size_list)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if types.is_dictionary(kind) else kind
+    return any(test(kind) for test in _TEXT_TYPES)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return any(test(kind) for test in _LIST_TYPES)
+
+
+def holds_boards(kind: pa.DataType) -> bool:
+    kind = kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
+    if not is_list(kind):
+        return is_text(kind)
+    item = kind.value_type.value_type if is_list(kind.value_type) else kind.value_type
+    return bool(is_text(item) or types.is_integer(item) or types.is_floating(item))
+
+
+def board_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    array = one_array(column)
+    array = array.storage if isinstance(array, pa.ExtensionArray) else array
+    if not is_list(array.type):
+        return as_text(array)
+    text = _joined(array)
+    if text.null_count == array.null_count:
+        return text
+    # A list with something else in it is written out, for the message and the results.
+    unread = pc.and_(text.is_null(), array.is_valid())
+    spelt = [json.dumps(items, default=repr) for items in array.filter(unread).to_pylist()]
+    return pc.replace_with_mask(text, unread, pa.array(spelt, pa.string()))
+
+
+def as_text(array: pa.Array) -> pa.Array:
+    """Any kind of string or bytes as valid text; bytes that are not UTF-8 are spelt out."""
+    if types.is_dictionary(array.type):
+        return as_text(array.dictionary).take(array.indices)
+    raw = array.cast(pa.binary())  # Parquet does not check that strings are UTF-8
+    try:
+        return raw.cast(pa.string())
+    except pa.ArrowInvalid:
+        texts = [item and item.decode(errors="backslashreplace") for item in raw.to_pylist()]
+        return pa.array(texts, pa.string())
+
+
+def _joined(lists: pa.Array) -> pa.Array:
+    """Null for a list that holds anything but squares or rows."""
+    items = lists.flatten()
+    sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+    offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+    if is_list(items.type) or is_text(items.type):
+        parts = _joined(items) if is_list(items.type) else as_text(items)
+        rows = pa.ListArray.from_arrays(offsets, parts)
+        run_together = pc.binary_join(rows, "")
+        are_squares = pc.equal(pc.utf8_length(run_together), sizes)
+        text = pc.if_else(are_squares, run_together, pc.binary_join(rows, "/"))
+        return pc.if_else(lists.is_valid(), text, None)
+    numbers = items.to_numpy(zero_copy_only=False)
+    symbols = np.zeros(len(numbers), np.uint8)
+    for number, symbol in NUMBERED_SQUARES.items():
+        symbols += (numbers == number) * np.uint8(ord(symbol))
+    readable = lists.is_valid().to_numpy(zero_copy_only=False)
+    readable[np.searchsorted(offsets, np.flatnonzero(symbols == 0), "right") - 1] = False
+    return pc.if_else(readable, strings(offsets, symbols), None)

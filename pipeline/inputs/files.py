@@ -1,0 +1,60 @@
+"""What the readers of all formats share."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from pipeline.errors import UsageError
+from pipeline.inputs.columns import Layout
+from pipeline.storage import Location
+from pipeline.textfiles import Block, read_blocks
+from solver.dialects import read_board
+from solver.puzzle import BoardError, Puzzle
+
+SAMPLE_ROWS = 1000
+
+
+@contextmanager
+def reading(location: object) -> Iterator[None]:
+    """Report whatever goes wrong with an input as that input's fault."""
+    try:
+        yield
+    except (OSError, pa.ArrowException, UnicodeError) as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise UsageError(f"{location} cannot be read: {error}") from None
+
+
+def text_blocks(location: Location) -> Generator[Block, None, None]:
+    with location.open() as file:
+        yield from read_blocks(file, location)
+
+
+def board_fault(puzzle: Puzzle, text: str) -> BoardError | None:
+    try:
+        read_board(puzzle, text)
+    except BoardError as error:
+        return error
+    return None
+
+
+def is_board(puzzle: Puzzle, text: str) -> bool:
+    return board_fault(puzzle, text) is None
+
+
+@dataclass(frozen=True)
+class InputFile:
+    location: Location
+    layout: Layout
+
+    def batches(self) -> Iterator[pa.Table | pa.RecordBatch]:
+        """All rows in the file's own columns, a bounded number at a time."""
+        raise NotImplementedError
+
+    def tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
+        with reading(self.location):
+            for batch in self.batches():
+                if len(batch):
+                    yield self.layout.conform(batch, schema)

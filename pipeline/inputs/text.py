@@ -1,0 +1,105 @@
+"""Which format a text file is in, judged by its first lines."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+
+from pipeline.contests import Grid, read_count, read_counted_grids, read_grids, row_lines
+from pipeline.errors import UsageError
+from pipeline.inputs.columns import BOARD, Layout
+from pipeline.inputs.delimited import inspect_delimited
+from pipeline.inputs.discovery import suffix
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, is_board, reading, text_blocks
+from pipeline.inputs.json_lines import inspect_json_lines
+from pipeline.inputs.parquet import BATCH_ROWS
+from pipeline.storage import Location
+from pipeline.terminal import Notify
+from pipeline.textfiles import Line, numbered
+from solver.puzzle import GOALS, Puzzle
+
+_BOARDS_ONLY = Layout(pa.schema([(BOARD, pa.string())]), 0)
+_JSON_SUFFIXES = ("jsonl", "ndjson", "json")
+_GRIDS_TRIED = 20
+
+
+@dataclass(frozen=True)
+class LinesInput(InputFile):
+    """One board a line."""
+
+    def batches(self) -> Iterator[pa.Table]:
+        for block in text_blocks(self.location):
+            boards = list(filter(str.strip, block.lines()))
+            yield pa.table([boards], schema=self.layout.schema)
+
+
+@dataclass(frozen=True)
+class GridsInput(InputFile):
+    """A line a row, as the judges have it."""
+
+    puzzle: Puzzle
+    has_count: bool
+
+    def grids(self, lines: Iterator[Line]) -> Iterator[Grid]:
+        read = read_counted_grids if self.has_count else read_grids
+        return read(self.puzzle, row_lines(self.puzzle, lines), self.location)
+
+    def batches(self) -> Iterator[pa.Table]:
+        grids = self.grids(numbered(text_blocks(self.location)))
+        while boards := [grid.text for grid in islice(grids, BATCH_ROWS)]:
+            yield pa.table([boards], schema=self.layout.schema)
+
+
+def inspect_text(
+    location: Location, puzzle: Puzzle, board_column: str | None, notify: Notify
+) -> InputFile:
+    with reading(location):
+        with closing(text_blocks(location)) as blocks:
+            head = list(islice(numbered(islice(blocks, 2)), SAMPLE_ROWS))
+        first = next((line.text.strip() for line in head if line.text.strip()), "")
+        if not head:
+            notify(f"{location} is empty.")
+        if first.startswith("{") or suffix(location) in _JSON_SUFFIXES:
+            return inspect_json_lines(location, board_column)
+        return (
+            _inspect_grids(location, puzzle, head, first)
+            or inspect_delimited(location, puzzle, head, board_column, notify)
+            or LinesInput(location, _BOARDS_ONLY)
+        )
+
+
+def _inspect_grids(
+    location: Location, puzzle: Puzzle, head: list[Line], first: str
+) -> GridsInput | None:
+    """A count such as 10110 looks like a row, so the reading under which more boards fit wins."""
+    if puzzle.rows == 1 or is_board(puzzle, first):
+        has_count = read_count(first) is not None and not is_board(puzzle, first)
+        return GridsInput(location, _BOARDS_ONLY, puzzle, True) if has_count else None
+    counted, bare = (GridsInput(location, _BOARDS_ONLY, puzzle, flag) for flag in (True, False))
+    if _fitting(bare, head) > _fitting(counted, head):
+        return bare
+    if read_count(first) is None or any(is_board(puzzle, line.text) for line in head):
+        return None
+    if not _fitting(counted, head):
+        _suggest_goal(counted, head)
+    return counted
+
+
+def _fitting(file: GridsInput, head: list[Line]) -> int:
+    fitting = 0
+    with suppress(UsageError):  # the head may end anywhere
+        for grid in islice(file.grids(iter(head)), _GRIDS_TRIED):
+            fitting += is_board(file.puzzle, grid.text)
+    return fitting
+
+
+def _suggest_goal(file: GridsInput, head: list[Line]) -> None:
+    """With the wrong number of rows a board, every later message would mislead."""
+    for name in GOALS:
+        if _fitting(GridsInput(file.location, file.layout, Puzzle.from_goal(name), True), head):
+            raise UsageError(
+                f"{file.location}: the boards do not fit the goal {file.puzzle.name}. "
+                f"They fit --goal {name}."
+            )

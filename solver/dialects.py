@@ -1,0 +1,148 @@
+"""Boards as people write them, turned into the strict notation.
+
+A spelling is accepted only where it has one reading. Whatever is left over goes to
+`Puzzle.parse`, which names the fault.
+"""
+
+import json
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.puzzle import BoardError, Puzzle
+
+MAX_BOARD_TEXT = 4096  # characters; the largest board needs under 500 in any spelling
+
+NUMBERED_SQUARES = {0: "0", 1: "1", -1: "*", 2: "*"}
+
+_TO_ASCII: dict[int, int | None] = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # full-width forms
+    **dict.fromkeys([0x3000, 0xA0], ord(" ")),  # ideographic and no-break spaces
+    **dict.fromkeys([0xFEFF, 0x200B], None),  # invisible
+}
+_TO_STRICT = bytes.maketrans(b"._ \n", b"***/")
+_LINE_END = re.compile(r"\r\n?")
+_FEN_FIELDS = re.compile(r"\s+[wb](\s.*)?$", re.DOTALL)  # side to move, castling and so on
+_FEN_RUN = re.compile(r"[1-9][0-9]?")
+
+
+def to_ascii(text: str) -> str:
+    """The text without full-width or invisible characters."""
+    return text if text.isascii() else text.translate(_TO_ASCII)
+
+
+def read_board(puzzle: Puzzle, text: str) -> tuple[int, int]:
+    """The board in any accepted spelling; a BoardError names what is wrong."""
+    if len(text) > MAX_BOARD_TEXT:
+        raise BoardError(f"the board has {len(text):,} characters; the limit is {MAX_BOARD_TEXT:,}")
+    text = _LINE_END.sub("\n", to_ascii(text))
+    if text.lstrip().startswith("["):
+        rows = _list_rows(text)
+    elif "n" in text.lower():
+        return puzzle.parse(_with_gaps(puzzle, _strict(puzzle, _fen_rows(text))))
+    else:
+        rows = _text_rows(puzzle, text)
+    return puzzle.parse(_strict(puzzle, rows))
+
+
+def respell(puzzle: Puzzle, texts: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The plainest spellings in bulk, a row a board, as `read_board` would read them.
+
+    The rows are as long as the goal's text, with or without its separators.
+    """
+    strict = np.frombuffer(_TO_STRICT, np.uint8)[texts]
+    if texts.shape[1] == len(puzzle.goal):
+        return strict
+    row_starts = np.arange(1, puzzle.rows) * puzzle.columns
+    return np.ascontiguousarray(np.insert(strict, row_starts, ord("/"), axis=1))
+
+
+def _strict(puzzle: Puzzle, rows: list[str]) -> str:
+    if len(rows) == 1 and len(rows[0]) == puzzle.rows * puzzle.columns:
+        rows = [rows[0][at : at + puzzle.columns] for at in range(0, len(rows[0]), puzzle.columns)]
+    return re.sub(r"[._ ]", "*", "/".join(rows))
+
+
+def _text_rows(puzzle: Puzzle, text: str) -> list[str]:
+    if not text.strip() and puzzle.counts[:2] != (0, 0):
+        return []
+    words = text.split()
+    if [len(word) for word in words] == [puzzle.columns] * puzzle.rows and "/" not in text:
+        return words
+    text = text.strip("\n\t")
+    rows = re.split(r"[/\n]", text)
+    while len(rows) > puzzle.rows and "/" not in text and not rows[-1].strip():
+        rows.pop()  # the indent before a closing quote
+    if len(rows) == 1:
+        return [_without_padding(rows[0], puzzle.rows * puzzle.columns)]
+    if any(mark in text for mark in "*._"):  # so no space beside a separator need be a square
+        return [_without_padding(row, puzzle.columns) for row in rows]
+    if "/" in text:  # padding can only stand before the first row and after the last
+        rows[0] = rows[0][: -puzzle.columns].lstrip() + rows[0][-puzzle.columns :]
+        rows[-1] = rows[-1][: puzzle.columns] + rows[-1][puzzle.columns :].rstrip()
+        return rows
+    # Editors drop the space that ends a line. A short first row may have lost it at either end.
+    later_rows = [row.rstrip().ljust(puzzle.columns) for row in rows[1:]]
+    return [_without_padding(rows[0], puzzle.columns), *later_rows]
+
+
+def _without_padding(text: str, size: int) -> str:
+    """The text cut down to `size` by trimming spaces, if it is too long and that can be done."""
+    core = text.strip()
+    if len(text) <= size:
+        return text
+    if len(core) >= size:
+        return core
+    start = len(text) - len(text.lstrip())
+    starts = range(max(0, start + len(core) - size), min(start, len(text) - size) + 1)
+    readings = {text[at : at + size] for at in starts}
+    if len(readings) > 1:
+        raise BoardError(
+            "it is unclear which of the spaces round the board are squares; write those as *"
+        )
+    return readings.pop() if readings else text[:size]
+
+
+def _fen_rows(text: str) -> list[str]:
+    placement = _FEN_FIELDS.sub("", text).strip("\n\t")
+    if " " not in placement.strip():
+        placement = placement.strip()
+    expanded = _FEN_RUN.sub(lambda run: "*" * int(run[0]), placement)
+    if stray := re.search(r"[^Nn*._ #/\n]", expanded):
+        raise BoardError(
+            f"text with N or n is read as FEN, where {stray[0]!r} is neither a knight "
+            "nor a number of empty squares"
+        )
+    return re.split(r"[/\n]", expanded.replace("N", "0").replace("n", "1"))
+
+
+def _with_gaps(puzzle: Puzzle, text: str) -> str:
+    """FEN counts a missing square as an empty one."""
+    if len(text) != len(puzzle.goal):
+        return text
+    pairs = zip(text, puzzle.goal, strict=True)
+    return "".join("#" if pair == ("*", "#") else pair[0] for pair in pairs)
+
+
+def _list_rows(text: str) -> list[str]:
+    """A list as JSON or Python prints it: of rows, of squares, or of lists of squares."""
+    try:
+        items = json.loads(text.replace("'", '"'))
+    except (ValueError, RecursionError):
+        raise BoardError("the board starts with [ but is not a list of rows or squares") from None
+    if all(isinstance(item, list) for item in items):
+        return ["".join(map(_list_square, row)) for row in items]
+    if all(isinstance(item, str) and len(item) > 1 for item in items):
+        return list(items)
+    return ["".join(map(_list_square, items))]
+
+
+def _list_square(item: object) -> str:
+    if isinstance(item, str) and len(item) == 1:
+        return item
+    if isinstance(item, int | float) and not isinstance(item, bool) and item in NUMBERED_SQUARES:
+        return NUMBERED_SQUARES[int(item)]
+    raise BoardError(
+        f"the list holds {json.dumps(item)[:20]}; a square is 0, 1, or -1 or 2 if it is empty"
+    )
