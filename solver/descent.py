@@ -1,0 +1,118 @@
+"""One iteration of IDA*: a depth-first search within a bound, which can pause and go on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.compiling import Record, Records, inline, routine
+from solver.geometry import after_move, empties_of, is_goal
+from solver.heuristics.protocol import Heuristic
+from solver.machine import count, first, unsigned, without_first
+from solver.notation import Moves
+from solver.transpositions import Transpositions, seen_no_deeper
+
+FOUND, EXHAUSTED, PAUSED = range(3)
+
+_FRAME = np.dtype(
+    [
+        ("white", np.int64),
+        ("black", np.int64),
+        ("slack", np.int64),  # the bound, less the depth and the estimate
+        ("targets", np.int64),  # the empty squares still to be filled; the lowest is in hand
+        ("sources", np.int64),  # the knights still to be tried on that one
+        ("source", np.int64),  # the move that led here
+        ("target", np.int64),
+        ("depth", np.int64),  # in frame 0 only: where a paused search goes on
+    ]
+)
+
+
+class Descent(NamedTuple):
+    """Plain IDA*, under any heuristic."""
+
+    geometry: Record
+    heuristic: Heuristic
+    seen: Transpositions
+    path: Records
+
+    def estimate(self, white: int, black: int) -> int:
+        return self.heuristic.start(white, black)
+
+    def begin(self, white: int, black: int, bound: int) -> None:
+        root = self.path[0]
+        root.white, root.black = white, black
+        root.slack = bound - self.heuristic.start(white, black)
+        root.source, root.depth = -1, -1
+
+    def descend(self, outcome: Record, pause_at: int) -> int:
+        """Searches until `outcome.nodes_expanded` would pass `pause_at`."""
+        return _descend(self, outcome, pause_at)
+
+    def copy_moves(self, moves: Moves, start: int, length: int) -> None:
+        for depth in range(length):
+            frame = self.path[depth + 1]
+            moves[start + depth] = frame.source << 6 | frame.target
+
+
+def make_descent(
+    geometry: Record, heuristic: Heuristic, seen: Transpositions, depths: int
+) -> Descent:
+    return Descent(geometry, heuristic, seen, np.zeros(depths, _FRAME))
+
+
+@inline
+def _list_sources(search: Descent, frame: Record) -> int:
+    """Lists the moves to the frame's lowest target; returns how many were looked at."""
+    target = first(frame.targets)
+    way_back = (target == frame.source) << frame.target
+    sources = search.geometry.neighbours[unsigned(target)] & (frame.white | frame.black) & ~way_back
+    frame.sources = search.heuristic.worth_trying(
+        frame.white, frame.black, sources, target, frame.slack
+    )
+    return count(sources)
+
+
+@routine
+def _descend(search: Descent, outcome: Record, pause_at: int) -> int:
+    geometry, path = search.geometry, search.path
+    depth, expanded, generated = path[0].depth, outcome.nodes_expanded, outcome.nodes_generated
+    if depth < 0:
+        if expanded == pause_at:
+            return PAUSED
+        depth, expanded = 0, expanded + 1
+        path[0].targets = empties_of(geometry, path[0].white, path[0].black)
+        generated += _list_sources(search, path[0])
+    result = EXHAUSTED
+    while depth >= 0:
+        frame = path[unsigned(depth)]
+        if not frame.sources:
+            frame.targets = without_first(frame.targets)
+            if frame.targets:
+                generated += _list_sources(search, frame)
+            else:
+                depth -= 1
+            continue
+        source, target = first(frame.sources), first(frame.targets)
+        colour = frame.black >> source & 1
+        slack = frame.slack - search.heuristic.move(depth, colour, source, target, frame.slack)
+        white, black = after_move(frame.white, frame.black, source, target)
+        if slack < 0:
+            frame.sources = without_first(frame.sources)
+            continue
+        child = path[unsigned(depth + 1)]
+        child.source, child.target = source, target
+        if is_goal(geometry, white, black):
+            result = FOUND
+            break
+        if expanded == pause_at:
+            result = PAUSED
+            break
+        frame.sources = without_first(frame.sources)
+        if len(search.seen.entries) and seen_no_deeper(search.seen, white, black, depth):
+            continue
+        child.white, child.black, child.slack = white, black, slack
+        child.targets = empties_of(geometry, white, black)
+        depth, expanded = depth + 1, expanded + 1
+        generated += _list_sources(search, child)
+    path[0].depth, outcome.nodes_expanded, outcome.nodes_generated = depth, expanded, generated
+    return result

@@ -1,0 +1,44 @@
+"""For each colour, the cheapest assignment of its knights to its goal squares."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.arcs import direction_of
+from solver.compiling import Record, Records
+from solver.geometry import geometry_of
+from solver.machine import unsigned
+from solver.puzzle import Puzzle
+from solver.transport import FLOW, plan_flow, take_jump
+
+
+class Flow(NamedTuple):
+    geometry: Record
+    flows: Records  # both colours at depth 0, then for each depth the colour that moved
+    latest: NDArray[np.int64]  # by depth and colour: the place in `flows`
+
+    def start(self, white: int, black: int) -> int:
+        cost = 0
+        for colour, knights in enumerate((white, black)):
+            self.latest[0, colour] = colour
+            home = self.geometry.goal[colour]
+            cost += plan_flow(self.geometry, self.flows[colour], knights, home)
+        return cost
+
+    def move(self, depth: int, colour: int, source: int, target: int, slack: int) -> int:
+        here, there = unsigned(depth), unsigned(depth + 1)
+        self.flows[unsigned(depth + 2)] = self.flows[unsigned(self.latest[here, unsigned(colour)])]
+        self.latest[there, unsigned(colour)] = depth + 2
+        self.latest[there, unsigned(1 - colour)] = self.latest[here, unsigned(1 - colour)]
+        direction = direction_of(self.geometry, source, target)
+        return take_jump(self.geometry, self.flows[unsigned(depth + 2)], direction, source, slack)
+
+    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
+        return sources
+
+
+def make(puzzle: Puzzle, depths: int) -> Flow:
+    return Flow(
+        geometry_of(puzzle), np.zeros(depths + 2, FLOW), np.zeros((depths + 1, 2), np.int64)
+    )

@@ -1,0 +1,31 @@
+"""The contest heuristic: each knight on a square that the goal fills otherwise must move."""
+
+from typing import NamedTuple
+
+from solver.compiling import Record
+from solver.geometry import geometry_of
+from solver.machine import count, unsigned
+from solver.puzzle import BLACK, WHITE, Puzzle
+
+
+class Misplaced(NamedTuple):
+    geometry: Record
+
+    def start(self, white: int, black: int) -> int:
+        goal = self.geometry.goal
+        return count(white & ~goal[WHITE] | black & ~goal[BLACK])
+
+    def move(self, depth: int, colour: int, source: int, target: int, slack: int) -> int:
+        home: int = self.geometry.goal[unsigned(colour)]
+        return 1 + (home >> source & 1) - (home >> target & 1)
+
+    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
+        goal = self.geometry.goal
+        strays: int = white & ~goal[WHITE] | black & ~goal[BLACK]
+        welcome: int = white & -(goal[WHITE] >> target & 1) | black & -(goal[BLACK] >> target & 1)
+        # A move costs 2, less one if the knight was astray, less one if it lands at home.
+        return sources & (strays & welcome | (strays | welcome) & -(slack > 0) | -(slack > 1))
+
+
+def make(puzzle: Puzzle, depths: int) -> Misplaced:
+    return Misplaced(geometry_of(puzzle))

@@ -1,0 +1,75 @@
+"""Single machine instructions, and the clock, for compiled code. None of these runs in Python."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+INT64 = ir.IntType(64)
+
+
+def instruction(result: Any, *parameters: Any) -> Callable[[Any], Callable[..., Any]]:
+    """Turns `emit(builder, *values)`, which writes LLVM code, into a function for kernels."""
+
+    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
+        typed = result(*parameters), lambda _, builder, __, values: emit(builder, *values)
+        # Numba reads the number of arguments from the typing function's own signature.
+        typers = (
+            lambda _: typed,
+            lambda _, a: typed,
+            lambda _, a, b: typed,
+            lambda _, a, b, c: typed,
+        )
+        defined: Callable[..., Any] = intrinsic(typers[len(parameters)])
+        return defined
+
+    return define
+
+
+def _first(builder: Any, cells: Any) -> Any:
+    return builder.cttz(cells, cgutils.false_bit)
+
+
+def _without_first(builder: Any, cells: Any) -> Any:
+    return builder.and_(cells, builder.sub(cells, INT64(1)))
+
+
+def _now(builder: Any) -> Any:
+    timespec = cgutils.alloca_once(builder, ir.LiteralStructType([INT64, INT64]))
+    clock = ir.IntType(32)(time.CLOCK_MONOTONIC)
+    signature = ir.FunctionType(clock.type, [clock.type, timespec.type])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, "clock_gettime"),
+        [clock, timespec],
+    )
+    seconds, nanoseconds = (
+        builder.sitofp(builder.extract_value(builder.load(timespec), field), ir.DoubleType())
+        for field in (0, 1)
+    )
+    return builder.fadd(seconds, builder.fmul(nanoseconds, ir.DoubleType()(1e-9)))
+
+
+# The lowest member of a set.
+first: Callable[[int], int] = instruction(types.int64, types.int64)(_first)
+# Numba lets LLVM assume that + and - never overflow. These two may, as at cell 63.
+without_first: Callable[[int], int] = instruction(types.int64, types.int64)(_without_first)
+wrapping_add: Callable[[int, int], int] = instruction(types.int64, types.int64, types.int64)(
+    ir.IRBuilder.add
+)
+# The size of a set.
+count: Callable[[int], int] = instruction(types.int64, types.int64)(ir.IRBuilder.ctpop)
+# Unlike >>, this does not copy the sign bit.
+shift_right: Callable[[int, int], int] = instruction(types.int64, types.int64, types.int64)(
+    ir.IRBuilder.lshr
+)
+# An index that Numba need not check for being negative.
+unsigned: Callable[[int], int] = instruction(types.uint64, types.int64)(lambda _, value: value)
+# Seconds on a clock that never steps back.
+now: Callable[[], float] = instruction(types.float64)(_now)
+# Room on the stack for 65 sets.
+scratch_sets: Callable[[], Any] = instruction(types.CPointer(types.int64))(
+    lambda builder: cgutils.alloca_once(builder, INT64, size=65)
+)

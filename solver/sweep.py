@@ -1,0 +1,119 @@
+"""Breadth-first search of a whole puzzle, one layer at a time, on bitsets of board numbers."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.compiling import Record, inline, kernel, routine
+from solver.geometry import geometry_of
+from solver.machine import count, first, shift_right, unsigned, without_first, wrapping_add
+from solver.numbering import (
+    block_of,
+    empties_in,
+    insert_bit,
+    number_of,
+    numbering_of,
+    pattern_rank,
+    remove_bit,
+)
+from solver.puzzle import BLACK, WHITE, Puzzle
+
+Bitset = NDArray[np.int64]
+Patterns = NDArray[np.int64]
+
+_BATCH = 2048  # patterns moved together: they stay in the first-level cache
+_WORDS_A_CALL = 1 << 18  # Ctrl-C is seen only between calls
+
+
+def sweep(puzzle: Puzzle, on_layer: Callable[[int, int], None]) -> list[Bitset]:
+    """The boards that can be solved, then one bitset for each binary digit of their lengths."""
+    geometry, numbering = geometry_of(puzzle), numbering_of(puzzle)
+    words = -(-puzzle.state_count // 64)
+    layer, following, reached = (np.zeros(words, np.int64) for _ in range(3))
+    digits = [np.zeros(words, np.int64) for _ in range(2)]
+    patterns = np.empty(numbering.patterns, np.int64)
+    _begin(geometry, numbering, patterns, layer)
+    length = 0
+    while size := int(np.bitwise_count(layer.view(np.uint64)).sum()):
+        on_layer(length, size)
+        reached |= layer
+        if length >> len(digits):
+            digits.append(np.zeros(words, np.int64))
+        for place, digit in enumerate(digits):
+            if length >> place & 1:
+                digit |= layer
+        for start in range(0, words, _WORDS_A_CALL):
+            piece = layer[start : start + _WORDS_A_CALL]
+            _expand(geometry, numbering, patterns, piece, start * 64, following)
+        following &= np.invert(reached, out=layer)
+        layer, following = following, layer
+        following.fill(0)
+        length += 1
+    return [reached, *digits]
+
+
+@inline
+def _add(bitset: Bitset, number: int) -> None:
+    bitset[unsigned(number >> 6)] |= 1 << (number & 63)
+
+
+@kernel
+def _begin(geometry: Record, numbering: Record, patterns: Patterns, layer: Bitset) -> None:
+    """Lists the patterns by rank, and puts the goal in the first layer."""
+    pattern = ~(-1 << numbering.blacks)
+    for rank in range(len(patterns)):
+        patterns[rank] = pattern
+        # Gosper's trick: the next larger number with as many bits set.
+        carried = wrapping_add(pattern, pattern & -pattern)
+        pattern = carried | shift_right((pattern ^ carried) >> 2, first(pattern) & 63)
+    white, black = geometry.goal[WHITE], geometry.goal[BLACK]
+    _add(layer, number_of(numbering, black, geometry.squares & ~(white | black)))
+
+
+@kernel
+def _expand(
+    geometry: Record,
+    numbering: Record,
+    patterns: Patterns,
+    layer: Bitset,
+    first_number: int,
+    following: Bitset,
+) -> None:
+    """Adds to `following` every board that is one move from a board in `layer`."""
+    batch = np.empty(_BATCH, np.int64)
+    size = block = 0
+    for at in range(len(layer)):
+        word = layer[at]
+        while word:
+            number = first_number + at * 64 + first(word)
+            word = without_first(word)
+            if size == _BATCH or number >= (block + 1) * len(patterns):
+                _move_batch(geometry, numbering, block, batch, size, following)
+                size, block = 0, number // len(patterns)
+            batch[unsigned(size)] = patterns[unsigned(number - block * len(patterns))]
+            size += 1
+    _move_batch(geometry, numbering, block, batch, size, following)
+
+
+@routine
+def _move_batch(
+    geometry: Record, numbering: Record, block: int, batch: Patterns, size: int, following: Bitset
+) -> None:
+    """Within a block, a move carries the same bit of every pattern to the same place."""
+    empties = targets = empties_in(numbering, block)
+    knights = geometry.squares & ~empties
+    while targets:
+        target = first(targets)
+        targets = without_first(targets)
+        sources = geometry.neighbours[target] & knights
+        while sources:
+            source = first(sources)
+            sources = without_first(sources)
+            lifted = count(knights & ~(-1 << source))
+            dropped = count((knights ^ 1 << source) & ~(-1 << target))
+            base = block_of(numbering, empties ^ (1 << source | 1 << target)) * numbering.patterns
+            for at in range(size):
+                pattern = batch[at]
+                moved = insert_bit(remove_bit(pattern, lifted), dropped, pattern >> lifted & 1)
+                _add(following, base + pattern_rank(numbering, moved))

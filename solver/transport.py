@@ -1,0 +1,112 @@
+"""The cheapest way to carry one colour's knights to its goal squares, if nothing blocked them.
+
+This is a minimum-cost flow. Its proof of being cheapest is a height for each square, one apart
+across every jump, such that knights only go downhill. Only the slope of each jump is kept.
+"""
+
+import numpy as np
+
+from solver.arcs import Arcs, directions, entering, heads, leaving, load, reverse, single, store
+from solver.compiling import Record, inline, routine
+from solver.machine import first, scratch_sets, unsigned, without_first
+from solver.puzzle import MAX_CELLS
+
+FLOW = np.dtype(
+    [
+        ("open", np.int64, 8),  # the arcs that may be used
+        ("downhill", np.int64, 8),
+        ("used", np.int64, 8),  # the arcs that carry a knight
+        ("knights", np.int8, (8, MAX_CELLS)),  # how many each one carries
+    ]
+)
+UNLIMITED = 2**62
+
+
+@inline
+def add_knight(flow: Record, direction: int, square: int) -> None:
+    flow.knights[unsigned(direction), unsigned(square)] += 1
+    store(flow.used, load(flow.used) | single(direction, square))
+
+
+@inline
+def drop_knight(flow: Record, direction: int, square: int) -> None:
+    left = flow.knights[unsigned(direction), unsigned(square)] - 1
+    flow.knights[unsigned(direction), unsigned(square)] = left
+    store(flow.used, load(flow.used) & ~(single(direction, square) & leaving(-(left == 0))))
+
+
+@inline
+def free_arcs(geometry: Record, flow: Record) -> Arcs:
+    """Where one more knight can go at no loss: downhill, or against a knight already sent."""
+    return load(flow.downhill) & load(flow.open) | reverse(geometry, load(flow.used))
+
+
+@routine
+def send(geometry: Record, flow: Record, source: int, target: int, slack: int) -> int:
+    """Sends one more knight. Returns the jumps that it costs beyond the difference in height.
+
+    Gives up, leaving the flow unfit for use, once that is above `slack`.
+    """
+    rings = scratch_sets()
+    loss = 0
+    while True:
+        free = free_arcs(geometry, flow)
+        reached, steps = 1 << source, 0
+        while not reached >> target & 1:
+            rings[unsigned(steps)] = reached
+            reached |= heads(geometry, free & leaving(reached))
+            if reached == rings[unsigned(steps)]:
+                break
+            steps += 1
+        if reached >> target & 1:
+            break
+        loss += 2
+        if loss > slack:
+            return loss
+        # Raising all that was reached by two turns the arcs out of it downhill.
+        outward = load(geometry.exits) & leaving(reached) & ~entering(geometry, reached)
+        store(flow.downhill, load(flow.downhill) & ~reverse(geometry, outward) | outward)
+    for step in range(steps - 1, -1, -1):
+        last = free & leaving(rings[unsigned(step)]) & entering(geometry, 1 << target)
+        direction = first(directions(last))
+        previous = target - geometry.offset[unsigned(direction)]
+        if flow.knights[unsigned(7 - direction), unsigned(target)]:
+            drop_knight(flow, 7 - direction, target)
+        else:
+            add_knight(flow, direction, previous)
+        target = previous
+    return loss
+
+
+@inline
+def take_jump(geometry: Record, flow: Record, direction: int, source: int, slack: int) -> int:
+    """Repairs the flow once a knight has jumped. Returns one, plus the change in its cost."""
+    if flow.knights[unsigned(direction), unsigned(source)]:
+        drop_knight(flow, direction, source)
+        return 0
+    climb = 0 if flow.downhill[unsigned(direction)] >> source & 1 else 2
+    if climb > slack:
+        return climb
+    target = source + geometry.offset[unsigned(direction)]
+    return climb + send(geometry, flow, target, source, slack - climb)
+
+
+@routine
+def plan_flow(geometry: Record, flow: Record, knights: int, home: int) -> int:
+    """Makes `flow` the cheapest, and returns its cost. Each component needs the right count."""
+    store(flow.open, load(geometry.exits))
+    store(flow.downhill, load(geometry.exits) & leaving(geometry.dark))
+    store(flow.used, leaving(0))
+    for direction in range(8):
+        for square in range(MAX_CELLS):
+            flow.knights[direction, square] = 0
+    strays, vacancies = knights & ~home, home & ~knights
+    while strays:
+        vacancy = first(vacancies & geometry.component[first(strays)])
+        send(geometry, flow, first(strays), vacancy, UNLIMITED)
+        strays, vacancies = without_first(strays), vacancies ^ 1 << vacancy
+    cost = 0
+    for direction in range(8):
+        for square in range(MAX_CELLS):
+            cost += flow.knights[direction, square]
+    return cost

@@ -1,0 +1,57 @@
+"""The transposition table: boards already searched in this iteration, and how deep they lay.
+
+Only a small part is used at first, and more as it fills, so an easy board stays within the
+processor's cache whatever `--memory` is. Entries are stamped, so nothing is ever cleared.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.compiling import Record, Records, inline
+from solver.machine import shift_right, unsigned
+from solver.puzzle import signed
+
+_ENTRY = np.dtype([("white", np.int64), ("black", np.int64), ("mark", np.int64)])
+_USE = np.dtype([("size", np.int64), ("stored", np.int64), ("stamp", np.int64)])
+_FIRST_SIZE = 1 << 12
+_DEPTH_BITS = 24  # of a mark; the rest is the iteration's stamp
+_MIXERS = signed(0x9E3779B97F4A7C15), signed(0xD6E8FEB86659FD93)
+
+
+class Transpositions(NamedTuple):
+    entries: Records
+    use: Record
+
+
+def make_transpositions(mebibytes: int) -> Transpositions:
+    room = mebibytes * 2**20 // _ENTRY.itemsize
+    entries = np.zeros(1 << room.bit_length() >> 1, _ENTRY)  # a power of two, or none
+    return Transpositions(entries, np.zeros(1, _USE)[0])
+
+
+@inline
+def begin_board(table: Transpositions) -> None:
+    table.use.size = min(_FIRST_SIZE, len(table.entries))
+
+
+@inline
+def begin_iteration(table: Transpositions) -> None:
+    table.use.stored = 0
+    table.use.stamp += 1 << _DEPTH_BITS
+
+
+@inline
+def seen_no_deeper(table: Transpositions, white: int, black: int, depth: int) -> bool:
+    """Whether this iteration has met the board at most this deep. If not, now it has."""
+    use = table.use
+    mixed = white * _MIXERS[0] ^ black * _MIXERS[1]
+    mixed = (mixed ^ shift_right(mixed, 32)) * _MIXERS[0]
+    entry = table.entries[unsigned(shift_right(mixed, 30) & use.size - 1)]
+    if entry.white == white and entry.black == black and 0 <= entry.mark - use.stamp <= depth:
+        return True
+    entry.white, entry.black, entry.mark = white, black, use.stamp + depth
+    use.stored += 1
+    if use.stored * 4 > use.size and use.size < len(table.entries):
+        use.size *= 2  # half of the entries are now in the wrong place, and merely forgotten
+    return False
