@@ -10,7 +10,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.puzzle import BoardError, Puzzle
+from solver.puzzle import GOALS, BoardError, Puzzle
 
 MAX_BOARD_TEXT = 4096  # characters; the largest board needs under 500 in any spelling
 
@@ -44,6 +44,23 @@ def read_board(puzzle: Puzzle, text: str) -> tuple[int, int]:
     else:
         rows = _text_rows(puzzle, text)
     return puzzle.parse(_strict(puzzle, rows))
+
+
+def board_fault(puzzle: Puzzle, text: str) -> BoardError | None:
+    try:
+        read_board(puzzle, text)
+    except BoardError as error:
+        return error
+    return None
+
+
+def is_board(puzzle: Puzzle, text: str) -> bool:
+    return board_fault(puzzle, text) is None
+
+
+def fitting_goal(text: str) -> str | None:
+    """The named goal that the text is a board of, if there is one."""
+    return next((name for name in GOALS if is_board(Puzzle.from_goal(name), text)), None)
 
 
 def respell(puzzle: Puzzle, texts: NDArray[np.uint8]) -> NDArray[np.uint8]:

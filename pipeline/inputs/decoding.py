@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from solver.notation import format_boards, parse_boards
 
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
 from solver.dialects import read_board, respell
+from solver.notation import format_boards, parse_boards
 from solver.puzzle import BoardError, Boards, Puzzle
 
 

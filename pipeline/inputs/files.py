@@ -10,8 +10,6 @@ from pipeline.errors import UsageError
 from pipeline.inputs.columns import Layout
 from pipeline.storage import Location
 from pipeline.textfiles import Block, read_blocks
-from solver.dialects import read_board
-from solver.puzzle import BoardError, Puzzle
 
 SAMPLE_ROWS = 1000
 
@@ -30,18 +28,6 @@ def reading(location: object) -> Iterator[None]:
 def text_blocks(location: Location) -> Generator[Block, None, None]:
     with location.open() as file:
         yield from read_blocks(file, location)
-
-
-def board_fault(puzzle: Puzzle, text: str) -> BoardError | None:
-    try:
-        read_board(puzzle, text)
-    except BoardError as error:
-        return error
-    return None
-
-
-def is_board(puzzle: Puzzle, text: str) -> bool:
-    return board_fault(puzzle, text) is None
 
 
 @dataclass(frozen=True)

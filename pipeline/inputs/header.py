@@ -5,9 +5,8 @@ import re
 from typing import NamedTuple
 
 from pipeline.inputs.columns import BOARD, name_key
-from pipeline.inputs.files import is_board
 from pipeline.textfiles import Line
-from solver.dialects import to_ascii
+from solver.dialects import is_board, to_ascii
 from solver.puzzle import Puzzle
 
 SEPARATORS = ",;\t|"

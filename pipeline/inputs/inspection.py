@@ -14,12 +14,13 @@ from pipeline import terminal
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import shared_schema
 from pipeline.inputs.discovery import PARQUET_SUFFIXES, Found, discover, suffix
-from pipeline.inputs.files import SAMPLE_ROWS, InputFile, board_fault, is_board, reading
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, reading
 from pipeline.inputs.parquet import MAGIC, ParquetInput, inspect_parquet
 from pipeline.inputs.source import Source, stage
 from pipeline.inputs.text import inspect_text
 from pipeline.storage import Location, PathLike
-from solver.puzzle import GOALS, BoardError, Puzzle
+from solver.dialects import board_fault, fitting_goal, is_board
+from solver.puzzle import BoardError, Puzzle
 
 Places = PathLike | Location | Iterable[PathLike | Location]
 
@@ -145,8 +146,8 @@ def _check_some_board_fits(inputs: Inputs) -> None:
     if not sample:
         return
     example = next(filter(None, sample), "")
-    fitting = [name for name in GOALS if is_board(Puzzle.from_goal(name), example)]
-    advice = f"It fits --goal {fitting[0]}." if fitting else "For another puzzle, give --goal."
+    fitting = fitting_goal(example)
+    advice = f"It fits --goal {fitting}." if fitting else "For another puzzle, give --goal."
     raise UsageError(
         f"{inputs.files[0]}: no board in the first {terminal.counted(len(sample), 'row')} fits "
         f"the goal {inputs.puzzle.name}. One is {example[:100]!r}: "

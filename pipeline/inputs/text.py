@@ -12,12 +12,13 @@ from pipeline.errors import UsageError
 from pipeline.inputs.columns import BOARD, Layout
 from pipeline.inputs.delimited import inspect_delimited
 from pipeline.inputs.discovery import suffix
-from pipeline.inputs.files import SAMPLE_ROWS, InputFile, is_board, reading, text_blocks
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, reading, text_blocks
 from pipeline.inputs.json_lines import inspect_json_lines
 from pipeline.inputs.parquet import BATCH_ROWS
 from pipeline.storage import Location
 from pipeline.terminal import Notify
 from pipeline.textfiles import Line, numbered
+from solver.dialects import is_board
 from solver.puzzle import GOALS, Puzzle
 
 _BOARDS_ONLY = Layout(pa.schema([(BOARD, pa.string())]), 0)

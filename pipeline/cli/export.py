@@ -1,0 +1,22 @@
+"""`knightshift export`."""
+
+from typing import Any
+
+import click
+
+from pipeline.cli.options import settings_options
+from pipeline.exporting import FORMATS, export
+from pipeline.settings import Settings
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option("--format", required=True, type=click.Choice(FORMATS, case_sensitive=False))
+@click.option("-o", "--output", metavar="FILE", help="Write here.  [default: standard output]")
+@settings_options(Settings, only=["goal", "board_column", "s3_endpoint"])
+def command(inputs: tuple[str, ...], output: str | None, **given: Any) -> None:
+    """Write boards, a run or a dataset as judge input, CSV or JSON Lines.
+
+    scoi and uva hold the boards alone; csv and jsonl hold every column.
+    """
+    export(inputs, output, **given)
