@@ -74,6 +74,11 @@ class Location:
             return _s3(self.path.partition("/")[0], self.s3_endpoint)
         return fs.LocalFileSystem()
 
+    def is_within(self, folder: "Location") -> bool:
+        """Whether this is the folder or lies below it, once links are followed."""
+        here, there = (p.path if p.on_s3 else os.path.realpath(p.path) for p in (self, folder))
+        return self.on_s3 == folder.on_s3 and f"{here}/".startswith(f"{there}/")
+
     def info(self) -> fs.FileInfo:
         return self.filesystem.get_file_info(self.path)
 
@@ -109,6 +114,10 @@ class Location:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+
+    def touch(self) -> None:
+        """Write an empty file, with no draft beside it that a kill could leave behind."""
+        self.filesystem.open_output_stream(self.path).close()
 
     @contextmanager
     def _draft(self) -> Iterator[str]:

@@ -1,0 +1,176 @@
+"""The executor's loop. It holds only ranges and totals, and does O(log n) work for a task."""
+
+import heapq
+import itertools
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from pipeline.errors import KnightshiftError
+from pipeline.execution import faults
+from pipeline.execution.attempts import Attempt, Ledger
+from pipeline.execution.job import Job, Source, Totals
+from pipeline.execution.planner import Planner, Span
+from pipeline.execution.pools import InProcessPool, Loss, Pool
+from pipeline.execution.publisher import Publisher
+from pipeline.execution.runtime import Runtime
+from pipeline.execution.shard import Order, Report
+from pipeline.execution.staffing import Staffing
+from pipeline.folders.manifest import Session
+from pipeline.progress import progress_bar
+
+POLL_SECONDS = 0.1
+SHORTEST_CHORE_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
+MOST_WARM_UP_CRASHES = 5  # in a row, for each worker
+
+
+class Driver:
+    def __init__(
+        self,
+        runtime: Runtime,
+        job: Job,
+        source: Source,
+        publisher: Publisher,
+        session: Session,
+        log: Callable[[dict[str, Any]], None],
+    ) -> None:
+        self._runtime, self._job, self._source = runtime, job, source
+        self._publisher, self._session = publisher, session
+        self._ledger = Ledger(session, log)
+        self._numbers = itertools.count()
+        self._attempts: dict[int, Attempt] = {}
+        self._deadlines: list[tuple[float, int]] = []  # a heap; ended attempts drop out when due
+        self._totals = Counter[str]()
+        self._rows_done = 0
+        self._warm_up_crashes = 0
+
+    def run(
+        self,
+        missing: Sequence[tuple[int, int]],
+        workers: int | None,
+        task_timeout: float | None,
+        all_workers_first: bool,
+    ) -> Totals:
+        """Publish one part for each of the missing rows, and return the totals of those parts."""
+        runtime, rows = self._runtime, self._source.rows
+        self._task_timeout = task_timeout
+        self._pool: Pool = runtime.pool(self._job, workers) if rows else InProcessPool(self._job)
+        runtime.account_to(self._session)
+        self._session.mode = self._pool.mode
+        self._staffing = Staffing(self._pool, runtime.settings, workers)
+        try:
+            if all_workers_first:
+                reports = self._staffing.assemble(self._publisher.staging, self._numbers)
+                for report in reports:
+                    self._ledger.note_warm_up(report)
+            self._planner = Planner(missing, self._job, self._source.boundaries)
+            self._rows_done = rows - self._planner.waiting_rows
+            with progress_bar(self._rows_done, rows, shown=runtime.progress) as show:
+                while self._planner or self._attempts:
+                    self._step()
+                    show(self._rows_done)
+        finally:
+            for attempt in list(self._attempts.values()):
+                self._pool.kill(attempt.number)
+                self._ledger.note_end(attempt, "abandoned")
+        return dict(self._totals)
+
+    def _step(self) -> None:
+        while self._planner and len(self._attempts) < self._staffing.tasks_wanted():
+            self._submit()
+        event = self._pool.next_event(POLL_SECONDS)
+        # A task that was given up for dead may still be heard from. Its rows are another's now.
+        if event is not None and (attempt := self._attempts.get(event[0])):
+            if isinstance(event[1], Loss):
+                self._on_loss(attempt, event[1])
+            else:
+                self._on_report(attempt, event[1])
+        self._kill_overdue()
+        self._staffing.check_not_starved(each.report for each in self._attempts.values())
+        self._publisher.check()
+
+    def _submit(self) -> None:
+        workers = self._staffing.workers()
+        pace = self._planner.pace(workers, self._task_timeout)
+        span = self._planner.take(workers, pace)
+        attempt = Attempt(next(self._numbers), span, span.first, span.end)
+        self._attempts[attempt.number] = attempt
+        rows = self._source.slice(span.first, span.end)
+        staging = self._publisher.staging
+        self._pool.submit(
+            Order(attempt.number, span.first, span.end, rows, staging, pace, span.verdict)
+        )
+
+    def _on_report(self, attempt: Attempt, report: Report) -> None:
+        self._staffing.note_busy()
+        if report.started is not None and attempt.started is None:
+            self._on_start(attempt, report)
+        self._rows_done += report.done_until - attempt.done_until
+        attempt.report = report
+        if report.part is not None:
+            self._publisher.publish(report.part.name, attempt.published_until, report.part.end)
+            self._totals.update(report.part.totals)
+            attempt.published_until = report.part.end
+        if report.kept_until < attempt.kept_until:
+            self._planner.put(Span(report.kept_until, attempt.kept_until))
+            attempt.kept_until = report.kept_until
+        if report.failure is not None:
+            self._end(attempt, "failed", report.failure.message)
+            on_cluster = self._pool.mode == "cluster"
+            self._requeue(faults.after_failure(attempt.left, report.failure, on_cluster))
+        elif report.ended is not None:
+            self._on_done(attempt, report)
+
+    def _on_start(self, attempt: Attempt, report: Report) -> None:
+        self._warm_up_crashes = 0
+        self._ledger.note_start(attempt, report)
+        if self._task_timeout:
+            floor = SHORTEST_CHORE_TIMEOUT if attempt.span.verdict else 0
+            deadline = time.monotonic() + max(self._task_timeout, floor)
+            heapq.heappush(self._deadlines, (deadline, attempt.number))
+
+    def _on_done(self, attempt: Attempt, report: Report) -> None:
+        self._end(attempt, "done")
+        if attempt.span.verdict is None:
+            rows = report.done_until - attempt.span.first
+            self._planner.observe(rows, report.seconds.get("search", 0.0))
+        if attempt.left.rows:
+            self._planner.put(Span(attempt.published_until, attempt.kept_until))
+
+    def _on_loss(self, attempt: Attempt, loss: Loss) -> None:
+        self._end(attempt, *loss)
+        if loss.outcome == "failed":
+            raise KnightshiftError(loss.message)
+        if loss.outcome == "crashed" and attempt.report and attempt.started is not None:
+            node, is_alive = attempt.report.node, self._pool.is_alive
+            self._requeue(faults.after_crash(attempt.left, node, loss.message, is_alive))
+            return
+        self._warm_up_crashes += loss.outcome == "crashed"
+        if self._warm_up_crashes > MOST_WARM_UP_CRASHES * self._staffing.workers():
+            raise KnightshiftError(
+                f"workers keep dying before they start on a row ({loss.message}). "
+                "If memory is short, lower --memory or --workers."
+            )
+        self._planner.put(attempt.left)
+
+    def _kill_overdue(self) -> None:
+        while self._deadlines and self._deadlines[0][0] < time.monotonic():
+            attempt = self._attempts.get(heapq.heappop(self._deadlines)[1])
+            if attempt is None:
+                continue
+            self._pool.kill(attempt.number)
+            self._end(attempt, "killed")
+            left = attempt.left
+            was_alone = left.rows <= 1 and left.first == attempt.span.first
+            self._requeue(faults.after_kill(left, was_alone, self._task_timeout or math.inf))
+
+    def _end(self, attempt: Attempt, outcome: str, message: str | None = None) -> None:
+        del self._attempts[attempt.number]
+        self._rows_done -= attempt.done_until - attempt.published_until
+        self._ledger.note_end(attempt, outcome, message)
+
+    def _requeue(self, spans: Iterable[Span]) -> None:
+        for span in spans:
+            self._planner.put(span)

@@ -1,0 +1,62 @@
+"""Where tasks run, as the driver sees it."""
+
+import socket
+from collections.abc import Generator
+from typing import NamedTuple, Protocol
+
+from pipeline.execution.job import Job
+from pipeline.execution.shard import Order, Report, Worker
+
+
+class Loss(NamedTuple):
+    """A task that ended without saying so."""
+
+    outcome: str  # crashed, node_lost or failed
+    message: str
+
+
+Event = tuple[int, Report | Loss]  # with the attempt's number
+
+
+class Pool(Protocol):
+    mode: str  # in-process, local or cluster
+
+    def slots(self) -> int:
+        """How many tasks could run at once just now."""
+
+    def submit(self, order: Order) -> None: ...
+
+    def next_event(self, timeout: float) -> Event | None: ...
+
+    def kill(self, attempt: int) -> None: ...
+
+    def is_alive(self, node: str) -> bool: ...
+
+
+class InProcessPool:
+    """Runs one task at a time, a step whenever the driver asks for news."""
+
+    mode = "in-process"
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._worker = Worker(socket.gethostname())
+        self._task: tuple[int, Generator[Report, None, None]] | None = None
+
+    def slots(self) -> int:
+        return 1
+
+    def submit(self, order: Order) -> None:
+        self._task = order.attempt, self._worker.run(order, "the only job", lambda: self._job)
+
+    def next_event(self, timeout: float) -> Event | None:
+        if self._task is None:
+            return None
+        attempt, reports = self._task
+        return attempt, next(reports)
+
+    def kill(self, attempt: int) -> None:
+        self._task = None
+
+    def is_alive(self, node: str) -> bool:
+        return True

@@ -1,0 +1,73 @@
+"""`solve`: boards in, a run out."""
+
+import os
+import time
+from dataclasses import replace
+from typing import Any
+
+from pipeline.execution.runtime import Runtime
+from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs.inspection import Places
+from pipeline.options import ConfigPath
+from pipeline.runs.running import Origin, make_run
+from pipeline.runs.schema import RESULT_SCHEMA, with_input_columns
+from pipeline.runs.summary import RunSummary
+from pipeline.settings import Settings
+from pipeline.storage import Location, PathLike
+
+
+def solve(
+    inputs: Places,
+    output: PathLike,
+    *,
+    config: ConfigPath | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> RunSummary:
+    """Solve every board of `inputs` into the run folder `output`; the same call again resumes.
+
+    `options` are those of the command, with underscores: `heuristic="flow", max_length=15`.
+    """
+    began = time.monotonic()
+    settings = Settings.load(config, **options)
+    location = Location.of(output, settings.s3_endpoint)
+    named = [inputs] if isinstance(inputs, str | os.PathLike | Location) else inputs
+    places = [Location.of(place, settings.s3_endpoint) for place in named]
+    inspected = inspect_inputs(
+        places,
+        goal=settings.goal,
+        board_column=settings.board_column,
+        s3_endpoint=settings.s3_endpoint,
+    )
+    with Runtime(settings, progress=progress) as runtime:
+        origin = replace(_origin(inspected), places=list(map(str, places)))
+        return make_run(runtime, origin, location, settings, overwrite=overwrite, began=began)
+
+
+def solve_on(
+    runtime: Runtime,
+    inputs: Inputs,
+    output: Location,
+    settings: Settings,
+    *,
+    overwrite: bool = False,
+    all_workers_first: bool = False,
+) -> RunSummary:
+    """One of several runs on the same Ray."""
+    return make_run(
+        runtime,
+        _origin(inputs),
+        output,
+        settings,
+        overwrite=overwrite,
+        began=time.monotonic(),
+        all_workers_first=all_workers_first,
+    )
+
+
+def _origin(inputs: Inputs) -> Origin:
+    schema = with_input_columns(RESULT_SCHEMA, inputs.extra_schema)
+    return Origin(
+        inputs.puzzle, inputs.fingerprints, inputs.files, lambda at: (inputs.stage(at), schema)
+    )
