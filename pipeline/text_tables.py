@@ -27,7 +27,9 @@ def csv_rows(table: pa.Table) -> bytes:
     columns = [_plain(column) for column in table.columns]
     guarded = [_guarded(column) if is_text(column.type) else column for column in columns]
     sink = pa.BufferOutputStream()
-    csv.write_csv(pa.table(guarded, table.column_names), sink, csv.WriteOptions(False))
+    csv.write_csv(
+        pa.table(guarded, table.column_names), sink, csv.WriteOptions(include_header=False)
+    )
     return bytes(sink.getvalue())
 
 

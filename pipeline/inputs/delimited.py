@@ -94,8 +94,10 @@ class DelimitedInput(InputFile):
         try:
             return arrow_csv.read_csv(
                 pa.py_buffer(data),
-                arrow_csv.ReadOptions(False, len(data) + 1, column_names=schema.names),
-                arrow_csv.ParseOptions(self.separator),
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=schema.names
+                ),
+                arrow_csv.ParseOptions(delimiter=self.separator),
                 arrow_csv.ConvertOptions(column_types=schema),
             )
         except ValueError:
