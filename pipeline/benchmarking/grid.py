@@ -1,0 +1,115 @@
+"""What a benchmark varies, and the cells that follow from it."""
+
+import itertools
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from pipeline.errors import UsageError
+from pipeline.folders.manifest import Manifest
+from pipeline.options import ConfigPath, Options, flag, gather, option
+from pipeline.settings import Settings, puzzle_of
+from pipeline.storage import Location
+from solver.heuristics import EXACT
+from solver.puzzle import Puzzle
+from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
+
+CELLS = "cells"
+
+
+class Side(NamedTuple):
+    """One way to search."""
+
+    heuristic: str
+    memory: int
+    pruning: str
+
+    def label(self, among: Sequence["Side"]) -> str:
+        """The heuristic, and whatever else tells the sides apart."""
+        words = [self.heuristic]
+        if self.heuristic != EXACT and len({side.memory for side in among}) > 1:
+            words.append(f"{self.memory:,} MiB")
+        if self.heuristic != EXACT and len({side.pruning for side in among}) > 1:
+            words.append(f"pruning {self.pruning}")
+        return ", ".join(words)
+
+
+class Cell(NamedTuple):
+    """One run of a benchmark."""
+
+    side: Side
+    workers: int | None  # None for every CPU
+    repeat: int  # from 1
+
+    @property
+    def name(self) -> str:
+        heuristic, memory, pruning = self.side
+        return f"{heuristic}-m{memory}-{pruning}-w{self.workers or 'all'}-r{self.repeat}"
+
+    def folder(self, benchmark: Location) -> Location:
+        return benchmark / CELLS / self.name
+
+    def settings(self, shared: Settings) -> Settings:
+        return replace(shared, **self.side._asdict(), workers=self.workers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid(Options):
+    """The options of `bench` that differ from those of `solve`."""
+
+    heuristic: tuple[str, ...] = option(
+        ("flow",), "A heuristic to measure; repeat it to compare.", choices=HEURISTIC_NAMES
+    )
+    workers: tuple[int, ...] = option(
+        (),
+        "A worker count; repeat it to compare.  [default: every CPU]",
+        minimum=1,
+        maximum=100_000,
+    )
+    memory: tuple[int, ...] = option(
+        (DEFAULT_MEMORY,), "Transposition table a worker; repeat it to compare.", metavar="MIB"
+    )
+    pruning: tuple[str, ...] = option(
+        ("all",), "The pruning rules; repeat it to compare.", choices=PRUNING_NAMES
+    )
+    repeat: int = option(1, "How often each combination is run.", minimum=1, maximum=1000)
+    seed: int = option(0, "Decides the order in which the cells run.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in "heuristic", "memory", "pruning":
+            if not getattr(self, name):
+                raise UsageError(f"{flag(name)} needs at least one value")
+
+    def sides(self, puzzle: Puzzle) -> list[Side]:
+        """Each once. `exact` searches nothing, so memory and pruning do not multiply it."""
+        heuristics = [SearchSettings(name).heuristic_for(puzzle) for name in self.heuristic]
+        sides = (
+            Side(EXACT, self.memory[0], self.pruning[0]) if side[0] == EXACT else Side(*side)
+            for side in itertools.product(heuristics, self.memory, self.pruning)
+        )
+        return list(dict.fromkeys(sides))
+
+    def cells(self, puzzle: Puzzle) -> list[Cell]:
+        """In the order of the summary."""
+        counts: list[int | None] = [*sorted(set(self.workers))] or [None]
+        repeats = range(1, self.repeat + 1)
+        return [Cell(*each) for each in itertools.product(self.sides(puzzle), counts, repeats)]
+
+    def schedule(self, puzzle: Puzzle) -> list[Cell]:
+        """In the order of running: a round for each repeat, shuffled so that drift favours none."""
+        cells = self.cells(puzzle)
+        random.Random(self.seed).shuffle(cells)
+        return sorted(cells, key=lambda cell: cell.repeat)
+
+
+def load_settings(config: ConfigPath | None, given: Mapping[str, Any]) -> tuple[Grid, Settings]:
+    """What the cells vary, and what they share."""
+    varied, shared = gather(config, given, Grid, Settings)
+    return Grid(**varied), Settings(**shared)
+
+
+def planned_cells(manifest: Manifest) -> list[Cell]:
+    recorded = {name: value for name, value in manifest.settings.items() if name in Grid.declared()}
+    return Grid(**recorded).cells(puzzle_of(manifest.goal))

@@ -1,0 +1,40 @@
+from typing import Any
+
+import click
+
+from pipeline.benchmarking import bench
+from pipeline.benchmarking.grid import Grid, load_settings
+from pipeline.cli import options
+from pipeline.cli.report import html_option, print_report
+from pipeline.errors import KnightshiftError
+from pipeline.reporting.reports import page_location
+from pipeline.settings import Settings
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@options.output_option()
+@options.settings_options(Grid)
+@options.settings_options(Settings, without=Grid.declared())
+@options.config_option
+@options.overwrite_option
+@html_option
+@options.json_option
+def command(
+    inputs: tuple[str, ...], output: str, html: str | None, as_json: bool, **given: Any
+) -> None:
+    """Compare heuristics and worker counts on the same boards. The same command again resumes.
+
+    Each combination of --heuristic, --memory, --pruning and --workers is a cell: an ordinary run.
+    """
+    _, shared = load_settings(given["config"], {"s3_endpoint": given["s3_endpoint"]})
+    if html is not None:  # a bad name should not come to light an hour later
+        page_location(html, shared.s3_endpoint)
+    with options.resumable():
+        summary = bench(inputs, output, progress=True, **given)
+    print_report(output, html, shared.s3_endpoint, as_json)
+    if crashed := [cell["cell"] for cell in summary.cells if cell["errors"]]:
+        raise KnightshiftError(
+            f"boards kept crashing a worker in {', '.join(crashed)}; see the rows with the status "
+            "error there"
+        )

@@ -1,0 +1,30 @@
+import click
+
+from pipeline.cli import options
+from pipeline.reporting import report
+from pipeline.settings import ExecutionSettings
+from pipeline.terminal import notify, print_json
+
+html_option = click.option(
+    "--html", metavar="FILE", help="Also write one self-contained page, with plots."
+)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@html_option
+@options.settings_options(ExecutionSettings, only=["s3_endpoint"])
+@options.json_option
+def command(folder: str, html: str | None, s3_endpoint: str | None, as_json: bool) -> None:
+    """Summarise a run, a dataset or a benchmark, finished or not."""
+    print_report(folder, html, s3_endpoint, as_json)
+
+
+def print_report(folder: str, html: str | None, s3_endpoint: str | None, as_json: bool) -> None:
+    found = report(folder, html=html, s3_endpoint=s3_endpoint)
+    if as_json:
+        print_json(found.as_dict())
+    else:
+        click.echo(found)
+    if html is not None:
+        notify(f"Wrote {html}")

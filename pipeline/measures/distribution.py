@@ -1,0 +1,107 @@
+"""Quantiles and means of a stream of numbers, in bounded memory."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MOST_EXACT_VALUES = 50_000  # distinct ones; past this they are rounded
+_DROPPED_BITS = 41  # of a float's 52, so that rounding moves a value by under 0.025%
+
+Floats = NDArray[np.float64]
+
+
+def _rounded(values: Floats) -> Floats:
+    bits = values.view(np.int64) + (1 << _DROPPED_BITS - 1)
+    return (bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)
+
+
+class Distribution:
+    """Counts each distinct value. Every figure of an empty one is None.
+
+    `floor` stands in for smaller values in the geometric mean, which one zero would wipe out.
+    """
+
+    def __init__(self, floor: float = 1.0) -> None:
+        self.count = 0
+        self.floor = floor
+        self._sum = self._log_sum = 0.0
+        self._least, self._most = math.inf, -math.inf
+        self._values: Floats = np.empty(0)
+        self._counts = np.empty(0, np.int64)
+        self._waiting: list[Floats] = []
+        self._merged = 0
+        self._rounds = False
+
+    def add(self, numbers: ArrayLike) -> None:
+        """NaN, as a null becomes, is left out."""
+        values = np.asarray(numbers, np.float64)
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return
+        self.count += len(values)
+        self._sum += float(values.sum())
+        self._log_sum += float(np.log(np.maximum(values, self.floor)).sum())
+        self._least = min(self._least, float(values.min()))
+        self._most = max(self._most, float(values.max()))
+        self._waiting.append(values)
+        if self.count - self._merged > MOST_EXACT_VALUES:
+            self._merge()
+
+    def quantile(self, share: float) -> float | None:
+        """Interpolated between neighbours, as NumPy does by default."""
+        if not self.count:
+            return None
+        values, at_most = self.cumulative()
+        rank = share * (self.count - 1)
+        below, above = values[np.searchsorted(at_most, [int(rank), math.ceil(rank)], "right")]
+        return float(below + (above - below) * (rank - int(rank)))
+
+    def cumulative(self) -> tuple[Floats, NDArray[np.int64]]:
+        """The distinct values in order, and how many are at most each."""
+        self._merge()
+        return self._values.clip(self._least, self._most), self._counts.cumsum()
+
+    def figures(self) -> dict[str, float | None]:
+        known = self.count > 0
+        return {
+            "mean": self._sum / self.count if known else None,
+            "geomean": math.exp(self._log_sum / self.count) if known else None,
+            "median": self.quantile(0.5),
+            "p95": self.quantile(0.95),
+            "max": self._most if known else None,
+        }
+
+    def _merge(self) -> None:
+        if not self._waiting:
+            return
+        fresh = np.concatenate(self._waiting)
+        fresh, counts = np.unique(_rounded(fresh) if self._rounds else fresh, return_counts=True)
+        self._waiting, self._merged = [], self.count
+        self._tally(np.concatenate([self._values, fresh]), np.concatenate([self._counts, counts]))
+        if not self._rounds and len(self._values) > MOST_EXACT_VALUES:
+            self._rounds = True
+            self._tally(_rounded(self._values), self._counts)
+
+    def _tally(self, values: Floats, counts: NDArray[np.int64]) -> None:
+        self._values, places = np.unique(values, return_inverse=True)
+        self._counts = np.bincount(places, counts).astype(np.int64)
+
+
+class ByLength:
+    """A distribution for each optimal length."""
+
+    def __init__(self) -> None:
+        self._groups: dict[int, Distribution] = {}
+
+    def add(self, lengths: Floats, values: Floats) -> None:
+        known = np.isfinite(lengths) & np.isfinite(values)
+        lengths, values = lengths[known].astype(np.uint16), values[known]
+        order = lengths.argsort(kind="stable")  # a radix sort, for so small a type
+        counts = np.bincount(lengths)
+        for length, group in enumerate(np.split(values[order], counts.cumsum()[:-1])):
+            if len(group):
+                self._groups.setdefault(length, Distribution()).add(group)
+
+    def items(self) -> list[tuple[int, Distribution]]:
+        return sorted(self._groups.items())
