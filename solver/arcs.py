@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from solver.compiling import Record, inline
-from solver.machine import INT64, first, instruction
+from solver.machine import INT64, call, first, instruction
 
 _VECTOR = ir.VectorType(INT64, 8)
 _INT32 = ir.IntType(32)
@@ -34,11 +34,6 @@ _ARCS = _ArcsType("Arcs")
 register_model(_ArcsType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
-
-
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, 8)(lanes))
 
@@ -55,7 +50,9 @@ def _define_operator(function: Any, operands: int, emit: Any) -> None:
 
 
 _define_operator(operator.and_, 2, ir.IRBuilder.and_)
+_define_operator(operator.iand, 2, ir.IRBuilder.and_)
 _define_operator(operator.or_, 2, ir.IRBuilder.or_)
+_define_operator(operator.ior, 2, ir.IRBuilder.or_)
 _define_operator(operator.invert, 1, lambda builder, arcs: builder.xor(arcs, _VECTOR([-1] * 8)))
 
 
@@ -93,12 +90,20 @@ def _single(builder: Any, direction: Any, square: Any) -> Any:
 
 
 def _tails(builder: Any, arcs: Any) -> Any:
-    return _call(builder, "llvm.vector.reduce.or.v8i64", INT64, arcs)
+    return call(builder, "llvm.vector.reduce.or.v8i64", INT64, arcs)
+
+
+def _lone_tails(builder: Any, arcs: Any) -> Any:
+    once = twice = INT64(0)
+    for direction in range(8):
+        squares = builder.extract_element(arcs, _INT32(direction))
+        once, twice = builder.or_(once, squares), builder.or_(twice, builder.and_(once, squares))
+    return builder.xor(once, twice)
 
 
 def _size(builder: Any, arcs: Any) -> Any:
-    sizes = _call(builder, "llvm.ctpop.v8i64", _VECTOR, arcs)
-    return _call(builder, "llvm.vector.reduce.add.v8i64", INT64, sizes)
+    sizes = call(builder, "llvm.ctpop.v8i64", _VECTOR, arcs)
+    return call(builder, "llvm.vector.reduce.add.v8i64", INT64, sizes)
 
 
 def _directions(builder: Any, arcs: Any) -> Any:
@@ -112,15 +117,17 @@ leaving: Callable[[int], Arcs] = instruction(_ARCS, types.int64)(_leaving)
 single: Callable[[int, int], Arcs] = instruction(_ARCS, types.int64, types.int64)(_single)
 # The squares that the arcs start from.
 tails: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_tails)
+# The squares that exactly one of the arcs starts from.
+lone_tails: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_lone_tails)
 size: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_size)
 # One bit for each direction that has an arc.
 directions: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_directions)
 
 _rotate_left = instruction(_ARCS, _ARCS, _ARCS)(
-    lambda builder, arcs, places: _call(builder, "llvm.fshl.v8i64", _VECTOR, arcs, arcs, places)
+    lambda builder, arcs, places: call(builder, "llvm.fshl.v8i64", _VECTOR, arcs, arcs, places)
 )
 _rotate_right = instruction(_ARCS, _ARCS, _ARCS)(
-    lambda builder, arcs, places: _call(builder, "llvm.fshr.v8i64", _VECTOR, arcs, arcs, places)
+    lambda builder, arcs, places: call(builder, "llvm.fshr.v8i64", _VECTOR, arcs, arcs, places)
 )
 _opposite_directions = instruction(_ARCS, _ARCS)(
     lambda builder, arcs: _shuffle(builder, arcs, [7 - direction for direction in range(8)])
@@ -144,6 +151,17 @@ def heads(geometry: Record, arcs: Arcs) -> int:
 def reverse(geometry: Record, arcs: Arcs) -> Arcs:
     turned: Arcs = _opposite_directions(_rotate_left(arcs, load(geometry.offset)))
     return turned
+
+
+@inline
+def touched(geometry: Record, arcs: Arcs) -> int:
+    return tails(arcs) | heads(geometry, arcs)
+
+
+@inline
+def crossing_out(geometry: Record, squares: int) -> Arcs:
+    """Every jump from these squares to others."""
+    return load(geometry.exits) & leaving(squares) & ~entering(geometry, squares)
 
 
 @inline

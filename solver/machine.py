@@ -29,6 +29,11 @@ def instruction(result: Any, *parameters: Any) -> Callable[[Any], Callable[..., 
     return define
 
 
+def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
 def _first(builder: Any, cells: Any) -> Any:
     return builder.cttz(cells, cgutils.false_bit)
 
@@ -39,12 +44,7 @@ def _without_first(builder: Any, cells: Any) -> Any:
 
 def _now(builder: Any) -> Any:
     timespec = cgutils.alloca_once(builder, ir.LiteralStructType([INT64, INT64]))
-    clock = ir.IntType(32)(time.CLOCK_MONOTONIC)
-    signature = ir.FunctionType(clock.type, [clock.type, timespec.type])
-    builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, "clock_gettime"),
-        [clock, timespec],
-    )
+    call(builder, "clock_gettime", ir.IntType(32), ir.IntType(32)(time.CLOCK_MONOTONIC), timespec)
     seconds, nanoseconds = (
         builder.sitofp(builder.extract_value(builder.load(timespec), field), ir.DoubleType())
         for field in (0, 1)
@@ -73,3 +73,28 @@ now: Callable[[], float] = instruction(types.float64)(_now)
 scratch_sets: Callable[[], Any] = instruction(types.CPointer(types.int64))(
     lambda builder: cgutils.alloca_once(builder, INT64, size=65)
 )
+
+
+def _copy_record(_: Any, target: Any, source: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, pointers: Any) -> None:
+        cgutils.raw_memcpy(builder, *pointers, INT64(target.size), 1)
+
+    return (types.void(target, source), emit) if target == source else None
+
+
+# Overwrites the first record with the second.
+copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, __: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        read, keep, is_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, keep, is_data)
+
+    return types.void(array, types.int64), emit
+
+
+# Starts to bring an array's element into the cache.
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)

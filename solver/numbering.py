@@ -56,15 +56,16 @@ def numbering_of(puzzle: Puzzle) -> Record:
 
 
 @inline
-def remove_bit(bits: int, position: int) -> int:
+def _remove_bit(bits: int, position: int) -> int:
     below = ~(-1 << position)
     return bits & below | shift_right(bits, 1) & ~below
 
 
 @inline
-def insert_bit(bits: int, position: int, value: int) -> int:
-    below = ~(-1 << position)
-    return bits & below | value << position | (bits & ~below) << 1
+def move_bit(pattern: int, lifted: int, dropped: int) -> int:
+    """A move lifts one knight out of the order of knights, and drops it in elsewhere."""
+    others, below = _remove_bit(pattern, lifted), ~(-1 << dropped)
+    return others & below | (pattern >> lifted & 1) << dropped | (others & ~below) << 1
 
 
 @inline
@@ -90,14 +91,19 @@ def block_of(numbering: Record, empties: int) -> int:
 
 
 @inline
-def number_of(numbering: Record, black: int, empties: int) -> int:
+def pattern_of(numbering: Record, black: int, empties: int) -> int:
     gaps = empties | numbering.holes
     pattern = black
     while gaps:
-        pattern = remove_bit(pattern, first(gaps))
+        pattern = _remove_bit(pattern, first(gaps))
         gaps = shift_right(without_first(gaps), 1)  # the later gaps move down with the pattern
-    patterns: int = numbering.patterns
-    return block_of(numbering, empties) * patterns + pattern_rank(numbering, pattern)
+    return pattern
+
+
+@inline
+def number_of(numbering: Record, black: int, empties: int) -> int:
+    first_in_block: int = block_of(numbering, empties) * numbering.patterns
+    return first_in_block + pattern_rank(numbering, pattern_of(numbering, black, empties))
 
 
 @inline

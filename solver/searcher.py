@@ -16,6 +16,7 @@ from solver.heuristics import EXACT, make_heuristic
 from solver.heuristics.exact import solve_exactly
 from solver.puzzle import Boards, Puzzle
 from solver.results import OUTCOME, UNKNOWN, Results, Status
+from solver.routes.guided import make_guided_descent
 from solver.settings import SearchSettings
 from solver.table import Table, load_table
 from solver.transpositions import make_transpositions
@@ -75,8 +76,13 @@ class Searcher:
 
     def _allocate(self, max_depth: int) -> None:
         depths = max_depth + 2
-        heuristic = make_heuristic(self.heuristic, self.puzzle, depths)
-        self._search: Search = make_descent(geometry_of(self.puzzle), heuristic, self._seen, depths)
+        pruning, has_one_empty = self.settings.pruning, self.puzzle.counts[2] == 1
+        self._search: Search
+        if self.heuristic == "flow" and pruning != "none" and has_one_empty:
+            self._search = make_guided_descent(self.puzzle, pruning, self._seen, depths)
+        else:
+            heuristic = make_heuristic(self.heuristic, self.puzzle, depths)
+            self._search = make_descent(geometry_of(self.puzzle), heuristic, self._seen, depths)
         self._moves = np.empty(2 * max(_MOVES_BETWEEN_YIELDS, max_depth), np.uint16)
         self._max_depth = max_depth
 

@@ -7,7 +7,7 @@ from solver.heuristics import ESTIMATES, EXACT
 from solver.puzzle import Puzzle
 
 HEURISTIC_NAMES = ("auto", EXACT, *ESTIMATES)
-PRUNING_NAMES = ("all", "none")
+PRUNING_NAMES = ("all", "connectivity", "spurs", "none")
 DEFAULT_MEMORY = 256  # MiB
 _MOST_STATES_FOR_AUTO_EXACT = 100_000_000
 

@@ -11,46 +11,47 @@ from solver.machine import count, first, shift_right, unsigned, without_first, w
 from solver.numbering import (
     block_of,
     empties_in,
-    insert_bit,
+    move_bit,
     number_of,
     numbering_of,
     pattern_rank,
-    remove_bit,
 )
 from solver.puzzle import BLACK, WHITE, Puzzle
 
 Bitset = NDArray[np.int64]
+Planes = NDArray[np.int64]  # one bitset a row
 Patterns = NDArray[np.int64]
 
-_BATCH = 2048  # patterns moved together: they stay in the first-level cache
+_USUAL_DIGITS = 8
+_BATCH = 1024  # patterns moved together: they stay in the first-level cache
 _WORDS_A_CALL = 1 << 18  # Ctrl-C is seen only between calls
 
 
-def sweep(puzzle: Puzzle, on_layer: Callable[[int, int], None]) -> list[Bitset]:
+def sweep(puzzle: Puzzle, on_layer: Callable[[int, int], None]) -> Planes:
     """The boards that can be solved, then one bitset for each binary digit of their lengths."""
     geometry, numbering = geometry_of(puzzle), numbering_of(puzzle)
     words = -(-puzzle.state_count // 64)
-    layer, following, reached = (np.zeros(words, np.int64) for _ in range(3))
-    digits = [np.zeros(words, np.int64) for _ in range(2)]
+    layer, following = np.zeros(words, np.int64), np.zeros(words, np.int64)
+    planes = np.zeros((1 + _USUAL_DIGITS, words), np.int64)  # untouched rows take no memory
     patterns = np.empty(numbering.patterns, np.int64)
     _begin(geometry, numbering, patterns, layer)
     length = 0
     while size := int(np.bitwise_count(layer.view(np.uint64)).sum()):
         on_layer(length, size)
-        reached |= layer
-        if length >> len(digits):
-            digits.append(np.zeros(words, np.int64))
-        for place, digit in enumerate(digits):
+        if length.bit_length() == len(planes):
+            planes = np.vstack([planes, np.zeros_like(layer)])
+        planes[0] |= layer
+        for place in range(length.bit_length()):
             if length >> place & 1:
-                digit |= layer
+                planes[1 + place] |= layer
         for start in range(0, words, _WORDS_A_CALL):
             piece = layer[start : start + _WORDS_A_CALL]
             _expand(geometry, numbering, patterns, piece, start * 64, following)
-        following &= np.invert(reached, out=layer)
+        following &= np.invert(planes[0], out=layer)
         layer, following = following, layer
         following.fill(0)
         length += 1
-    return [reached, *digits]
+    return planes[: 1 + max((length - 1).bit_length(), 2)]
 
 
 @inline
@@ -81,7 +82,7 @@ def _expand(
     following: Bitset,
 ) -> None:
     """Adds to `following` every board that is one move from a board in `layer`."""
-    batch = np.empty(_BATCH, np.int64)
+    batch, moved = np.empty(_BATCH, np.int64), np.empty(_BATCH, np.int64)
     size = block = 0
     for at in range(len(layer)):
         word = layer[at]
@@ -89,16 +90,22 @@ def _expand(
             number = first_number + at * 64 + first(word)
             word = without_first(word)
             if size == _BATCH or number >= (block + 1) * len(patterns):
-                _move_batch(geometry, numbering, block, batch, size, following)
+                _move_batch(geometry, numbering, block, batch, moved, size, following)
                 size, block = 0, number // len(patterns)
             batch[unsigned(size)] = patterns[unsigned(number - block * len(patterns))]
             size += 1
-    _move_batch(geometry, numbering, block, batch, size, following)
+    _move_batch(geometry, numbering, block, batch, moved, size, following)
 
 
 @routine
 def _move_batch(
-    geometry: Record, numbering: Record, block: int, batch: Patterns, size: int, following: Bitset
+    geometry: Record,
+    numbering: Record,
+    block: int,
+    batch: Patterns,
+    moved: Patterns,
+    size: int,
+    following: Bitset,
 ) -> None:
     """Within a block, a move carries the same bit of every pattern to the same place."""
     empties = targets = empties_in(numbering, block)
@@ -114,6 +121,6 @@ def _move_batch(
             dropped = count((knights ^ 1 << source) & ~(-1 << target))
             base = block_of(numbering, empties ^ (1 << source | 1 << target)) * numbering.patterns
             for at in range(size):
-                pattern = batch[at]
-                moved = insert_bit(remove_bit(pattern, lifted), dropped, pattern >> lifted & 1)
-                _add(following, base + pattern_rank(numbering, moved))
+                moved[at] = move_bit(batch[at], lifted, dropped)
+            for at in range(size):  # apart, so that the loop above is vectorised
+                _add(following, base + pattern_rank(numbering, moved[at]))

@@ -19,10 +19,9 @@ from solver.compiling import Record, inline, kernel, read_only
 from solver.machine import unsigned
 from solver.numbering import number_of, numbering_of
 from solver.puzzle import BLACK, WHITE, Boards, Puzzle
-from solver.sweep import Bitset, sweep
+from solver.sweep import Bitset, Planes, sweep
 
 Notify = Callable[[str], None]
-Planes = NDArray[np.int64]
 
 _MAGIC, _FORMAT = b"KNIGHTSHIFTTABLE", 1
 _HEADER = struct.Struct("<16sII128s")  # magic, format, CRC-32 of the planes, goal
@@ -66,26 +65,25 @@ class Table:
 
 
 @inline
-def plane_bit(planes: Planes, plane: int, number: int) -> int:
-    word: int = planes[unsigned(plane), unsigned(number >> 6)]
+def has(bitset: Bitset, number: int) -> int:
+    word: int = bitset[unsigned(number >> 6)]
     return word >> (number & 63) & 1
-
-
-@inline
-def length_at(planes: Planes, number: int) -> int:
-    length = plane_bit(planes, 0, number) - 1  # an unsolvable board's digits are all zero
-    for place in range(len(planes) - 1):
-        length += plane_bit(planes, place + 1, number) << place
-    return length
 
 
 @kernel
 def _read_lengths(
     numbering: Record, planes: Planes, boards: Boards, lengths: NDArray[np.int32]
 ) -> None:
+    numbers = np.empty(len(boards), np.int64)
     for row in range(len(boards)):
         empties = numbering.squares & ~(boards[row, WHITE] | boards[row, BLACK])
-        lengths[row] = length_at(planes, number_of(numbering, boards[row, BLACK], empties))
+        numbers[row] = number_of(numbering, boards[row, BLACK], empties)
+        lengths[row] = -1  # an unsolvable board is in no plane
+    # A plane at a time, so that many cache misses are in flight at once.
+    for place in range(len(planes)):
+        plane, worth = planes[place], 1 << max(place - 1, 0)
+        for row in range(len(boards)):
+            lengths[row] += has(plane, numbers[row]) * worth
 
 
 def _machine_memory() -> int:
@@ -115,12 +113,11 @@ def build_table(puzzle: Puzzle, notify: Notify | None = None) -> Table:
     def on_layer(length: int, size: int) -> None:
         nonlocal reached, last_notice
         reached += size
-        if notify and length and time.monotonic() - last_notice > _SECONDS_BETWEEN_NOTICES:
+        if notify and time.monotonic() - last_notice > _SECONDS_BETWEEN_NOTICES:
             notify(f"Exact table: length {length}, {reached / puzzle.state_count:.0%} of boards")
-        if not length or time.monotonic() - last_notice > _SECONDS_BETWEEN_NOTICES:
             last_notice = time.monotonic()
 
-    return Table(puzzle, np.stack(sweep(puzzle, on_layer)))
+    return Table(puzzle, sweep(puzzle, on_layer))
 
 
 def table_path(puzzle: Puzzle) -> Path:

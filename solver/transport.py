@@ -1,12 +1,24 @@
 """The cheapest way to carry one colour's knights to its goal squares, if nothing blocked them.
 
 This is a minimum-cost flow. Its proof of being cheapest is a height for each square, one apart
-across every jump, such that knights only go downhill. Only the slope of each jump is kept.
+across every jump, such that knights only go downhill. Only the slope of each jump is kept: using
+it loses nothing (downhill), two moves, or, where the way back is closed, four or more (steep).
 """
 
 import numpy as np
 
-from solver.arcs import Arcs, directions, entering, heads, leaving, load, reverse, single, store
+from solver.arcs import (
+    Arcs,
+    crossing_out,
+    directions,
+    entering,
+    heads,
+    leaving,
+    load,
+    reverse,
+    single,
+    store,
+)
 from solver.compiling import Record, inline, routine
 from solver.machine import first, scratch_sets, unsigned, without_first
 from solver.puzzle import MAX_CELLS
@@ -15,6 +27,7 @@ FLOW = np.dtype(
     [
         ("open", np.int64, 8),  # the arcs that may be used
         ("downhill", np.int64, 8),
+        ("steep", np.int64, 8),
         ("used", np.int64, 8),  # the arcs that carry a knight
         ("knights", np.int8, (8, MAX_CELLS)),  # how many each one carries
     ]
@@ -41,6 +54,16 @@ def free_arcs(geometry: Record, flow: Record) -> Arcs:
     return load(flow.downhill) & load(flow.open) | reverse(geometry, load(flow.used))
 
 
+@inline
+def _raise(geometry: Record, flow: Record, squares: int) -> None:
+    """Adds two to their height: arcs out of them get easier by a grade, and arcs in, harder."""
+    outward = crossing_out(geometry, squares)
+    inward = reverse(geometry, outward)
+    downhill, steep = load(flow.downhill), load(flow.steep)
+    store(flow.downhill, downhill & ~inward | outward & ~steep)
+    store(flow.steep, steep & ~outward | inward & ~downhill)
+
+
 @routine
 def send(geometry: Record, flow: Record, source: int, target: int, slack: int) -> int:
     """Sends one more knight. Returns the jumps that it costs beyond the difference in height.
@@ -63,9 +86,7 @@ def send(geometry: Record, flow: Record, source: int, target: int, slack: int) -
         loss += 2
         if loss > slack:
             return loss
-        # Raising all that was reached by two turns the arcs out of it downhill.
-        outward = load(geometry.exits) & leaving(reached) & ~entering(geometry, reached)
-        store(flow.downhill, load(flow.downhill) & ~reverse(geometry, outward) | outward)
+        _raise(geometry, flow, reached)
     for step in range(steps - 1, -1, -1):
         last = free & leaving(rings[unsigned(step)]) & entering(geometry, 1 << target)
         direction = first(directions(last))
@@ -84,7 +105,8 @@ def take_jump(geometry: Record, flow: Record, direction: int, source: int, slack
     if flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(flow, direction, source)
         return 0
-    climb = 0 if flow.downhill[unsigned(direction)] >> source & 1 else 2
+    uphill, steep = ~flow.downhill[unsigned(direction)], flow.steep[unsigned(direction)]
+    climb: int = 2 * (uphill >> source & 1) + 2 * (steep >> source & 1)
     if climb > slack:
         return climb
     target = source + geometry.offset[unsigned(direction)]
@@ -96,6 +118,7 @@ def plan_flow(geometry: Record, flow: Record, knights: int, home: int) -> int:
     """Makes `flow` the cheapest, and returns its cost. Each component needs the right count."""
     store(flow.open, load(geometry.exits))
     store(flow.downhill, load(geometry.exits) & leaving(geometry.dark))
+    store(flow.steep, leaving(0))
     store(flow.used, leaving(0))
     for direction in range(8):
         for square in range(MAX_CELLS):

@@ -1,113 +1,162 @@
 """IDA* under the exact heuristic: each step takes the first move that the table says is closer.
 
 Neighbouring boards differ in length by exactly one, so the digit worth 2 tells a closer board
-from a farther one. The walk reads only that plane, which is small enough for the processor's
-cache, and takes turns among many boards so that their remaining misses overlap.
+from a farther one. Only that plane is read, and it is small enough for the processor's cache.
 """
 
+from functools import lru_cache
+
 import numpy as np
-from numpy.typing import NDArray
 
 from solver.compiling import Record, Records, inline, kernel
-from solver.machine import first, unsigned, without_first
+from solver.geometry import after_move, empties_of, geometry_of
+from solver.machine import first, prefetch, unsigned, without_first
 from solver.notation import Moves
-from solver.numbering import number_of
-from solver.puzzle import BLACK, WHITE, Boards
-from solver.results import UNKNOWN, Status
-from solver.table import Planes, plane_bit
+from solver.numbering import move_bit, number_of, numbering_of, pattern_of, pattern_rank
+from solver.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, members
+from solver.sweep import Bitset
+from solver.table import has
 
 _LANES = 32
-_TWOS = 2  # the plane of the digit worth 2
 
+# With one empty square, all that a move does to a board's number is known beforehand.
+_JUMP = np.dtype(
+    [
+        ("base", np.int64),  # the first number in the block that it leads to
+        ("lifted", np.int8),
+        ("dropped", np.int8),
+        ("move", np.uint16),
+        ("next", np.uint16, 2),  # the jump to try if this one leads farther, and if closer
+    ]
+)
 _WALKER = np.dtype(
     [
-        (name, np.int64)
-        for name in ("black", "empties", "targets", "sources", "left", "slot", "probes", "row")
+        ("pattern", np.int64, 2),  # before and after the jump in hand
+        ("jump", np.uint64),
+        ("number", np.int64),  # of the board that the jump leads to
+        ("left", np.int64),  # moves
+        ("slot", np.int64),  # where the next move is written
+        ("probes", np.int64),
+        ("row", np.int64),
     ]
 )
 
 
-@kernel
-def grade_lengths(
-    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Records
-) -> None:
-    """Fills in all that follows from the length alone."""
-    for row in range(len(lengths)):
-        outcome, length = outcomes[row], lengths[row]
-        outcome.initial_estimate = outcome.start_bound = outcome.lower_bound = length
-        outcome.length = UNKNOWN
-        if length == UNKNOWN:
-            outcome.status = Status.UNSOLVABLE
-        elif length > max_length:
-            outcome.status = Status.TOO_LONG
-        elif length > max_nodes:
-            outcome.status = Status.NODE_LIMIT
-        else:
-            outcome.status, outcome.iterations = Status.SOLVED, 1
-            outcome.length = outcome.nodes_expanded = length
+def walk(puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Records, moves: Moves) -> None:
+    """Writes the moves of each board whose outcome has a length, one board after another."""
+    if puzzle.counts[2] == 1:
+        _walk_together(_jumps_of(puzzle), numbering_of(puzzle), twos, boards, outcomes, moves)
+    else:
+        _walk_in_turn(geometry_of(puzzle), numbering_of(puzzle), twos, boards, outcomes, moves)
 
 
 @inline
-def _probe(
-    geometry: Record, numbering: Record, planes: Planes, walker: Record, moves: Moves
+def _is_closer(twos: Bitset, number: int, moves_left: int) -> int:
+    return (has(twos, number) ^ moves_left - 1 >> 1) & 1 ^ 1
+
+
+@kernel
+def _walk_in_turn(
+    geometry: Record,
+    numbering: Record,
+    twos: Bitset,
+    boards: Boards,
+    outcomes: Records,
+    moves: Moves,
 ) -> None:
-    """Tries the walker's next move. Masks stand for the branches that would be mispredicted."""
-    while not walker.sources:  # only where there are several empty squares
-        walker.targets = without_first(walker.targets)
-        walker.sources = geometry.neighbours[first(walker.targets)] & ~walker.empties
-    source, target = first(walker.sources), first(walker.targets)
-    both_ends = 1 << source | 1 << target
-    black = walker.black ^ -(walker.black >> source & 1) & both_ends
-    empties = walker.empties ^ both_ends
-    digit = plane_bit(planes, _TWOS, number_of(numbering, black, empties))
-    closer = (digit ^ walker.left - 1 >> 1) & 1 ^ 1
-    if_closer = -closer
-    moves[unsigned(walker.slot)] = source << 6 | target
-    next_target = first(empties)
-    way_back = (next_target == source) << target
-    sources = geometry.neighbours[unsigned(next_target)] & ~empties & ~way_back
-    walker.sources = sources & if_closer | without_first(walker.sources) & ~if_closer
-    walker.targets ^= (walker.targets ^ empties) & if_closer
-    walker.empties ^= both_ends & if_closer
-    walker.black ^= (walker.black ^ black) & if_closer
+    slot = 0
+    for row in range(len(boards)):
+        white, black = boards[row, WHITE], boards[row, BLACK]
+        for left in range(outcomes[row].length, 0, -1):
+            targets = empties_of(geometry, white, black)
+            sources = geometry.neighbours[first(targets)] & (white | black)
+            while True:
+                while not sources:
+                    targets = without_first(targets)
+                    sources = geometry.neighbours[first(targets)] & (white | black)
+                moved = after_move(white, black, first(sources), first(targets))
+                outcomes[row].nodes_generated += 1
+                empties = empties_of(geometry, moved[WHITE], moved[BLACK])
+                if _is_closer(twos, number_of(numbering, moved[BLACK], empties), left):
+                    break
+                sources = without_first(sources)
+            white, black = moved
+            moves[slot] = first(sources) << 6 | first(targets)
+            slot += 1
+
+
+@lru_cache(maxsize=16)
+def _jumps_of(puzzle: Puzzle) -> Records:
+    """Eight places for each empty square, which hold its jumps as a ring."""
+    jumps, numbering = np.zeros(MAX_CELLS * 8, _JUMP), numbering_of(puzzle)
+    rings = [members(neighbours) for neighbours in geometry_of(puzzle).neighbours]
+
+    def place_after(target: int, source: int) -> int:
+        return target * 8 + (rings[target].index(source) + 1) % len(rings[target])
+
+    for target, ring in enumerate(rings):
+        for place, source in enumerate(ring, target * 8):
+            start, end = numbering.position[source], numbering.position[target]
+            # After a step the way back is tried last, which is never.
+            following = place_after(target, source), place_after(source, target)
+            lifted, dropped = start - (start > end), end - (end > start)
+            base = start * numbering.patterns
+            jumps[place] = base, lifted, dropped, source << 6 | target, following
+    return jumps
+
+
+@inline
+def _aim(jumps: Records, numbering: Record, twos: Bitset, walker: Record) -> None:
+    """Asks for the word that will judge the walker's jump at its next turn."""
+    jump = jumps[walker.jump]
+    moved = walker.pattern[1] = move_bit(walker.pattern[0], jump.lifted, jump.dropped)
+    number = walker.number = jump.base + pattern_rank(numbering, moved)
+    prefetch(twos, number >> 6)
+
+
+@inline
+def _step(jumps: Records, twos: Bitset, walker: Record, moves: Moves) -> None:
+    """Makes the jump if it leads closer. Indexing avoids a branch that cannot be predicted."""
+    jump, closer = jumps[walker.jump], _is_closer(twos, walker.number, walker.left)
+    moves[unsigned(walker.slot)] = jump.move
+    walker.pattern[0], walker.jump = walker.pattern[closer], jump.next[closer]
     walker.slot += closer
     walker.left -= closer
     walker.probes += 1
 
 
 @kernel
-def walk(
-    geometry: Record,
+def _walk_together(
+    jumps: Records,
     numbering: Record,
-    planes: Planes,
+    twos: Bitset,
     boards: Boards,
     outcomes: Records,
     moves: Moves,
 ) -> None:
-    """Writes the moves of each board whose outcome has a length, one board after another."""
+    """Many boards take turns, so that their cache misses overlap."""
     walkers = np.zeros(_LANES, _WALKER)
     active = row = slot = 0
     while active or row < len(boards):
         while active < _LANES and row < len(boards):
             if outcomes[row].length > 0:
                 walker = walkers[active]
-                walker.black = boards[row, BLACK]
-                walker.empties = geometry.squares & ~(boards[row, WHITE] | walker.black)
-                walker.targets = walker.empties
-                walker.sources = geometry.neighbours[first(walker.empties)] & ~walker.empties
-                walker.left, walker.slot = outcomes[row].length, slot
-                walker.probes, walker.row = 0, row
+                empties = numbering.squares & ~(boards[row, WHITE] | boards[row, BLACK])
+                walker.pattern[0] = pattern_of(numbering, boards[row, BLACK], empties)
+                walker.jump, walker.left = first(empties) * 8, outcomes[row].length
+                walker.slot, walker.probes, walker.row = slot, 0, row
+                _aim(jumps, numbering, twos, walker)
                 slot += walker.left
                 active += 1
             row += 1
-        arrived = 0
-        for lane in range(active):
-            _probe(geometry, numbering, planes, walkers[lane], moves)
-            arrived |= (walkers[lane].left == 0) << lane
-        while arrived:
-            lane = first(arrived)
-            active -= 1
-            outcomes[walkers[lane].row].nodes_generated = walkers[lane].probes
-            walkers[lane] = walkers[active]
-            # The last walker moved into this lane, and its flag moves with it.
-            arrived = (arrived ^ 1 << lane | (arrived >> active & 1) << lane) & ~(1 << active)
+        lane = 0
+        while lane < active:
+            walker = walkers[unsigned(lane)]
+            _step(jumps, twos, walker, moves)
+            if walker.left:
+                _aim(jumps, numbering, twos, walker)
+                lane += 1
+            else:
+                outcomes[walker.row].nodes_generated = walker.probes
+                active -= 1
+                walkers[lane] = walkers[active]

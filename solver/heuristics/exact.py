@@ -3,22 +3,41 @@
 import time
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solver.compiling import read_only
-from solver.geometry import geometry_of
-from solver.numbering import numbering_of
+from solver.compiling import Records, kernel, read_only
 from solver.puzzle import Boards
-from solver.results import OUTCOME, Results
+from solver.results import OUTCOME, UNKNOWN, Results, Status
 from solver.table import Table
-from solver.walk import grade_lengths, walk
+from solver.walk import walk
 
 
 def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int) -> Results:
     began = time.perf_counter()
-    puzzle, planes = table.puzzle, read_only(table.planes, np.int64)
+    puzzle, twos = table.puzzle, read_only(table.planes[2], np.int64)
     outcomes = np.zeros(len(boards), OUTCOME)
-    grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
+    _grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
     moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
-    walk(geometry_of(puzzle), numbering_of(puzzle), planes, boards, outcomes, moves)
+    walk(puzzle, twos, boards, outcomes, moves)
     outcomes["seconds"] = (time.perf_counter() - began) / max(len(boards), 1)
     return Results.of(puzzle, outcomes, moves)
+
+
+@kernel
+def _grade_lengths(
+    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Records
+) -> None:
+    """Fills in all that follows from the length alone."""
+    for row in range(len(lengths)):
+        outcome, length = outcomes[row], lengths[row]
+        outcome.initial_estimate = outcome.start_bound = outcome.lower_bound = length
+        outcome.length = UNKNOWN
+        if length == UNKNOWN:
+            outcome.status = Status.UNSOLVABLE
+        elif length > max_length:
+            outcome.status = Status.TOO_LONG
+        elif length > max_nodes:
+            outcome.status = Status.NODE_LIMIT
+        else:
+            outcome.status, outcome.iterations = Status.SOLVED, 1
+            outcome.length = outcome.nodes_expanded = length

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from solver.arcs import direction_of
 from solver.compiling import Record, Records
 from solver.geometry import geometry_of
-from solver.machine import unsigned
+from solver.machine import copy_record, unsigned
 from solver.puzzle import Puzzle
 from solver.transport import FLOW, plan_flow, take_jump
 
@@ -28,11 +28,12 @@ class Flow(NamedTuple):
 
     def move(self, depth: int, colour: int, source: int, target: int, slack: int) -> int:
         here, there = unsigned(depth), unsigned(depth + 1)
-        self.flows[unsigned(depth + 2)] = self.flows[unsigned(self.latest[here, unsigned(colour)])]
+        flow = self.flows[unsigned(depth + 2)]
+        copy_record(flow, self.flows[unsigned(self.latest[here, unsigned(colour)])])
         self.latest[there, unsigned(colour)] = depth + 2
         self.latest[there, unsigned(1 - colour)] = self.latest[here, unsigned(1 - colour)]
         direction = direction_of(self.geometry, source, target)
-        return take_jump(self.geometry, self.flows[unsigned(depth + 2)], direction, source, slack)
+        return take_jump(self.geometry, flow, direction, source, slack)
 
     def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
         return sources

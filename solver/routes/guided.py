@@ -1,0 +1,159 @@
+"""One iteration of IDA* that expands only boards with a flawless route, and follows that first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arcs import direction_of, entering, leaving, tails
+from solver.compiling import Record, Records, inline, routine
+from solver.descent import EXHAUSTED, FOUND, PAUSED
+from solver.geometry import after_move, empties_of, geometry_of, is_goal
+from solver.heuristics import flow
+from solver.machine import copy_record, count, first, unsigned, without_first
+from solver.notation import Moves
+from solver.puzzle import BLACK, WHITE, Puzzle
+from solver.routes.flaws import START, is_flawless, set_end
+from solver.routes.plan import PLAN, play_jump, route_of
+from solver.routes.planner import Planner, find_route, forget_blame, make_planner, pose
+from solver.transpositions import Transpositions, seen_no_deeper
+
+_PLANNING, _ROUTED, _EXPANDED = range(3)
+
+_FRAME = np.dtype(
+    [
+        ("route", PLAN),
+        ("white", np.int64),
+        ("black", np.int64),
+        ("empty", np.int64),
+        ("slack", np.int64),
+        ("stage", np.int64),
+        ("sources", np.int64),  # the knights still to be tried
+        ("on_route", np.int64),  # those whose jump is in the route
+        ("safe", np.int64),  # those that leave the rest of the route flawless
+        ("depth", np.int64),  # in frame 0 only: where a paused search goes on
+    ]
+)
+
+
+class GuidedDescent(NamedTuple):
+    geometry: Record
+    flow: flow.Flow
+    planner: Planner
+    seen: Transpositions
+    path: Records
+
+    def estimate(self, white: int, black: int) -> int:
+        return self.flow.start(white, black)
+
+    def begin(self, white: int, black: int, bound: int) -> None:
+        _set_board(self, 0, white, black, bound - self.flow.start(white, black))
+        forget_blame(self.planner)  # a board's search must not depend on the one before
+        _start_planning(self, 0)
+        self.path[0].depth = 0
+
+    def descend(self, outcome: Record, pause_at: int) -> int:
+        return _descend(self, outcome, pause_at)
+
+    def copy_moves(self, moves: Moves, start: int, length: int) -> None:
+        for depth in range(length):
+            moves[start + depth] = self.path[depth + 1].empty << 6 | self.path[depth].empty
+
+
+def make_guided_descent(
+    puzzle: Puzzle, pruning: str, seen: Transpositions, depths: int
+) -> GuidedDescent:
+    planner, path = make_planner(puzzle, pruning, depths), np.zeros(depths, _FRAME)
+    return GuidedDescent(geometry_of(puzzle), flow.make(puzzle, depths), planner, seen, path)
+
+
+@routine
+def _descend(search: GuidedDescent, outcome: Record, pause_at: int) -> int:
+    planner, root = search.planner, search.path[0]
+    while root.depth >= 0:
+        frame = search.path[unsigned(root.depth)]
+        if frame.stage == _PLANNING:
+            result = find_route(planner, outcome, pause_at)
+            if result == PAUSED:
+                return PAUSED
+            if result == FOUND:
+                copy_record(frame.route, planner.plans[planner.cursor.level])
+                frame.stage = _ROUTED
+            else:
+                root.depth -= 1
+        elif frame.stage == _ROUTED:
+            if outcome.nodes_expanded == pause_at:
+                return PAUSED
+            _expand(search, root.depth)
+            outcome.nodes_expanded += 1
+            outcome.nodes_generated += count(frame.sources)
+        elif not frame.sources:
+            root.depth -= 1
+        elif _try_next_move(search, root.depth):
+            root.depth += 1
+            child = search.path[unsigned(root.depth)]
+            if is_goal(search.geometry, child.white, child.black):
+                return FOUND
+    return EXHAUSTED
+
+
+@inline
+def _set_board(search: GuidedDescent, depth: int, white: int, black: int, slack: int) -> None:
+    frame = search.path[unsigned(depth)]
+    frame.white, frame.black, frame.slack = white, black, slack
+    frame.empty = first(empties_of(search.geometry, white, black))
+
+
+@inline
+def _start_planning(search: GuidedDescent, depth: int) -> None:
+    frame, flows = search.path[unsigned(depth)], search.flow
+    for colour in range(2):
+        cheapest = flows.flows[flows.latest[depth, colour]]
+        copy_record(search.planner.plans[0].shares[colour].flow, cheapest)
+    pose(search.planner, frame.white, frame.black, frame.slack)
+    frame.stage = _PLANNING
+
+
+@inline
+def _hand_down_route(geometry: Record, frame: Record, child: Record, source: int) -> None:
+    copy_record(child.route, frame.route)
+    share = child.route.shares[unsigned(frame.black >> source & 1)]
+    play_jump(share, direction_of(geometry, source, frame.empty), source)
+
+
+@inline
+def _expand(search: GuidedDescent, depth: int) -> None:
+    geometry, problem = search.geometry, search.planner.problem
+    frame, child = search.path[unsigned(depth)], search.path[unsigned(depth + 1)]
+    frame.sources = geometry.neighbours[frame.empty]
+    if depth:
+        frame.sources &= ~(1 << search.path[depth - 1].empty)
+    jumps = route_of(frame.route.shares[WHITE]) & leaving(frame.white)
+    jumps |= route_of(frame.route.shares[BLACK]) & leaving(frame.black)
+    rest = frame.on_route = tails(jumps & entering(geometry, 1 << frame.empty)) & frame.sources
+    frame.safe, frame.stage = 0, _EXPANDED
+    while rest:
+        _hand_down_route(geometry, frame, child, first(rest))
+        white, black = after_move(frame.white, frame.black, first(rest), frame.empty)
+        set_end(geometry, problem, START, white, black)
+        frame.safe |= is_flawless(geometry, problem, child.route) << first(rest)
+        rest = without_first(rest)
+
+
+@inline
+def _try_next_move(search: GuidedDescent, depth: int) -> bool:
+    """Sets up the next frame, unless the move is over the bound or leads to a known board."""
+    frame, child = search.path[unsigned(depth)], search.path[unsigned(depth + 1)]
+    source = first(frame.sources & frame.safe or frame.sources & frame.on_route or frame.sources)
+    frame.sources ^= 1 << source
+    colour = frame.black >> source & 1
+    slack = frame.slack - search.flow.move(depth, colour, source, frame.empty, frame.slack)
+    white, black = after_move(frame.white, frame.black, source, frame.empty)
+    if slack < 0 or (len(search.seen.entries) and seen_no_deeper(search.seen, white, black, depth)):
+        return False
+    _set_board(search, depth + 1, white, black, slack)
+    if frame.safe >> source & 1:
+        _hand_down_route(search.geometry, frame, child, source)
+        child.stage = _ROUTED
+    else:
+        _start_planning(search, depth + 1)
+    return True
