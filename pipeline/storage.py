@@ -16,13 +16,16 @@ from pipeline.errors import UsageError
 PathLike = str | os.PathLike[str]
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)", re.DOTALL)
-_AWS_PLACE = ("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+
+
+def _setting(*names: str) -> str | None:
+    return next(filter(None, map(os.environ.get, names)), None)
 
 
 @cache
 def _s3(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
-    region = None
-    if not endpoint and not any(map(os.environ.get, _AWS_PLACE)):
+    region = _setting("AWS_REGION", "AWS_DEFAULT_REGION")
+    if not endpoint and not region:
         region = fs.resolve_s3_region(bucket)
     return fs.S3FileSystem(
         endpoint_override=endpoint, region=region, connect_timeout=5, request_timeout=30
@@ -52,7 +55,9 @@ class Location:
             raise UsageError(f"{text}: only local paths and s3:// addresses can be used")
         if not path.strip("/"):
             raise UsageError(f"{text} names no bucket")
-        return Location("/".join(filter(None, path.split("/"))), True, s3_endpoint)
+        # Arrow does not read these itself, and the workers may not have them.
+        endpoint = s3_endpoint or _setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+        return Location("/".join(filter(None, path.split("/"))), True, endpoint)
 
     def __str__(self) -> str:
         return f"s3://{self.path}" if self.on_s3 else self.path

@@ -119,6 +119,7 @@ def _init(**options: Any) -> None:
     with (
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         patch("ray._private.utils.set_sigterm_handler"),  # Ray's would skip all cleaning up
+        patch("ray._private.worker.listen_error_messages"),  # it prints to standard output
     ):
         ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
     if threading.current_thread() is threading.main_thread() and on_sigterm is not None:

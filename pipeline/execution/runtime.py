@@ -53,12 +53,19 @@ class Runtime:
     def pool(self, job: Job, workers: int | None = None) -> Pool:
         if self.settings.in_process:
             return InProcessPool(job)
-        if self._link is None:
-            with self._timed("startup"):
-                self._link = self._start_ray()
+        link = self._started()
         from pipeline.execution.ray_pool import RayPool
 
-        return RayPool(self._link, job, self._local_slots(job, workers))
+        return RayPool(link, job, self._local_slots(job, workers))
+
+    def check_usable(self, job_memory: int) -> None:
+        """Find a wrong address or --memory now, and not after an old output has been removed."""
+        if not self.settings.in_process and self._address() != "local":
+            self._started()
+        elif not ray_start.is_running() or self._private_cpus:
+            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+            if job_memory > memory:
+                raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
 
     def account_to(self, session: Session) -> None:
         session.startup_seconds += self._seconds.pop("startup", 0)
@@ -70,8 +77,17 @@ class Runtime:
         yield
         self._seconds.update({name: time.perf_counter() - began})
 
+    def _address(self) -> str:
+        return self.settings.address or os.environ.get("RAY_ADDRESS") or "local"
+
+    def _started(self) -> "RayLink":
+        if self._link is None:
+            with self._timed("startup"):
+                self._link = self._start_ray()
+        return self._link
+
     def _start_ray(self) -> "RayLink":
-        address = self.settings.address or os.environ.get("RAY_ADDRESS") or "local"
+        address = self._address()
         if ray_start.is_running():
             notify("Using the Ray that this process is already connected to.")
         elif address == "local":

@@ -46,6 +46,9 @@ class FlatFolder(OutputFolder):
             return any(map(self._is_content, (c.base_name for c in self.staging.children())))
         return super()._is_content(name)
 
+    def _holds_work(self, manifest: Manifest) -> bool:
+        return bool(parts.list_parts(self.location))
+
     def _clear(self) -> None:
         (self.location / parts.SUCCESS).remove()
         for part in parts.list_parts(self.location):

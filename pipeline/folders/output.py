@@ -1,5 +1,6 @@
 """A folder that a command fills: claimed, locked, resumed or refused, and finished."""
 
+import os
 import time
 import uuid
 from collections import Counter
@@ -52,6 +53,7 @@ class OutputFolder:
         self.session = Session(started=time.time())
         self.was_complete = False  # and still is: there has been nothing to do
         self._fixed, self._overwrite = fixed, overwrite
+        self._products = list(entries)
         self._entries = [*entries, "tasks", self.staging_name]
         self._log: TaskLog | None = None
         self._check_apart_from(reads)
@@ -59,6 +61,7 @@ class OutputFolder:
     def __enter__(self) -> Self:
         try:
             self._earlier_manifest()  # a stranger's folder is not to be touched, even by the lock
+            self._is_new = not self.location.exists()
             self.location.make_folder()
             self._lock = lock(self.location)
         except OSError as error:
@@ -73,15 +76,20 @@ class OutputFolder:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        if error is not None:
+            error.work_has_begun = True  # type: ignore[attr-defined]
         try:
-            if error is not None:
-                error.work_has_begun = True  # type: ignore[attr-defined]
-            if not self.manifest.complete:
-                with suppress(OSError, KnightshiftError):  # the first failure is the one to report
+            with suppress(OSError, KnightshiftError):  # the first failure is the one to report
+                if isinstance(error, UsageError) and not self._holds_work(self.manifest):
+                    self._withdraw()
+                elif not self.manifest.complete:
                     stopped = isinstance(error, KeyboardInterrupt)
                     self._end_session("interrupted" if stopped else "failed")
         finally:
             self._lock.release()
+            if self._is_new and not self.location.on_s3:
+                with suppress(OSError):
+                    os.rmdir(self.location.path)  # if it is empty
 
     def fill(
         self,
@@ -171,12 +179,29 @@ class OutputFolder:
 
     def _begin(self) -> None:
         earlier = self._earlier_manifest()
-        if earlier is not None and self._overwrite:
+        if earlier is not None and (self._overwrite or self._was_false_start(earlier)):
             self._clear()
         elif earlier is not None:
             self._go_on_from(earlier)
         if not self.was_complete:
             self._start_session()
+
+    def _holds_work(self, manifest: Manifest) -> bool:
+        places = [self.location / name for name in self._products]
+        return any(session.rows for session in manifest.sessions) or any(
+            place.info().is_file or place.children() for place in places
+        )
+
+    def _was_false_start(self, earlier: Manifest) -> bool:
+        """It failed with nothing done, so the remedy may well be another setting."""
+        failed = bool(earlier.sessions) and earlier.sessions[-1].outcome == "failed"
+        return failed and not self._holds_work(earlier)
+
+    def _withdraw(self) -> None:
+        """A mistake that was found late leaves no more behind than one found early."""
+        self._clear()
+        self._remove_staging()
+        (self.location / MANIFEST).remove()
 
     def _clear(self) -> None:
         """The manifest stays until it is replaced, so that the folder is always known as ours."""

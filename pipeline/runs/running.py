@@ -61,7 +61,10 @@ def make_run(
     all_workers_first: bool = False,
 ) -> RunSummary:
     manifest = _manifest(origin, settings)
+    needs_table = manifest.settings["heuristic"] == EXACT
     results = output / RESULTS
+    if overwrite:
+        runtime.check_usable(0 if needs_table else settings.memory)
     with OutputFolder(
         output,
         manifest,
@@ -75,7 +78,6 @@ def make_run(
             source, schema = origin.stage(folder.staging / "input")
             folder.manifest.rows = source.rows
             puzzle = origin.puzzle
-            needs_table = manifest.settings["heuristic"] == EXACT
             table = runtime.table(puzzle) if needs_table and source.rows else None
             schema = schema.with_metadata({GOAL_KEY: puzzle.goal})
             filled = folder.fill(
