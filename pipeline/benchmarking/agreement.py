@@ -25,6 +25,10 @@ def numbered(run: Location, columns: tuple[str, ...]) -> Iterator[tuple[slice, C
             yield slice(first, first + len(chunk.batch)), chunk
 
 
+class Disagreement(KnightshiftError):
+    """Two runs contradict each other, so one of them is wrong. Resuming cannot mend that."""
+
+
 class Agreement:
     """Every result narrows its board's length to a range; an empty range is a disagreement.
 
@@ -48,7 +52,7 @@ class Agreement:
             self._at_least[rows] = np.maximum(self._at_least[rows], bound)
             self._at_most[rows] = np.fmin(self._at_most[rows], length)
         if len(disputed := np.flatnonzero(self._at_least > self._at_most)):
-            raise KnightshiftError(self._describe(int(disputed[0]), len(disputed)))
+            raise Disagreement(self._describe(int(disputed[0]), len(disputed)))
 
     def _describe(self, row: int, disputes: int) -> str:
         results = [_result(run, row) for run in self._runs]

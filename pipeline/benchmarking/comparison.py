@@ -4,6 +4,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from pipeline.benchmarking.agreement import Agreement
 from pipeline.benchmarking.grid import Cell, Side, planned_cells
 from pipeline.benchmarking.measuring import Measured, Row, finished_run, measure, ratio
@@ -37,7 +39,7 @@ def _medians(repeats: Sequence[Measured], names: Iterable[str]) -> Row:
     medians: Row = {}
     for name in names:
         values = [each.row[name] for each in repeats if each.row[name] is not None]
-        is_count = bool(values) and isinstance(values[0], int)
+        is_count = pa.types.is_integer(SUMMARY_SCHEMA.field(name).type)
         median = statistics.median_low if is_count else statistics.median
         medians[name] = median(values) if values else None
     return medians

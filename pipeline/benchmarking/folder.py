@@ -22,8 +22,8 @@ class BenchmarkFolder(OutputFolder):
         )
         self._settings = manifest.settings
 
-    def expect_work(self) -> None:
-        """A summary that leaves out the cell about to run must not pass for the final one."""
+    def withdraw_summary(self) -> None:
+        """The benchmark is unfinished again, and an old summary must not pass for its result."""
         self.manifest.settings = self._settings
         self._reopen()
         (self.location / SUMMARY).remove()

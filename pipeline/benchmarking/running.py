@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from pipeline.benchmarking.agreement import Agreement
+from pipeline.benchmarking.agreement import Agreement, Disagreement
 from pipeline.benchmarking.comparison import compare
 from pipeline.benchmarking.folder import BenchmarkFolder
 from pipeline.benchmarking.grid import Cell, Grid, load_settings
@@ -56,7 +56,12 @@ def bench(
     largest = replace(shared, workers=max(grid.workers, default=None))
     with BenchmarkFolder(location, manifest, overwrite, boards.files) as folder:
         with Runtime(largest, progress=progress) as runtime:
-            agreement = _Cells(runtime, folder, boards, shared).run(grid.schedule(boards.puzzle))
+            cells = _Cells(runtime, folder, boards, shared)
+            try:
+                agreement = cells.run(grid.schedule(boards.puzzle))
+            except Disagreement:
+                folder.withdraw_summary()
+                raise
         summary = compare(location, folder.manifest, agreement).summary(complete=True)
         write_summary(location, boards.puzzle.goal, summary.cells)
         folder.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
@@ -87,7 +92,7 @@ class _Cells:
         location = self._folder.location
         due = {cell for cell in schedule if not finished_run(cell.folder(location))}
         if due:
-            self._folder.expect_work()
+            self._folder.withdraw_summary()
         if any(cell.side.heuristic == EXACT for cell in due):
             self._runtime.table(self._boards.puzzle)  # first, so that Ray starts with room for it
         agreement = None

@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from pipeline.benchmarking import bench
+from pipeline.benchmarking.agreement import Disagreement
 from pipeline.benchmarking.grid import Grid, load_settings
 from pipeline.cli import options
 from pipeline.cli.report import html_option, print_report
@@ -30,8 +31,11 @@ def command(
     _, shared = load_settings(given["config"], {"s3_endpoint": given["s3_endpoint"]})
     if html is not None:  # a bad name should not come to light an hour later
         page_location(html, shared.s3_endpoint)
-    with options.resumable():
-        summary = bench(inputs, output, progress=True, **given)
+    try:
+        with options.resumable():
+            summary = bench(inputs, output, progress=True, **given)
+    except Disagreement as error:
+        raise KnightshiftError(str(error)) from None  # without the advice to resume
     print_report(output, html, shared.s3_endpoint, as_json)
     if crashed := [cell["cell"] for cell in summary.cells if cell["errors"]]:
         raise KnightshiftError(

@@ -43,7 +43,7 @@ def _sections(comparison: Comparison, summary: BenchSummary) -> list[Section]:
 
 def _headlines(summary: BenchSummary) -> dict[str, str]:
     done, planned = len(summary.cells), summary.planned_cells
-    found = {"Cells": f"{done:,}" if done == planned else f"{done:,} of {planned:,}"}
+    found = {"Cells (runs)": f"{done:,}" if done == planned else f"{done:,} of {planned:,}"}
     if not done:
         return found
     found["Boards"] = formats.number(summary.boards)
@@ -148,8 +148,8 @@ def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
         _WORKERS,
         Column("Wall time", "work_seconds", formats.duration),
         *([Column("Range", "range", str)] if repeated else []),
-        Column("Boards /s", "boards_per_second"),
-        Column("Nodes /s", "nodes_per_second", formats.short),
+        Column("Boards a second", "boards_per_second"),
+        Column("Nodes a second", "nodes_per_second", formats.short),
         *(gains if varies else []),
     ]
     note = "Over all boards, solved or not, without start-up, compilation or table building."
@@ -200,7 +200,7 @@ def _speedup_chart(rows: list[Record]) -> charts.Lines:
     spread = bool(counts) and counts[-1] > 8 * counts[0]
     return charts.Lines(
         "Speed-up",
-        "Wall time with the fewest workers, over wall time. A band spans the repeats.",
+        "How many times faster than with the fewest workers. A band spans any repeats.",
         charts.Axis(
             "Workers", formats.number, log=spread, ticks=counts if len(counts) < 12 else ()
         ),

@@ -20,11 +20,14 @@ _ASCII = str.maketrans({"–": "-", "×": "x", "µ": "u", "…": "...", "─": "
 def render(document: Document) -> str:
     """A table is never cut to fit, since half a number or half a board is a wrong one."""
     width = min(shutil.get_terminal_size().columns, _PROSE_WIDTH)
-    pairs = {**document.headlines, **document.facts}
+    indent = max(map(len, [*document.headlines, *document.facts])) + 2
     blocks = [
-        f"{document.kind.capitalize()} {document.name}",
+        f"{document.kind.capitalize()}: {document.name}",
         *(textwrap.fill(f"Note: {warning}", width) for warning in document.warnings),
-        "\n".join(f"{name:<{max(map(len, pairs)) + 2}}{value}" for name, value in pairs.items()),
+        *(
+            "\n".join(f"{name:<{indent}}{value}" for name, value in pairs.items())
+            for pairs in (document.headlines, document.facts)
+        ),
         *(_table(table, width) for table in document.tables if table.in_terminal),
     ]
     return _encodable("\n\n".join(blocks))

@@ -182,8 +182,8 @@ def _difficulty(scan: _Scan) -> Section:
 def _hardest(scan: _Scan, summary: Record) -> Section:
     known = {"optimal_solutions": "Optimal solutions", "search_effort": "Search effort"}
     columns = [
-        Column("Board", "board", board),
         Column("Length", "length"),
+        Column("Board", "board", board),
         *(Column(heading, name) for name, heading in known.items() if name in scan.labels),
         Column("Split", "split", text),
     ]

@@ -48,7 +48,7 @@ def _histogram(chart: charts.Histogram, axes: Axes) -> None:
     below = np.zeros(len(lengths))
     for index, (name, stack) in enumerate(chart.stacks.items()):
         heights = np.array([stack.get(length, 0) for length in lengths])
-        colour = SERIES[index % len(SERIES)]
+        colour = COLOURS.get(name, SERIES[index % len(SERIES)])
         axes.bar(lengths, heights, 0.85, bottom=below, label=name, color=colour)
         below = below + heights
     margin = max(0.8, (8 - lengths[-1] + lengths[0]) / 2)  # a lone bar should not fill the chart
@@ -83,7 +83,7 @@ def _shares(chart: charts.Shares, axes: Axes) -> None:
         axes.bar_label(bars, labels, label_type="center", color=ink, fontsize=9)
         left = left + shares
     axes.set_xlim(0, 1)
-    _label(axes, "x", charts.Axis("Share of worker time", formats.percent, ticks=(0, 0.5, 1)))
+    _label(axes, "x", charts.Axis("Share of worker time", "{:.0%}".format))
     _name_rows(axes, names)
     legend_above(axes)
 

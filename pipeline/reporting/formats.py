@@ -53,7 +53,9 @@ def percent(share: float | None) -> str:
 
 
 def times(factor: float | None) -> str:
-    return UNKNOWN if factor is None else f"{factor:.2f}×"
+    if factor is None:
+        return UNKNOWN
+    return f"{factor:.2f}×" if factor < 10 else f"{_three_digits(factor)}×"
 
 
 def span(least: object, most: object) -> str:

@@ -49,7 +49,7 @@ def render(document: Document) -> str:
 
 
 def _with_code(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _playable(puzzle: Puzzle, walk: Walk) -> dict[str, Any] | None:

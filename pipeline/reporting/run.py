@@ -144,9 +144,9 @@ def _outcomes(scan: RunScan, summary: Record) -> Section:
         statuses["not run yet"] = waiting
     unsolved = [
         Column("Row", "row", str),
-        Column("Board", "board", board),
         Column("Status", "status", text),
         Column("Lower bound", "lower_bound"),
+        Column("Board", "board", board),
         Column("Message", "message", text),
     ]
     examples, total = summary["unsolved"], summary["rows_done"] - scan.statuses["solved"]
@@ -156,13 +156,13 @@ def _outcomes(scan: RunScan, summary: Record) -> Section:
             charts.Histogram(
                 "Optimal lengths", "Solved boards at each length.", {"solved": scan.lengths}
             ),
+            charts.Bars("Statuses", "What became of each board.", charts.BOARDS, statuses),
             charts.Histogram(
                 "How far the proofs got",
-                "Boards that met a limit, by the length that their solution has at least.",
+                "Boards that met a limit. None has a solution shorter than its bound.",
                 {"unsolved": scan.lower_bounds},
                 charts.Axis("Proven lower bound (moves)", whole=True),
             ),
-            charts.Bars("Statuses", "What became of each board.", charts.BOARDS, statuses),
         ],
         [
             shared.count_table("Boards by status", "Status", statuses, folded=True),
@@ -171,7 +171,7 @@ def _outcomes(scan: RunScan, summary: Record) -> Section:
                 "Boards that were not solved",
                 [each for each in unsolved if any(row[each.key] is not None for row in examples)],
                 examples,
-                note=f"{len(examples)} of {total:,}." if total > len(examples) else "",
+                note=f"Showing {len(examples)} of {total:,}." if total > len(examples) else "",
             ),
         ],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 from typing import Any
 
 from pipeline.folders.manifest import Manifest
@@ -19,11 +20,11 @@ STATISTICS = {
 
 SOLVED = ("row", "board", "length", "moves", "nodes_expanded", "seconds")
 SOLVED_COLUMNS = (
-    Column("Row", "row", str),
-    Column("Board", "board", board),
     Column("Length", "length"),
+    Column("Board", "board", board),
     Column("Nodes expanded", "nodes_expanded"),
     Column("Time", "seconds", formats.duration),
+    Column("Row", "row", str),
 )
 
 
@@ -87,8 +88,8 @@ def timed_apart(records: Sequence[Mapping[str, Any]]) -> str:
 
 
 def provenance(manifest: Manifest, facts: Mapping[str, str]) -> dict[str, str]:
-    """`facts`, amid those that every folder has. A page gets shared, so it names no folder."""
-    files = [text(str(each["path"]).rpartition("/")[2]) for each in manifest.inputs]
+    """`facts`, amid those that every folder has. A page gets shared, so it shows no whole path."""
+    files = list(dict.fromkeys(_input_name(str(each["path"])) for each in manifest.inputs))
     versions = {**manifest.versions, "search_version": manifest.search_version}
     began = [datetime.fromtimestamp(session.started, UTC) for session in manifest.sessions[:1]]
     found = {
@@ -99,3 +100,12 @@ def provenance(manifest: Manifest, facts: Mapping[str, str]) -> dict[str, str]:
         "Versions": text(", ".join(f"{name} {each}" for name, each in versions.items() if each)),
     }
     return {name: value for name, value in found.items() if value}
+
+
+def _input_name(path: str) -> str:
+    """A part's own name says nothing, so its folder stands for it."""
+    file = PurePosixPath(path)
+    if not file.match("part-*.parquet"):
+        return text(file.name)
+    depth = 2 if file.parent.name in ("results", "data") else 1
+    return text("/".join(file.parent.parts[-depth:]) + "/")

@@ -17,6 +17,7 @@ COLOURS = {
     "writing": SERIES[2],
     "idle": "#cbd2d9",
     "cut off": SERIES[4],
+    "unsolved": SERIES[1],
     "unsolvable": SERIES[6],
     "too_long": SERIES[5],
     "timeout": SERIES[1],

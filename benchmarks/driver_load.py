@@ -1,0 +1,170 @@
+"""What a task costs the driver, and a projection of how many cores one driver can feed.
+
+Real Ray workers run tasks that only sleep, through the executor that `solve` uses. A driver
+feels the rate of tasks, so few workers with short tasks load it as many with long ones would.
+docs/scaling.md gives the method.
+
+    python -m benchmarks.driver_load
+"""
+
+import random
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import click
+import numpy as np
+import pyarrow as pa
+
+from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, TASKS_A_SECOND
+from pipeline.execution.runtime import Runtime
+from pipeline.execution.task_log import read_tasks
+from pipeline.folders.manifest import Manifest
+from pipeline.folders.output import OutputFolder
+from pipeline.settings import ExecutionSettings
+from pipeline.storage import Location
+from pipeline.terminal import print_json
+from solver.puzzle import GOALS
+
+TARGET_CORES = 1000
+_MOST_STARTING_ROUNDS = 20
+_UNPACED_TASKS_A_SECOND = 400  # only sizes the trial without sleep
+
+
+class Sleep(Job):
+    """One row is one task, which writes and publishes a part as any other does."""
+
+    schema = pa.schema({"row": pa.int64()})
+    max_rows, fixed_parts = 1, True
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+    def work(self, rows: range, first: int, start_until: float) -> Iterator[Batch]:
+        # Uneven, or all workers would end at the same moment for ever.
+        time.sleep(self.seconds * random.Random(first).uniform(0.5, 1.5))
+        yield Batch(len(rows))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Measured."""
+
+    sleep_seconds: float
+    workers: int
+    tasks: int
+    tasks_per_second: float
+    driver_cpu_seconds: float  # for one task, over all of the driver's threads
+    gap_median: float  # seconds from a worker's end of one task to its start of the next
+    gap_mean: float
+    gap_p95: float
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Derived, for tasks of one length."""
+
+    task_seconds: float
+    trial: Trial  # at the rate of tasks that TARGET_CORES would make
+    use: float  # of TARGET_CORES
+    most_cores: int  # where the driver has no time left
+
+
+@dataclass(frozen=True)
+class DriverLoad:
+    unpaced: Trial
+    projections: list[Projection]
+
+
+def measure_driver_load(workers: int = 64, seconds: float = 15.0) -> DriverLoad:
+    """Three trials of about `seconds` each. A worker needs about 100 MB."""
+    with Runtime(ExecutionSettings(workers=workers, address="local")) as runtime:
+        workers = _start_workers(runtime)
+        unpaced = _trial(runtime, 0, max(round(seconds * _UNPACED_TASKS_A_SECOND), 4 * workers))
+        projections = []
+        for task_seconds in (LONGEST_SLICE, TARGET_CORES / TASKS_A_SECOND):
+            rate = TARGET_CORES / task_seconds
+            trial = _trial(runtime, workers / rate, max(round(seconds * rate), 4 * workers))
+            projections.append(project(task_seconds, trial, unpaced))
+    return DriverLoad(unpaced, projections)
+
+
+def project(task_seconds: float, trial: Trial, unpaced: Trial) -> Projection:
+    """Each progress report is charged as a whole task, which sends two."""
+    most_cores = max(unpaced.tasks_per_second - REPORTS_A_SECOND, 0) * task_seconds
+    use = min(task_seconds / (task_seconds + trial.gap_mean), most_cores / TARGET_CORES)
+    return Projection(task_seconds, trial, use, int(most_cores))
+
+
+def _start_workers(runtime: Runtime) -> int:
+    """Ray starts a process only while tasks wait, so keep them waiting until all are there."""
+    slots = runtime.pool(Sleep(0)).slots()  # fewer than were asked for, if memory is short
+    for _ in range(_MOST_STARTING_ROUNDS):
+        if _trial(runtime, slots / 16, 3 * slots).workers >= slots:
+            break
+    return slots
+
+
+def _trial(runtime: Runtime, sleep: float, tasks: int) -> Trial:
+    manifest = Manifest(kind="sleep", goal=GOALS["classic"], settings={})
+    with tempfile.TemporaryDirectory() as scratch:
+        location = Location.of(scratch)
+        with OutputFolder(location, manifest, fixed=(), entries=["parts"]) as folder:
+            began = time.process_time()
+            job, rows = Sleep(sleep), Numbers(tasks)
+            folder.fill(location / "parts", runtime, job, rows)
+            cpu_seconds = time.process_time() - began
+            folder.finish({})
+        log = read_tasks(location).sort_by([("worker", "ascending"), ("started", "ascending")])
+    worker, started, ended = (log[name].to_numpy() for name in ("worker", "started", "ended"))
+    gaps = (started[1:] - ended[:-1])[worker[1:] == worker[:-1]]
+    return Trial(
+        sleep_seconds=sleep,
+        workers=len(set(worker)),
+        tasks=len(log),
+        tasks_per_second=float((len(log) - 1) / (started.max() - started.min())),
+        driver_cpu_seconds=cpu_seconds / len(log),
+        gap_median=float(np.median(gaps)),
+        gap_mean=float(gaps.mean()),
+        gap_p95=float(np.quantile(gaps, 0.95)),
+    )
+
+
+def tables(load: DriverLoad) -> str:
+    """In Markdown, as docs/scaling.md has them."""
+    lines = [
+        "| Mean sleep | Workers | Tasks | Tasks a second | Driver CPU a task "
+        "| Gap: median | mean | 95th percentile |",
+        "|---:" * 8 + "|",
+    ]
+    for trial in [*(each.trial for each in load.projections), load.unpaced]:
+        costs = trial.driver_cpu_seconds, trial.gap_median, trial.gap_mean, trial.gap_p95
+        lines.append(
+            f"| {trial.sleep_seconds:.2f} s | {trial.workers} | {trial.tasks:,} "
+            f"| {trial.tasks_per_second:.0f} | {' | '.join(f'{1e3 * s:.1f} ms' for s in costs)} |"
+        )
+    lines += [
+        "",
+        f"| Task length | Projected use of {TARGET_CORES:,} cores | Projected most cores |",
+        "|---:" * 3 + "|",
+        *(f"| {p.task_seconds:g} s | {p.use:.1%} | {p.most_cores:,} |" for p in load.projections),
+    ]
+    return "\n".join(lines)
+
+
+@click.command(help=__doc__.partition("\n")[0])
+@click.option("--workers", type=click.IntRange(1), default=64, show_default=True)
+@click.option("--seconds", type=click.FloatRange(0), default=15.0, help="For each trial.")
+@click.option("--json", "as_json", is_flag=True)
+def main(workers: int, seconds: float, as_json: bool) -> None:
+    load = measure_driver_load(workers, seconds)
+    if as_json:
+        print_json(asdict(load))
+    else:
+        click.echo(tables(load))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,232 @@
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+from pipeline import KnightshiftError, UsageError
+from pipeline.benchmarking.grid import Grid
+from solver.puzzle import Puzzle
+from tests.support import editing, runs
+
+CLASSIC = Puzzle.from_goal("classic")
+EASY = [row for row in runs.reference("classic_by_length") if row["true_length"] == "6"][:4]
+QUICK = {"heuristic": ["flow", "misplaced"], "memory": 1, "in_process": True}
+FLOW, MISPLACED = "flow-m1-all-wall-r1", "misplaced-m1-all-wall-r1"
+
+
+@pytest.fixture
+def boards(tmp_path):
+    return runs.write_boards(tmp_path / "in.parquet", [row["board"] for row in EASY])
+
+
+@pytest.fixture
+def done(boards, tmp_path):
+    pipeline.bench(boards, tmp_path / "bench", **QUICK)
+    return tmp_path / "bench"
+
+
+def by_cell(cells):
+    return {cell["cell"]: cell for cell in cells}
+
+
+def picked(row, expected):
+    return {name: row[name] for name in expected}
+
+
+def test_each_cell_is_a_run_with_a_row_in_the_summary(knightshift, boards, tmp_path):
+    result = knightshift(
+        *("bench", boards, "-o", tmp_path / "b", "--in-process", "--json"),
+        *("--memory", 0, "--memory", 1, "--repeat", 2, "--html", tmp_path / "b" / "page.html"),
+    )
+    assert result.exit_code == 0, result.stderr
+    summary = json.loads(result.stdout)
+    assert summary["cells"] == pq.read_table(tmp_path / "b" / "summary.parquet").to_pylist()
+    assert [side["side"] for side in summary["sides"]] == ["flow, 0 MiB", "flow, 1 MiB"]
+    assert len(summary["cells"]) == 4
+    for cell in summary["cells"]:
+        run = tmp_path / "b" / "cells" / cell["cell"]
+        runs.assert_verified(run)
+        assert runs.manifest(run)["settings"]["memory"] == cell["memory"]
+        assert cell["nodes_max"] == max(runs.results(run)["nodes_expanded"].to_pylist())
+        assert "CPUs" in cell["hardware"]
+        assert "numba" in cell["versions"]
+        assert not cell["interrupted"]
+    assert "Boards solved against time" in (tmp_path / "b" / "page.html").read_text()
+
+
+def test_means_cover_only_the_boards_that_every_cell_solved(boards, done):
+    editing.set_columns(
+        done / "cells" / FLOW,
+        cut_at=[1],
+        nodes_expanded=[2, 8, 1000, 5000],
+        seconds=[0.1, 0.4, 9.0, 9.0],
+    )
+    editing.set_columns(
+        done / "cells" / MISPLACED,
+        cut_at=[3],
+        status=["solved", "solved", "timeout", "node_limit"],
+        length=[6, 6, None, None],
+        lower_bound=[6, 6, 6, 4],
+        nodes_expanded=[100, 900, 7, None],
+    )
+    editing.set_session(done / "cells" / FLOW, work_seconds=2.0)
+    summary = pipeline.bench(boards, done, **QUICK)
+    flow = {
+        "coverage": 1,
+        "common_boards": 2,
+        "nodes_geomean": 4,
+        "nodes_median": 5,
+        "nodes_p95": 7.7,
+        "nodes_max": 8,
+        "seconds_geomean": 0.2,
+        "boards_per_second": 2,
+        "nodes_per_second": 3005,
+    }
+    misplaced = {"coverage": 0.5, "nodes_geomean": 300, "nodes_expanded": 1007}
+    for name, expected in (FLOW, flow), (MISPLACED, misplaced):
+        assert picked(by_cell(summary.cells)[name], expected) == pytest.approx(expected)
+    assert pipeline.report(done).as_dict() == summary.as_dict()
+
+
+def test_speedup_is_between_medians_and_passes_over_flagged_repeats(boards, tmp_path):
+    folder = tmp_path / "b"
+    pipeline.bench(boards, folder, memory=1, workers=1, in_process=True)
+    seconds = {2: [12, 10, 50], 4: [6, 1, 8], 16: [3, 3, 3]}
+    for workers, repeats in seconds.items():
+        for repeat, taken in enumerate(repeats, 1):
+            cell = folder / "cells" / f"flow-m1-all-w{workers}-r{repeat}"
+            shutil.copytree(folder / "cells" / "flow-m1-all-w1-r1", cell)
+            rows = 1 if taken == 1 else len(EASY)  # as if resumed for its last row
+            editing.set_session(cell, work_seconds=taken, workers=min(workers, 10), rows=rows)
+    settings = runs.manifest(folder)["settings"] | {"workers": [16, 2, 4], "repeat": 3}
+    editing.set_manifest(folder, settings=settings)
+
+    report = pipeline.report(folder)
+    names = "workers", "repeats", "speedup", "efficiency", "flagged"
+    assert [tuple(row[name] for name in names) for row in report.as_dict()["scaling"]] == [
+        (2, 3, 1, 1, False),
+        (4, 2, pytest.approx(12 / 7), pytest.approx(6 / 7), False),
+        (16, 3, 4, pytest.approx(0.8), True),
+    ]
+    assert "w4-r2 (interrupted)" in " ".join(str(report).split())
+    assert "(10 of 16 workers)" in " ".join(str(report).split())
+    assert ">ideal<" in report.html()
+
+
+@pytest.mark.parametrize(
+    ("status", "length", "bound", "claim"),
+    [
+        ("solved", 8, 8, "length 8"),
+        ("solved", 4, 4, "length 4"),
+        ("timeout", None, 8, "timeout, at least 8 moves"),
+        ("unsolvable", None, None, "unsolvable"),
+    ],
+)
+def test_a_disagreement_fails_and_names_the_board(
+    knightshift, boards, done, status, length, bound, claim
+):
+    editing.set_columns(
+        done / "cells" / MISPLACED,
+        cut_at=[1],
+        status=["solved", "solved", status, "solved"],
+        length=[6, 6, length, 6],
+        lower_bound=[6, 6, bound, 6],
+    )
+    flags = "--heuristic", "flow", "--heuristic", "misplaced", "--memory", 1, "--in-process"
+    result = knightshift("bench", boards, "-o", done, *flags)
+    assert result.exit_code == 1
+    for words in f"row 2, {EASY[2]['board']}", f"{FLOW}: length 6", f"{MISPLACED}: {claim}":
+        assert words in result.stderr
+    assert "To resume" not in result.stderr
+    assert not (done / "summary.parquet").exists()
+    with pytest.raises(KnightshiftError, match="disagree"):
+        pipeline.report(done)
+
+
+def test_an_interrupted_benchmark_is_reported_and_resumed(boards, done):
+    untouched = runs.manifest(done / "cells" / FLOW)
+    editing.set_columns(done / "cells" / MISPLACED, cut_at=[2])
+    runs.part_files(done / "cells" / MISPLACED)[1].unlink()
+    halfway = pipeline.report(done)
+    assert list(by_cell(halfway.as_dict()["cells"])) == [FLOW]
+    assert "not finished" in str(halfway)
+
+    summary = pipeline.bench(boards, done, **QUICK)
+    assert summary.complete
+    assert [cell["interrupted"] for cell in summary.cells] == [False, True]
+    assert runs.manifest(done / "cells" / FLOW) == untouched
+
+
+def test_a_cell_whose_time_was_not_recorded_has_no_speed(boards, done):
+    shutil.rmtree(done / "cells" / FLOW / "tasks")
+    cell = by_cell(pipeline.bench(boards, done, **QUICK).cells)[FLOW]
+    assert cell["work_seconds"] is cell["boards_per_second"] is cell["speedup"] is None
+    assert "Throughput" in pipeline.report(done).html()
+
+
+def test_a_benchmark_may_gain_cells_but_not_lose_any_or_change_limits(boards, done):
+    assert len(pipeline.bench(boards, done, **QUICK, repeat=2).cells) == 4
+    with pytest.raises(UsageError, match="leave out its cell flow-m1-all-wall-r2"):
+        pipeline.bench(boards, done, **QUICK)
+    with pytest.raises(UsageError, match="--max-nodes was not set"):
+        pipeline.bench(boards, done, **QUICK, repeat=2, max_nodes=5)
+    assert len(pq.read_table(done / "summary.parquet")) == 4
+    pipeline.bench(boards, done, **QUICK, overwrite=True)
+    assert sorted(cell.name for cell in (done / "cells").iterdir()) == [FLOW, MISPLACED]
+
+
+def test_with_no_board_in_common_there_is_coverage_but_no_mean(boards, tmp_path):
+    summary = pipeline.bench(boards, tmp_path / "b", **QUICK, max_length=1)
+    assert [(side["coverage"], side["nodes_geomean"]) for side in summary.sides] == [(0, None)] * 2
+    assert "No board was solved in every cell" in pipeline.report(tmp_path / "b").html()
+
+
+def test_cells_run_in_shuffled_rounds():
+    grid = Grid(heuristic=("flow", "distance", "misplaced"), workers=(1, 2, 4), repeat=2)
+    schedule = grid.schedule(CLASSIC)
+    assert sorted(schedule) == sorted(grid.cells(CLASSIC))
+    assert [cell.repeat for cell in schedule] == [1] * 9 + [2] * 9
+    assert [cell[:2] for cell in schedule[:9]] != [cell[:2] for cell in schedule[9:]]
+    assert schedule == grid.schedule(CLASSIC)
+
+
+def test_no_cell_is_planned_twice():
+    grid = Grid(heuristic=("auto", "exact", "flow", "flow"), memory=(0, 1), workers=(1, 1))
+    names = [cell.name for cell in grid.cells(CLASSIC)]
+    assert names == ["exact-m0-all-w1-r1", "flow-m0-all-w1-r1", "flow-m1-all-w1-r1"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--workers", 2], "--in-process has one worker"),
+        (["--repeat", 0], "--repeat must be at least 1"),
+        (["--html", "in.parquet"], "is no HTML file"),
+        (["--config", "empty.toml"], "--heuristic needs at least one value"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(knightshift, boards, monkeypatch, flags, message):
+    monkeypatch.chdir(boards.parent)
+    (boards.parent / "empty.toml").write_text("heuristic = []")
+    result = knightshift("bench", boards, "-o", "b", "--in-process", *flags)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+    assert not (boards.parent / "b").exists()
+
+
+def test_no_boards_and_no_room_for_the_table_are_refused(tmp_path):
+    with pytest.raises(UsageError, match="no boards"):
+        pipeline.bench(runs.write_boards(tmp_path / "none.parquet", []), tmp_path / "b")
+    large = runs.write_boards(tmp_path / "7.parquet", [Puzzle.from_goal("7x7").goal])
+    with pytest.raises(UsageError, match="table"):
+        pipeline.bench(large, tmp_path / "b", goal="7x7", heuristic=["flow", "exact"])
+    assert not (tmp_path / "b").exists()
+
+
+def test_the_heuristics_config(boards, tmp_path):
+    config = runs.ROOT / "configs" / "bench-heuristics.toml"
+    summary = pipeline.bench(boards, tmp_path / "b", config=config, memory=1, in_process=True)
+    nodes = {side["side"]: side["nodes_geomean"] for side in summary.sides}
+    assert summary.common_boards == len(EASY)
+    assert nodes["flow, pruning all"] <= nodes["misplaced, pruning none"]

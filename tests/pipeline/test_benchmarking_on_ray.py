@@ -1,0 +1,71 @@
+import json
+import sys
+
+import pytest
+from ray.cluster_utils import Cluster
+
+from benchmarks.driver_load import Trial, project
+from pipeline.benchmarking.machines import describe, this_machine
+from pipeline.execution.planner import REPORTS_A_SECOND
+from pipeline.execution.ray_start import loopback_only
+from tests.support import runs
+
+
+def cells_of(command):
+    done = command.finish()
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)["cells"]
+
+
+def test_the_scaling_config(start, tmp_path):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(40))
+    config = runs.ROOT / "configs" / "bench-scaling.toml"
+    flags = "--config", config, "--memory", 8, "--json"
+    cells = cells_of(start("bench", boards, "-o", tmp_path / "b", *flags))
+    assert [cell["workers"] for cell in cells] == [1, 1, 1, 2, 2, 2]
+    assert {(cell["mode"], cell["coverage"]) for cell in cells} == {("local", 1)}
+    assert len({cell["nodes_expanded"] for cell in cells}) == 1
+    assert sum(cell["startup_seconds"] > 0 for cell in cells) == 1  # one Ray serves them all
+    for cell in cells:
+        assert 1 <= cell["workers_used"] <= cell["workers"]
+        shares = [value for name, value in cell.items() if name.startswith("share_")]
+        assert sum(shares) == pytest.approx(1)
+
+
+def test_a_cell_that_a_cluster_cannot_staff_is_flagged(start, tmp_path, monkeypatch):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(10))
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "for-this-test")
+    node = {"num_cpus": 1, "object_store_memory": 200 * 2**20, "include_dashboard": False}
+    with loopback_only():
+        cluster = Cluster(initialize_head=True, head_node_args=node)
+        try:
+            flags = "--workers", 1, "--workers", 2, "--wait-for-workers", 1, "--memory", 8, "--json"
+            place = "-o", tmp_path / "b", "--address", cluster.address
+            cells = cells_of(start("bench", boards, *place, *flags))
+        finally:
+            cluster.shutdown()
+    assert [(c["workers_used"], c["fewer_workers"]) for c in cells] == [(1, False), (1, True)]
+    assert {(cell["mode"], cell["node_count"]) for cell in cells} == {("cluster", 1)}
+    assert {cell["hardware"] for cell in cells} == {describe(this_machine())}
+
+
+def test_the_drivers_load_is_measured(start):
+    program = sys.executable, "-m", "benchmarks.driver_load"
+    flags = "--workers", 2, "--seconds", 0.1, "--json"
+    done = start(*flags, program=program, cwd=runs.ROOT).finish()
+    assert done.returncode == 0, done.stderr
+    load = json.loads(done.stdout)
+    assert load["unpaced"]["tasks"] == 40
+    for trial in [load["unpaced"], *(each["trial"] for each in load["projections"])]:
+        assert 0 < trial["gap_median"] <= trial["gap_p95"]
+        assert trial["driver_cpu_seconds"] > 0
+
+
+def test_the_projection_is_limited_by_gaps_or_by_the_drivers_rate():
+    def trial(rate, gap):
+        return Trial(0, 64, 1000, rate + REPORTS_A_SECOND, 0.001, gap, gap, gap)
+
+    by_gaps = project(9, trial(100, 1), unpaced=trial(500, 0))
+    assert (by_gaps.use, by_gaps.most_cores) == (pytest.approx(0.9), 4500)
+    by_rate = project(9, trial(100, 0), unpaced=trial(50, 0))
+    assert (by_rate.use, by_rate.most_cores) == (pytest.approx(0.45), 450)

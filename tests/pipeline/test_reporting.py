@@ -1,0 +1,161 @@
+import json
+import re
+import shutil
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import pipeline
+from pipeline.execution.task_log import TASK_SCHEMA
+from pipeline.measures.worker_time import Stint
+from pipeline.reporting import charts, drawing
+from tests.support import editing, runs
+from tests.support.s3 import s3_store
+
+QUICK = {"heuristic": "flow", "memory": 1, "in_process": True}
+
+
+def solved(folder, boards, **options):
+    file = runs.write_boards(folder / "in.parquet", boards)
+    pipeline.solve(file, folder / "run", **QUICK | options)
+    return folder / "run"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return solved(tmp_path, [*runs.classic_boards(30), "[bold]no\x1b[2J board"])
+
+
+def test_the_figures_of_a_run(knightshift, run):
+    editing.set_columns(run, cut_at=[4, 17])
+    summary = json.loads(knightshift("report", run, "--json").stdout)
+    results, lengths = runs.results(run).to_pylist()[:30], runs.classic_lengths(30)
+    nodes = [row["nodes_expanded"] for row in results]
+    assert (summary["complete"], summary["rows"], summary["rows_done"]) == (True, 31, 31)
+    assert +Counter(summary["statuses"]) == {"solved": 30, "invalid": 1}
+    assert summary["lengths"] == Counter(map(str, lengths))
+    assert summary["length"]["mean"] == pytest.approx(np.mean(lengths))
+    assert summary["nodes_expanded"] == sum(nodes)
+    assert summary["effort"]["flow"]["nodes"]["p95"] == pytest.approx(np.percentile(nodes, 95))
+    assert [row["nodes_expanded"] for row in summary["hardest"]] == sorted(nodes)[:-11:-1]
+    assert [row["length"] for row in summary["longest"]] == sorted(lengths)[:-11:-1]
+    for row in summary["hardest"] + summary["longest"]:
+        assert row.items() <= results[row["row"]].items()
+    assert [row["row"] for row in summary["unsolved"]] == [30]
+    assert sum(summary["worker_time"].values()) == pytest.approx(1)
+    assert pipeline.report(run / "results").as_dict() == summary
+
+
+def test_a_users_text_cannot_drive_the_terminal(knightshift, run):
+    shown = knightshift("report", run).stdout
+    assert "[bold]no\\x1b[2J board" in shown
+    assert "\x1b" not in shown
+    assert re.search(r"solved +30 +96.8%", shown)
+
+
+def test_a_narrow_ascii_terminal_loses_nothing(start, run):
+    shown = start("report", run, env={"PYTHONIOENCODING": "ascii", "COLUMNS": "40"}).finish().stdout
+    assert shown.isascii()
+    assert "\\u" not in shown
+    assert pipeline.report(run).as_dict()["hardest"][0]["board"] in shown
+
+
+def test_an_unfinished_run(run):
+    editing.set_columns(run, cut_at=[10, 20])
+    runs.part_files(run)[1].unlink()
+    assert "do not hold the rows that the manifest counts" in pipeline.report(run).html()
+    editing.set_manifest(run, complete=False, totals={})
+    report = pipeline.report(run)
+    assert (report.as_dict()["complete"], report.as_dict()["rows_done"]) == (False, 21)
+    assert "21 of 31" in str(report)
+    assert re.search(r"not run yet +10 ", str(report))
+
+
+def test_a_run_that_has_only_its_manifest(run):
+    shutil.rmtree(run / "results")
+    shutil.rmtree(run / "tasks")
+    editing.set_manifest(run, complete=False, rows=None, sessions=[{"started": 0}])
+    assert "This run is not finished" in pipeline.report(run).html()
+
+
+def test_a_run_with_no_solved_board_shows_its_bounds(tmp_path):
+    report = pipeline.report(solved(tmp_path, runs.classic_boards(5), max_nodes=1))
+    assert sum(report.as_dict()["lower_bounds"].values()) == 5
+    assert report.as_dict()["length"] == {"min": None, "mean": None, "max": None}
+    page = report.html()
+    assert "How far the proofs got" in page
+    assert "Effort against length" not in page
+    assert 'id="stepper"' not in page
+
+
+@pytest.mark.parametrize("boards", [[], [runs.CLASSIC_GOAL]])
+@pytest.mark.filterwarnings("error")
+def test_the_smallest_runs(tmp_path, boards):
+    report = pipeline.report(solved(tmp_path, boards), html=tmp_path / "page.html")
+    assert report.as_dict()["lengths"] == ({"0": 1} if boards else {})
+    json.dumps(report.as_dict(), allow_nan=False)
+    assert "How it was made" in (tmp_path / "page.html").read_text()
+
+
+def test_a_retry_is_reported_by_heuristic(tmp_path):
+    run = solved(tmp_path, runs.classic_boards(20), heuristic="distance", max_nodes=50_000)
+    pipeline.retry(run, tmp_path / "again", **QUICK, max_nodes=10**9)
+    summary = pipeline.report(tmp_path / "again").as_dict()
+    assert set(summary["effort"]) == {"distance", "flow"}
+    assert summary["effort"]["distance"]["nodes"]["max"] <= 50_000
+
+
+def test_a_run_of_the_first_format_is_reported():
+    run = runs.ROOT / "tests" / "fixtures" / "run-v1"
+    assert pipeline.report(run).as_dict()["lengths"] == runs.manifest(run)["totals"]["lengths"]
+
+
+def test_a_benchmark_on_s3(tmp_path):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
+    with s3_store("reports") as endpoint:
+        summary = pipeline.bench(boards, "s3://reports/b", s3_endpoint=endpoint, **QUICK)
+        report = pipeline.report("s3://reports/b", s3_endpoint=endpoint)
+    assert report.as_dict() == summary.as_dict()
+    assert summary.common_boards == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere"], "does not exist"),
+        (["."], "has no manifest.json"),
+        (["in.parquet"], "has no manifest.json"),
+        (["run", "--html", "run/manifest.json"], "is no HTML file"),
+        (["run", "--html", "run"], "is no HTML file"),
+        (["run", "--html", "run/results/page.html"], "would break Parquet readers"),
+        (["run", "--html", "in.parquet/page.html"], "in.parquet/page.html"),
+    ],
+)
+def test_mistakes(knightshift, run, monkeypatch, arguments, message):
+    monkeypatch.chdir(run.parent)
+    result = knightshift("report", *arguments)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+    runs.assert_verified(run)
+
+
+@pytest.mark.parametrize("folder", ["results", "tasks"])
+def test_a_damaged_file_is_named(knightshift, run, folder):
+    file = next((run / folder).glob("*.parquet"))
+    file.write_bytes(file.read_bytes()[:-20])
+    result = knightshift("report", run)
+    assert (result.exit_code, str(run / folder) in result.stderr) == (2, True), result.stderr
+
+
+def test_the_timeline_of_a_large_cluster_stays_small():
+    started = np.arange(30_000) // 100 * 15.0
+    columns = {"started": started, "ended": started + 14, "worker": np.arange(30_000) % 100}
+    columns["outcome"] = ["done"] * 29_999 + ["killed"]
+    tasks = pa.table(
+        {f.name: columns.get(f.name, pa.nulls(30_000, f.type)) for f in TASK_SCHEMA}, TASK_SCHEMA
+    )
+    svg = drawing.svg(charts.timeline_chart([Stint(tasks, 100, 4_500)] * 2), width=10)
+    assert len(svg) < 300_000
+    for words in "first 64 of 100", "minutes", "resumed":
+        assert words in svg
