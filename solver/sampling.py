@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.compiling import Record, inline, kernel, read_only
+from solver.geometry import after_move, empties_of, geometry_of
 from solver.machine import first, shift_right, without_first, wrapping_add
 from solver.numbering import board_at, numbering_of
-from solver.puzzle import BLACK, WHITE, Boards, Puzzle, signed
+from solver.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, signed
 
 # SplitMix64's constants.
 _STEP = signed(0x9E3779B97F4A7C15)
@@ -74,3 +75,79 @@ def numbered_boards(puzzle: Puzzle, numbers: NDArray[np.int64]) -> Boards:
 def _look_up(numbering: Record, numbers: NDArray[np.int64], boards: Boards) -> None:
     for row in range(len(numbers)):
         boards[row, WHITE], boards[row, BLACK] = board_at(numbering, numbers[row])
+
+
+def numbers_in(bitset: NDArray[np.int64]) -> NDArray[np.int64]:
+    numbers = np.empty(int(np.bitwise_count(bitset.view(np.uint64)).sum()), np.int64)
+    _list_members(bitset, numbers)
+    return numbers
+
+
+@kernel
+def _list_members(bitset: NDArray[np.int64], numbers: NDArray[np.int64]) -> None:
+    size = 0
+    for at in range(len(bitset)):
+        word = bitset[at]
+        while word:
+            numbers[size] = at * 64 + first(word)
+            size += 1
+            word = without_first(word)
+
+
+def lottery(seed: int, names: NDArray[np.int64], winners: int) -> NDArray[np.intp]:
+    """A uniform choice among distinct rows of integers: those with the lowest seeded hash.
+
+    The choice does not depend on the rows' order, and more winners only add to it.
+    """
+    tickets = np.empty(len(names), np.int64)
+    _hash_rows(seed, read_only(names, np.int64), tickets)
+    if winners >= len(tickets):
+        return np.argsort(tickets)
+    lowest = np.argpartition(tickets, winners)[:winners]
+    return lowest[np.argsort(tickets[lowest])]
+
+
+@kernel
+def _hash_rows(seed: int, names: NDArray[np.int64], tickets: NDArray[np.int64]) -> None:
+    for row in range(len(names)):
+        state = seed
+        for column in range(names.shape[1]):
+            state = stream_of(state, names[row, column])
+        tickets[row] = state
+
+
+def random_walks(puzzle: Puzzle, seed: int, first: int, aims: NDArray[np.int64]) -> Boards:
+    """Walks from the goal, numbered from `first`, that never undo the last move unless stuck.
+
+    Each has at least as many steps as its aim, and the same parity. A walk seldom takes the
+    shortest way, so most are given more: up to five times as many.
+    """
+    boards = np.empty((len(aims), 2), np.int64)
+    _wander(geometry_of(puzzle), seed, first, read_only(aims, np.int64), boards)
+    return boards
+
+
+@kernel
+def _wander(
+    geometry: Record, seed: int, start: int, aims: NDArray[np.int64], boards: Boards
+) -> None:
+    choices = np.empty(8 * MAX_CELLS, np.int64)
+    for row in range(len(aims)):
+        state, stretch = draw(stream_of(~seed, start + row), 5)
+        state, detours = draw(state, aims[row] * stretch // 2 + 1)
+        white, black, way_back = geometry.goal[WHITE], geometry.goal[BLACK], 0
+        for _ in range(aims[row] + 2 * detours):
+            size, targets = 0, empties_of(geometry, white, black)
+            while targets:
+                sources = geometry.neighbours[first(targets)] & (white | black)
+                while sources:
+                    choices[size] = first(sources) << 6 | first(targets)
+                    size += choices[size] != way_back
+                    sources = without_first(sources)
+                targets = without_first(targets)
+            state, choice = draw(state, max(size, 1))
+            move = choices[choice] if size else way_back
+            if move:
+                white, black = after_move(white, black, move >> 6, move & 63)
+                way_back = (move & 63) << 6 | move >> 6
+        boards[row, WHITE], boards[row, BLACK] = white, black

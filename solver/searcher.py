@@ -37,10 +37,7 @@ class Searcher:
     ) -> None:
         self.puzzle, self.settings = puzzle, settings
         self.heuristic = settings.heuristic_for(puzzle)
-        self._max_length, self._max_nodes = (
-            NEVER if limit is None else min(int(limit), NEVER)
-            for limit in (settings.max_length, settings.max_nodes)
-        )
+        self.limit(settings.max_length, settings.max_nodes)
         if self.heuristic == EXACT:
             self._table = table or load_table(puzzle)
         else:
@@ -49,6 +46,12 @@ class Searcher:
             if stranding.may_strand(puzzle):
                 stranding.flood(geometry_of(puzzle), *puzzle.goal_board, 1, 1.0)
         self.solve(np.array([puzzle.goal_board]))
+
+    def limit(self, max_length: int | None, max_nodes: int | None) -> None:
+        """Replaces the settings' limits for the batches to come."""
+        self._max_length, self._max_nodes = (
+            NEVER if most is None else min(int(most), NEVER) for most in (max_length, max_nodes)
+        )
 
     def solve(self, boards: Boards, start_bounds: StartBounds | None = None) -> Results:
         return Results.concatenate(list(self.stream(boards, start_bounds)))
