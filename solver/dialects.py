@@ -6,6 +6,7 @@ A spelling is accepted only where it has one reading. Whatever is left over goes
 
 import json
 import re
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,9 @@ from solver.puzzle import GOALS, BoardError, Puzzle
 MAX_BOARD_TEXT = 4096  # characters; the largest board needs under 500 in any spelling
 
 NUMBERED_SQUARES = {0: "0", 1: "1", -1: "*", 2: "*"}
+
+# FEN that has a knight, and whose runs of empty squares are single digits.
+PLAIN_FEN = r"^(?P<placement>(?:[1-9]?/)*[1-9]?[Nn](?:[1-9]?[Nn/])*[1-9]?)(?: [wb](?: .*)?)?$"
 
 _TO_ASCII: dict[int, int | None] = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # full-width forms
@@ -37,13 +41,21 @@ def read_board(puzzle: Puzzle, text: str) -> tuple[int, int]:
     if len(text) > MAX_BOARD_TEXT:
         raise BoardError(f"the board has {len(text):,} characters; the limit is {MAX_BOARD_TEXT:,}")
     text = _LINE_END.sub("\n", to_ascii(text))
+    try:
+        return _read(puzzle, text)
+    except BoardError:
+        if text != text.strip():  # a space may be a square, so trimming comes second
+            with suppress(BoardError):
+                return _read(puzzle, text.strip())
+        raise
+
+
+def _read(puzzle: Puzzle, text: str) -> tuple[int, int]:
     if text.lstrip().startswith("["):
-        rows = _list_rows(text)
-    elif "n" in text.lower():
-        return puzzle.parse(_with_gaps(puzzle, _strict(puzzle, _fen_rows(text))))
-    else:
-        rows = _text_rows(puzzle, text)
-    return puzzle.parse(_strict(puzzle, rows))
+        return puzzle.parse(_strict(puzzle, _list_rows(text)))
+    is_fen = "N" in text or "n" in text
+    strict = _strict(puzzle, _text_rows(puzzle, _from_fen(text) if is_fen else text))
+    return puzzle.parse(_with_gaps(puzzle, strict) if is_fen else strict)
 
 
 def board_fault(puzzle: Puzzle, text: str) -> BoardError | None:
@@ -75,6 +87,17 @@ def respell(puzzle: Puzzle, texts: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(np.insert(strict, row_starts, ord("/"), axis=1))
 
 
+def expand_fen(
+    offsets: NDArray[np.int64], data: NDArray[np.uint8]
+) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Placements that match `PLAIN_FEN`, in bulk, in the strict notation."""
+    is_run = (data >= ord("1")) & (data <= ord("9"))
+    widths = np.where(is_run, data - ord("0"), 1)
+    symbols = np.frombuffer(bytes.maketrans(b"Nn123456789", b"01*********"), np.uint8)[data]
+    ends = np.cumsum(widths, dtype=np.int64)
+    return np.concatenate([[0], ends])[offsets], np.repeat(symbols, widths)
+
+
 def _strict(puzzle: Puzzle, rows: list[str]) -> str:
     if len(rows) == 1 and len(rows[0]) == puzzle.rows * puzzle.columns:
         rows = [rows[0][at : at + puzzle.columns] for at in range(0, len(rows[0]), puzzle.columns)]
@@ -89,8 +112,6 @@ def _text_rows(puzzle: Puzzle, text: str) -> list[str]:
         return words
     text = text.strip("\n\t")
     rows = re.split(r"[/\n]", text)
-    while len(rows) > puzzle.rows and "/" not in text and not rows[-1].strip():
-        rows.pop()  # the indent before a closing quote
     if len(rows) == 1:
         return [_without_padding(rows[0], puzzle.rows * puzzle.columns)]
     if any(mark in text for mark in "*._"):  # so no space beside a separator need be a square
@@ -121,17 +142,15 @@ def _without_padding(text: str, size: int) -> str:
     return readings.pop() if readings else text[:size]
 
 
-def _fen_rows(text: str) -> list[str]:
-    placement = _FEN_FIELDS.sub("", text).strip("\n\t")
-    if " " not in placement.strip():
-        placement = placement.strip()
+def _from_fen(text: str) -> str:
+    placement = _FEN_FIELDS.sub("", text)
     expanded = _FEN_RUN.sub(lambda run: "*" * int(run[0]), placement)
-    if stray := re.search(r"[^Nn*._ #/\n]", expanded):
+    if stray := re.search(r"[^Nn*._#/\s]", expanded):
         raise BoardError(
             f"text with N or n is read as FEN, where {stray[0]!r} is neither a knight "
             "nor a number of empty squares"
         )
-    return re.split(r"[/\n]", expanded.replace("N", "0").replace("n", "1"))
+    return expanded.replace("N", "0").replace("n", "1")
 
 
 def _with_gaps(puzzle: Puzzle, text: str) -> str:

@@ -32,6 +32,14 @@ class GradeJob(Job):
         self.memory = 0 if self.table else self.search.memory
         self._searcher: Searcher | None = None
 
+    def prepare(self) -> None:
+        goals = pa.array([self.puzzle.goal, ""])
+        read_answers(self.puzzle.goal, decode_boards(self.puzzle, goals), goals)
+        if self.table is not None:
+            self.table.lengths(np.array([self.puzzle.goal_board]))
+        elif self.length_column is None:  # else there may be nothing to search for
+            self._searcher = Searcher(self.puzzle, self.search)
+
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Batch]:
         answers, optima = self._read(rows)
         done = 0

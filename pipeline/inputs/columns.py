@@ -1,7 +1,9 @@
 """Which column holds the boards, and how files with different columns become one table."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 from pyarrow import types
@@ -73,11 +75,17 @@ class Layout:
         added = [name for name, _ in self.folder_values if name not in self.schema.names]
         return own + [pa.field(name, pa.string()) for name in added]
 
+    @cached_property
+    def name_keys(self) -> Counter[str]:
+        return Counter(map(name_key, self.schema.names))
+
     def conform(self, batch: pa.Table | pa.RecordBatch, schema: pa.Schema) -> pa.Table:
         """The file's rows under the `schema` that all inputs share, whose first is the board."""
         own = dict(zip(self.schema.names, batch.columns, strict=True))
         columns = [board_text(own.pop(self.schema.names[self.board]))]
         folder_values = dict(self.folder_values)
+        shared = dict.fromkeys(schema.names[1:])
+        own = {_name_among(shared, name, self): column for name, column in own.items()}
         for field in list(schema)[1:]:
             column = own.get(field.name)
             if column is None:
@@ -95,9 +103,10 @@ def shared_schema(layouts: Iterable[tuple[object, Layout]]) -> pa.Schema:
     kinds: dict[str, pa.DataType] = {}
     for place, layout in layouts:
         for field in layout.extra_fields:
-            earlier = kinds.get(field.name, field.type)
-            kinds[field.name] = _common_type(earlier, field.type)
-            if kinds[field.name] is None:
+            name = _name_among(kinds, field.name, layout)
+            earlier = kinds.get(name, field.type)
+            kinds[name] = _common_type(earlier, field.type)
+            if kinds[name] is None:
                 raise UsageError(
                     f"{place}: the column {field.name!r} is {field.type}, "
                     f"but an earlier file has it as {earlier}"
@@ -108,6 +117,13 @@ def shared_schema(layouts: Iterable[tuple[object, Layout]]) -> pa.Schema:
     # Several readers cannot open a column that has no type.
     extra = [(name, pa.string() if types.is_null(kind) else kind) for name, kind in kinds.items()]
     return pa.schema([(board, pa.string()), *extra])
+
+
+def _name_among(shared: Collection[str], name: str, layout: Layout) -> str:
+    """One file's `ID` is another's `id`, unless a file has both."""
+    if name in shared or layout.name_keys[name_key(name)] > 1:
+        return name
+    return next((other for other in shared if name_key(other) == name_key(name)), name)
 
 
 def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:

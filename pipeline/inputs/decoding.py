@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
-from solver.dialects import read_board, respell
+from solver.dialects import PLAIN_FEN, expand_fen, read_board, respell
 from solver.notation import format_boards, parse_boards
 from solver.puzzle import BoardError, Boards, Puzzle
 
@@ -29,6 +29,8 @@ def decode_boards(puzzle: Puzzle, column: pa.Array | pa.ChunkedArray) -> Decoded
     _read_plain_spellings(puzzle, texts, boards, valid)
     if not valid.all():
         _read_plain_spellings(puzzle, pc.ascii_trim(texts, " \r\n\t"), boards, valid)
+    if not valid.all():
+        _read_plain_fen(puzzle, texts, boards, valid)
     message = _read_one_by_one(puzzle, given, boards, valid)
     text = pc.if_else(valid, row_strings(format_boards(puzzle, boards)), given)
     return Decoded(boards, valid, text, message)
@@ -44,6 +46,16 @@ def _read_plain_spellings(
         strict = respell(puzzle, data.reshape(-1, size))
         offsets = np.arange(len(rows) + 1, dtype=np.int64) * len(puzzle.goal)
         boards[rows], valid[rows] = parse_boards(puzzle, offsets, strict.reshape(-1))
+
+
+def _read_plain_fen(
+    puzzle: Puzzle, texts: pa.Array, boards: Boards, valid: NDArray[np.bool_]
+) -> None:
+    rows = np.flatnonzero(~valid)
+    placements = pc.struct_field(pc.extract_regex(texts.take(rows), PLAIN_FEN), "placement")
+    rows = rows[np.asarray(placements.is_valid())]
+    strict = expand_fen(*string_buffers(placements.drop_null()))
+    boards[rows], valid[rows] = parse_boards(puzzle, *strict)
 
 
 def _read_one_by_one(

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, Layout, distinct_names, find_board_column
+from pipeline.inputs.columns import BOARD, Layout, distinct_names, find_board_column, name_key
 from pipeline.inputs.discovery import suffix
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, text_blocks
 from pipeline.inputs.header import Header, find_header, is_hint, split_line
@@ -143,6 +143,8 @@ def inspect_delimited(
     while not names[-1] and not any("".join(row[len(names) - 1 :]).strip() for _, row in rows):
         names.pop()  # only a separator at the end of each line
     board = find_board_column(names, board_column, f"{location}, line {header.line},")
+    if name_key(names[board]) != name_key(board_column or BOARD):
+        notify(f"{location}: line {header.line}, {names[board][:60]!r}, is taken as the header.")
     layout = Layout(pa.schema((name, pa.string()) for name in distinct_names(names)), board)
     header_lines = 1 + len(re.findall(r"\r\n?|\n", "".join(fields)))
     return DelimitedInput(location, layout, header.line + header_lines, header.separator, padded)

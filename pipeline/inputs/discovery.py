@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from pipeline.errors import UsageError
-from pipeline.inputs.files import reading
+from pipeline.inputs.files import reading, text_head
+from pipeline.inputs.header import looks_like_board
 from pipeline.storage import Location
 from pipeline.terminal import Notify, counted
 
@@ -97,7 +98,7 @@ class _Search:
             if _COMPANIONS.fullmatch(place.name):
                 continue
             if child.type != fs.FileType.Directory:
-                if suffix(place) in PARQUET_SUFFIXES + TEXT_SUFFIXES:
+                if _is_data_file(place):
                     yield Found(place, values)
                 else:
                     self._skipped.append(place)
@@ -107,6 +108,15 @@ class _Search:
                 name, equals, value = unquote(place.name).partition("=")
                 inner = (*values, (name, value)) if name and equals else values
                 yield from self._walk(self._parts_folder(place), inner, depth + 1)
+
+
+def _is_data_file(file: Location) -> bool:
+    if suffix(file) != "txt":
+        return suffix(file) in PARQUET_SUFFIXES + TEXT_SUFFIXES
+    lines = [line.text for line in text_head(file)]
+    has_words = any(re.search(r"[^\W\d_Nn]", line) for line in lines)
+    cells = (cell for line in lines for cell in re.split(r'[,;\t|"]', line))
+    return not has_words or any(map(looks_like_board, cells))  # else it is someone's notes
 
 
 def _is_work_folder(folder: Location) -> bool:

@@ -1,15 +1,16 @@
 """What the readers of all formats share."""
 
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
 import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import Layout
 from pipeline.storage import Location
-from pipeline.textfiles import Block, read_blocks
+from pipeline.textfiles import Block, Line, numbered, read_blocks
 
 SAMPLE_ROWS = 1000
 
@@ -28,6 +29,12 @@ def reading(location: object) -> Iterator[None]:
 def text_blocks(location: Location) -> Generator[Block, None, None]:
     with location.open() as file:
         yield from read_blocks(file, location)
+
+
+def text_head(location: Location) -> list[Line]:
+    """The first lines, by which a file's format is judged."""
+    with closing(text_blocks(location)) as blocks:
+        return list(islice(numbered(islice(blocks, 2)), SAMPLE_ROWS))
 
 
 @dataclass(frozen=True)

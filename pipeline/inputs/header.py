@@ -2,17 +2,20 @@
 
 import csv
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pipeline.inputs.columns import BOARD, name_key
 from pipeline.textfiles import Line
-from solver.dialects import is_board, to_ascii
+from solver.dialects import MAX_BOARD_TEXT, is_board, to_ascii
 from solver.puzzle import Puzzle
 
 SEPARATORS = ",;\t|"
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_BOARD_LIKE = re.compile(r"(?=.*[01])[01*#._ /]{9,}")
+_BOARD_LIKE = re.compile(
+    r"(?=.*[01Nn])(?:[01*#._ ]{5,}|(?=.*[/*])(?:[01*#._ /]+|[\dNn/]*[Nn][\dNn/]*))"
+)
 
 
 class Header(NamedTuple):
@@ -39,37 +42,45 @@ def find_header(
     hint = _EXCEL_HINT.fullmatch(head[0].text) if head else None
     separators = hint[1] if hint and hint[1] not in '"\0' else SEPARATORS
     lines = [line for line in head if line.text.strip(separators + ' "') and not is_hint(line)]
-    first_row = next((line for line in lines if _holds_board(puzzle, line, separators)), None)
-    above = [line for line in lines if first_row is None or line.number < first_row.number]
+    above, first_row = _split_at_cell(lines, separators, lambda cell: is_board(puzzle, cell))
     # A title may be the word "board" too, so of the lines above the boards the last one counts.
     for line in reversed(above) if first_row else above:
         for separator in _likeliest(line, separators):
             if name_key(board_column or BOARD) in map(name_key, split_line(line.text, separator)):
                 return Header(line.number, separator)
-    if not lines:
-        return None
-    separator = _likeliest(first_row or lines[0], separators)[0]
-    has_fields = (
-        first_row is not None
-        and len(split_line(first_row.text, separator)) > 1
-        and not is_board(puzzle, first_row.text)
+    return _unnamed_header(puzzle, lines, separators, is_table) if lines else None
+
+
+def looks_like_board(text: str) -> bool:
+    """Roughly: a faulty board, or one of another puzzle, is still not a header or a note."""
+    return len(text) <= MAX_BOARD_TEXT and bool(_BOARD_LIKE.fullmatch(to_ascii(text)))
+
+
+def _unnamed_header(
+    puzzle: Puzzle, lines: list[Line], separators: str, is_table: bool
+) -> Header | None:
+    """No line names the column: it is the only one, or an error will list what there is."""
+    above, first_row = _split_at_cell(
+        lines, separators, lambda cell: looks_like_board(cell) or is_board(puzzle, cell)
     )
-    if not (is_table or has_fields):
+    example = first_row or lines[0]
+    separator = _likeliest(example, separators)[0]
+    has_fields = len(split_line(example.text, separator)) > 1 and not is_board(puzzle, example.text)
+    if not (is_table or (first_row and has_fields and above)):
         return None
-    # No line names the column, so it is the only one, or the error will list what there is.
-    if not above:
-        return Header(0, separator)
-    return Header(above[-1 if first_row else 0].number, separator)
+    return Header(above[-1 if first_row else 0].number if above else 0, separator)
 
 
 def _likeliest(line: Line, separators: str) -> list[str]:
     return sorted(separators, key=lambda separator: -len(split_line(line.text, separator)))
 
 
-def _holds_board(puzzle: Puzzle, line: Line, separators: str) -> bool:
-    """Roughly, since a faulty board or one of another puzzle is still not a header."""
-    cells = {cell for separator in separators for cell in split_line(line.text, separator)}
-    return any(
-        is_board(puzzle, cell) or _BOARD_LIKE.fullmatch(to_ascii(cell))
-        for cell in cells | {line.text}
-    )
+def _split_at_cell(
+    lines: list[Line], separators: str, is_wanted: Callable[[str], bool]
+) -> tuple[list[Line], Line | None]:
+    """The first line with such a cell, after those above it."""
+    for at, line in enumerate(lines):
+        cells = {cell for separator in separators for cell in split_line(line.text, separator)}
+        if any(map(is_wanted, cells | {line.text})):
+            return lines[:at], line
+    return lines, None

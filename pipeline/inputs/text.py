@@ -1,7 +1,7 @@
 """Which format a text file is in, judged by its first lines."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,7 +12,7 @@ from pipeline.errors import UsageError
 from pipeline.inputs.columns import BOARD, Layout
 from pipeline.inputs.delimited import inspect_delimited
 from pipeline.inputs.discovery import suffix
-from pipeline.inputs.files import SAMPLE_ROWS, InputFile, reading, text_blocks
+from pipeline.inputs.files import InputFile, reading, text_blocks, text_head
 from pipeline.inputs.json_lines import inspect_json_lines
 from pipeline.inputs.parquet import BATCH_ROWS
 from pipeline.storage import Location
@@ -57,8 +57,7 @@ def inspect_text(
     location: Location, puzzle: Puzzle, board_column: str | None, notify: Notify
 ) -> InputFile:
     with reading(location):
-        with closing(text_blocks(location)) as blocks:
-            head = list(islice(numbered(islice(blocks, 2)), SAMPLE_ROWS))
+        head = text_head(location)
         first = next((line.text.strip() for line in head if line.text.strip()), "")
         if not head:
             notify(f"{location} is empty.")

@@ -1,0 +1,79 @@
+import os
+
+import pytest
+
+import pipeline
+from pipeline import UsageError
+from pipeline.inputs import inspect_inputs
+from tests.support.inputs import BOARDS, read_boards, read_rows
+from tests.support.runs import write_boards
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "boards [old]"
+    (folder / "b" / "deep").mkdir(parents=True)
+    write_boards(folder / "a.parquet", BOARDS[:1])
+    write_boards(folder / "b" / "deep" / "x.PARQUET", BOARDS[1:2])
+    (folder / "c.txt").write_text(BOARDS[2])
+    for name in ("README.txt", "_SUCCESS", ".a.parquet.crc", "notes.txt", "plot.png"):
+        (folder / name).write_text("These are my boards.")
+    return folder
+
+
+def test_a_folder_is_its_data_files_in_name_order(folder, capsys):
+    assert read_boards(folder) == BOARDS
+    assert capsys.readouterr().err.endswith(f"2 items in {folder}: notes.txt, plot.png\n")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "rows"),
+    [("*.parquet", [0]), ("[ac].*", [0, 2]), ("**/?.*", [0, 1, 2]), ("*/*/x*", [1]), ("b*", [1])],
+)
+def test_patterns(folder, pattern, rows):
+    assert read_boards(folder / pattern) == [BOARDS[row] for row in rows]
+
+
+def test_inputs_are_read_in_the_order_given(folder):
+    places = [folder / "c.txt", str(folder / "a.parquet"), folder / "c.txt"]
+    assert read_boards(places) == [BOARDS[2], BOARDS[0], BOARDS[2]]
+
+
+def test_partition_folders_become_columns(tmp_path):
+    for split, board in zip(["test", "train"], BOARDS, strict=False):
+        (tmp_path / f"split={split}").mkdir()
+        write_boards(tmp_path / f"split={split}" / "0.parquet", [board])
+    assert [row["split"] for row in read_rows(tmp_path)] == ["test", "train"]
+
+
+def test_a_run_stands_for_its_results_unless_it_lies_among_inputs(tmp_path, capsys):
+    write_boards(tmp_path / "a.parquet", ["1*1/***/0*0"])
+    pipeline.solve(tmp_path, tmp_path / "run", goal="guarini", in_process=True)
+    assert [(row["length"], row["status"]) for row in read_rows(tmp_path / "run")] == [
+        (16, "solved")
+    ]
+    assert read_rows(tmp_path, goal="guarini") == [{"board": "1*1/***/0*0"}]
+    (tmp_path / "run" / "results" / "_SUCCESS").unlink()
+    inspect_inputs(tmp_path / "run")
+    assert "run is not finished" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gone.csv", "does not exist"),
+        ("*.csv", "no file matches"),
+        ("", "holds no data file"),
+        ("pipe", "is a pipe"),
+    ],
+)
+def test_places_without_boards(tmp_path, name, cause):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(UsageError, match=cause):
+        inspect_inputs(tmp_path / name)
+
+
+def test_a_circular_link_is_refused(folder):
+    (folder / "loop").symlink_to(folder)
+    with pytest.raises(UsageError, match="circular"):
+        inspect_inputs(folder)

@@ -1,0 +1,92 @@
+import csv
+import datetime
+import decimal
+import io
+import json
+
+import pyarrow as pa
+import pytest
+
+import pipeline
+from tests.support.inputs import BOARDS, read_boards
+from tests.support.runs import write_boards
+
+
+@pytest.fixture
+def boards(tmp_path):
+    return write_boards(tmp_path / "a.parquet", [board.replace("/", "") for board in BOARDS])
+
+
+def test_judge_input_byte_for_byte(knightshift, tmp_path):
+    file = write_boards(tmp_path / "a.parquet", BOARDS[1:2])
+    for format, empty in (("scoi", b"*"), ("uva", b" ")):
+        expected = b"1\n" + empty + b"1111\n01111\n00111\n00001\n00000\n"
+        assert knightshift("export", file, "--format", format).stdout_bytes == expected
+
+
+@pytest.mark.parametrize("format", ["scoi", "uva", "csv", "jsonl"])
+@pytest.mark.parametrize(
+    ("goal", "boards"),
+    [("classic", BOARDS), ("classic", []), ("six-knights", ["***/111/000/***"] * 2)],
+)
+def test_what_is_written_can_be_read(tmp_path, format, goal, boards):
+    file = write_boards(tmp_path / "a.parquet", boards)
+    pipeline.export(file, tmp_path / "new" / "out", format=format, goal=goal)
+    assert read_boards(tmp_path / "new" / "out", goal=goal) == boards
+
+
+def test_an_invalid_board_stops_judge_input_but_stays_in_a_table(knightshift, tmp_path):
+    file = write_boards(tmp_path / "a.parquet", [BOARDS[0], "oops"])
+    result = knightshift("export", file, "--format", "scoi")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "row 1 (counted from 0) is not a board" in result.stderr
+    assert knightshift("export", file, "--format", "jsonl").stdout.endswith('{"board":"oops"}\n')
+
+
+def test_text_never_becomes_a_formula(knightshift, tmp_path):
+    risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\tx", "\rx", "  =1", "＝1"]
+    harmless = ["-5", "007", "a=b", 'a,"b"\nc', ""]
+    notes = pa.array(risky + harmless)
+    columns = {"=name": notes, "coded": notes.dictionary_encode(), "raw": notes.cast(pa.binary())}
+    file = write_boards(tmp_path / "a.parquet", [BOARDS[0], *notes.to_pylist()[1:]], **columns)
+    text = knightshift("export", file, "--format", "csv").stdout_bytes.decode()
+    header, *rows = csv.reader(io.StringIO(text, newline=""))
+    assert header == ["board", "'=name", "coded", "raw"]
+    expected = [f"'{note}" for note in risky] + harmless
+    assert rows == [[BOARDS[0], *expected[:1] * 3], *([note] * 4 for note in expected[1:])]
+
+
+def test_every_type_is_written(knightshift, tmp_path):
+    values = {
+        "text": ('é"\\\n', 'é"\\\n', 'é"\\\n'),  # in Parquet, in JSON, in CSV
+        "count": (-(2**62), -(2**62), str(-(2**62))),
+        "share": (1.0, 1.0, "1"),
+        "nan": (float("nan"), None, "nan"),
+        "flag": (True, True, "true"),
+        "price": (decimal.Decimal("1.50"), 1.5, "1.50"),
+        "day": (datetime.date(2020, 1, 2), "2020-01-02", "2020-01-02"),
+        "bytes": (b"\xff", "\\xff", "\\xff"),
+        "list": ([1.5, float("inf")], [1.5, None], "[1.5,null]"),
+        "record": ({"a": "b"}, {"a": "b"}, '{"a":"b"}'),
+    }
+    columns = {name: [given, None] for name, (given, _, _) in values.items()}
+    file = write_boards(tmp_path / "a.parquet", BOARDS[:2], **columns)
+    lines = knightshift("export", file, "--format", "jsonl").stdout.splitlines()
+    assert list(map(json.loads, lines)) == [
+        {"board": BOARDS[0], **{name: forms[1] for name, forms in values.items()}},
+        {"board": BOARDS[1], **dict.fromkeys(values)},
+    ]
+    assert '"share":1.0,' in lines[0]
+    rows = list(csv.reader(io.StringIO(knightshift("export", file, "--format", "csv").stdout)))
+    assert rows[1] == [BOARDS[0], *(forms[2] for forms in values.values())]
+
+
+def test_a_failure_leaves_files_as_they_were(knightshift, tmp_path, boards):
+    (tmp_path / "link").symlink_to(boards)
+    result = knightshift("export", boards, "--format", "csv", "-o", tmp_path / "link")
+    assert (result.exit_code, read_boards(boards)) == (2, BOARDS)
+    (old := tmp_path / "old.in").write_text("kept")
+    bad = write_boards(tmp_path / "bad.parquet", [BOARDS[0], "oops"])
+    assert knightshift("export", bad, "--format", "uva", "-o", old).exit_code == 2
+    assert old.read_text() == "kept"
+    assert len(list(tmp_path.iterdir())) == 4

@@ -1,0 +1,203 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+from tests.support.runs import part_files, write_boards
+
+BOARDS = ["1*1/***/0*0", "*10/0**/**1", "*0*/*11/**0", "nonsense", "0*0/***/1*1", "*0*/0*1/1**"]
+SWAP, FOUR, UNSOLVABLE, INVALID, GOAL, NINE = range(6)
+
+
+@pytest.fixture(scope="module")
+def sound_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("verified")
+    boards = write_boards(folder / "boards.parquet", BOARDS)
+    pipeline.solve(boards, folder / "run", goal="guarini", max_length=15, in_process=True)
+    return folder / "run"
+
+
+@pytest.fixture
+def run(sound_run, tmp_path):
+    return shutil.copytree(sound_run, tmp_path / "run")
+
+
+def edit(file, row, /, **values):
+    table = pq.read_table(file)
+    rows = table.to_pylist()
+    rows[row] |= values
+    pq.write_table(pa.Table.from_pylist(rows, table.schema), file)
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def faults(folder, **options):
+    return "\n".join(map(str, pipeline.verify(folder, **options).faults))
+
+
+def test_a_sound_run_passes(run, knightshift):
+    result = knightshift("verify", run / "results", "--optimal", "--json")
+    assert result.exit_code == 0
+    assert json.loads(result.stdout) == {
+        "ok": True,
+        "folder": str(run),
+        "kind": "run",
+        "rows": 6,
+        "replayed": 3,
+        "statuses": {"solved": 3, "unsolvable": 1, "too_long": 1, "invalid": 1},
+        "checked_optimal": True,
+        "compared_with_inputs": True,
+        "fault_count": 0,
+        "faults": [],
+    }
+    assert "3 solutions replayed" in knightshift("verify", run).stdout
+
+
+def test_the_search_is_not_even_imported(run):
+    code = "import sys, pipeline; assert pipeline.verify(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, run], text=True).split()
+    assert not {"solver.searcher", "solver.descent", "ray"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("row", "values", "cause"),
+    [
+        (FOUR, {"moves": "a2a3"}, "move 1, 'a2a3', is not a knight's jump"),
+        (FOUR, {"moves": ""}, "the moves do not end at the goal"),
+        (FOUR, {"moves": "\x1b[2J"}, "move 1, '\\x1b[2J', is not a move"),
+        (FOUR, {"moves": None}, "moves is null"),
+        (FOUR, {"length": 6, "lower_bound": 6}, "length is 6, but there are 4 moves"),
+        (FOUR, {"lower_bound": 2}, "lower_bound is 2, but length is 4"),
+        (FOUR, {"initial_estimate": 5}, "initial_estimate is above length"),
+        (FOUR, {"row": 0}, "in its place stands row 0"),
+        (FOUR, {"status": "done"}, "'done' is no status"),
+        (FOUR, {"board": "*11/0**/**1"}, "the board is not one of this puzzle"),
+        (SWAP, {"lower_bound": 14}, "it is too_long, but"),
+        (SWAP, {"length": 16}, "length is set"),
+        (SWAP, {"board": BOARDS[NINE]}, "the board is not the one in the input"),
+        (INVALID, {"board": BOARDS[GOAL]}, "it is called invalid"),
+        (INVALID, {"message": None}, "message is null"),
+    ],
+)
+def test_a_bad_row_is_named(run, knightshift, row, values, cause):
+    edit(part_files(run)[0], row, **values)
+    result = knightshift("verify", run)
+    assert result.exit_code == 1
+    assert f"row {row}: {cause}" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("row", "values", "cause"),
+    [
+        (
+            GOAL,
+            {"moves": "a1b3 b3a1", "length": 2, "lower_bound": 2},
+            "length is 2, but the optimum is 0",
+        ),
+        (
+            SWAP,
+            {"status": "unsolvable", "lower_bound": None},
+            "it is called unsolvable, but the optimum is 16",
+        ),
+        (SWAP, {"lower_bound": 18}, "lower_bound is 18, but the optimum is 16"),
+    ],
+)
+def test_only_the_table_shows_a_false_proof(run, row, values, cause):
+    edit(part_files(run)[0], row, **values)
+    assert f"row {row}" not in faults(run)
+    assert faults(run, optimal=True) == f"row {row}: {cause}"
+
+
+def rewrite(part, change):
+    pq.write_table(change(pq.read_table(part)), part)
+
+
+def flip_a_bit_of_the_timings(part):
+    """Nothing but the page's checksum can show this."""
+    column = pq.read_metadata(part).row_group(0).column(pq.read_schema(part).names.index("seconds"))
+    data = bytearray(part.read_bytes())
+    data[column.data_page_offset - 1] ^= 1
+    part.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda part: part.unlink(), "rows 0 to 5 are missing"),
+        (lambda part: part.write_bytes(part.read_bytes()[:200]), "is damaged"),
+        (flip_a_bit_of_the_timings, "is damaged"),
+        (
+            lambda part: shutil.copy(part, part.with_name("part-2-8.parquet")),
+            "2 to 5 are there twice",
+        ),
+        (lambda part: shutil.copy(part, part.with_name("copy.parquet")), "is not a part"),
+        (lambda part: part.with_name("_SUCCESS").unlink(), "_SUCCESS is missing"),
+        (lambda part: rewrite(part, lambda table: table[:5]), "holds 5 rows, not 6"),
+        (lambda part: rewrite(part, lambda table: table.drop_columns("moves")), "no column moves"),
+        (lambda part: rewrite(part, lambda table: table.replace_schema_metadata()), "the goal"),
+    ],
+)
+def test_damage_to_the_parts_is_found(run, damage, cause):
+    damage(part_files(run)[0])
+    assert cause in faults(run)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda manifest: manifest.update(rows=7), "rows 6 to 6 are missing"),
+        (lambda manifest: manifest.update(rows=5), "past the manifest's 5 rows"),
+        (lambda manifest: manifest.update(complete=False), "not finished"),
+        (lambda manifest: manifest["totals"]["statuses"].update(solved=4), "have 4 for solved"),
+        (lambda manifest: manifest["totals"]["lengths"].pop("9"), "have 0 for 9"),
+    ],
+)
+def test_rows_are_held_against_the_manifest(run, change, cause):
+    edit_manifest(run, change)
+    assert cause in faults(run)
+
+
+def test_a_run_needs_its_inputs_no_longer(run):
+    edit_manifest(run, lambda manifest: manifest["inputs"][0].update(path=str(run / "gone")))
+    result = pipeline.verify(run)
+    assert (result.ok, result.compared_with_inputs) == (True, False)
+
+
+def test_all_faults_are_counted_and_the_first_are_kept(tmp_path):
+    boards = write_boards(tmp_path / "a.parquet", BOARDS[FOUR : FOUR + 1] * 30)
+    pipeline.solve(boards, tmp_path / "run", goal="guarini", in_process=True)
+    for part in part_files(tmp_path / "run"):
+        rewrite(part, lambda table: table.set_column(4, "moves", pa.repeat("a1a1", len(table))))
+    result = pipeline.verify(tmp_path / "run")
+    assert (result.fault_count, [fault.row for fault in result.faults]) == (30, list(range(10)))
+
+
+def test_what_cannot_be_checked_is_bad_usage(run, tmp_path, knightshift):
+    def refusal(*arguments):
+        result = knightshift("verify", *arguments)
+        assert result.exit_code == 2
+        return result.stderr
+
+    assert "does not exist" in refusal(tmp_path / "gone")
+    assert "has no manifest.json" in refusal(shutil.copytree(run / "results", tmp_path / "parts"))
+    edit_manifest(run, lambda manifest: manifest.update(goal="7x7"))
+    assert "--optimal needs the exact table" in refusal(run, "--optimal")
+    edit_manifest(run, lambda manifest: manifest.update(format_version=99))
+    assert "upgrade" in refusal(run)
+
+
+def test_generated_boards(tmp_path):
+    pipeline.generate(20, tmp_path / "boards", seed=1, goal="guarini", in_process=True)
+    result = pipeline.verify(tmp_path / "boards")
+    assert (result.ok, result.kind, result.rows) == (True, "boards", 20)
+    edit(next((tmp_path / "boards").glob("part-*")), 3, board="111/111/111")
+    assert faults(tmp_path / "boards") == "row 3: the board is not one of this puzzle"
