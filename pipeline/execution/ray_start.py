@@ -1,15 +1,18 @@
 """Starting a private Ray, or joining a cluster. All use of Ray's private API is in this file."""
 
+import importlib
 import logging
 import os
+import re
 import secrets
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
@@ -21,6 +24,7 @@ CONNECT_SECONDS = 5
 LONGEST_TEMPORARY_FOLDER = 16  # with all that Ray adds, a socket's path must fit in 107 bytes
 SMALLEST_OBJECT_STORE = 200 * 2**20
 
+_AGENT = re.compile(r"^ray::\w+Agent|/agent(/main)?\.py$")
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the folder and builds a new venv
@@ -48,6 +52,7 @@ def private_ray(cpus: int, shared_bytes: int) -> Iterator[None]:
     """A Ray for this process alone, of which no process or file is left afterwards."""
     with ExitStack() as stack:
         folder = tempfile.mkdtemp(prefix="knightshift-", dir=_short_temporary_folder())
+        sweep_up = stack.enter_context(_sweeper(folder))
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         # Ray would otherwise keep a token in the home folder, which may not be writable.
         stack.enter_context(_environment({"RAY_AUTH_TOKEN": secrets.token_hex()}))
@@ -67,6 +72,7 @@ def private_ray(cpus: int, shared_bytes: int) -> Iterator[None]:
             raise KnightshiftError(
                 f"Ray could not start: {error}\n--in-process works without it."
             ) from error
+        sweep_up(p.pid for p in _processes_of(folder) if _is_agent(p))
         yield
 
 
@@ -126,17 +132,55 @@ def _init(**options: Any) -> None:
         signal.signal(signal.SIGTERM, on_sigterm)
 
 
+def _psutil() -> Any:
+    import ray  # noqa: F401  (it brings its own psutil)
+
+    return importlib.import_module("psutil")
+
+
+def _processes_of(folder: str) -> set[Any]:
+    """The children of this process that work in the folder, and their descendants."""
+    psutil, found = _psutil(), set()
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(f"{folder}/" in word for word in child.cmdline()):
+                found |= {child, *child.children(recursive=True)}
+    return found
+
+
+def _is_agent(process: Any) -> bool:
+    with suppress(_psutil().Error):
+        return any(_AGENT.search(word) for word in process.cmdline()[:3])
+    return False
+
+
+@contextmanager
+def _sweeper(folder: str) -> Iterator[Callable[[Iterable[int]], None]]:
+    """If this process is killed outright, Ray ends with it, but for its agents and its folder.
+
+    A shell that waits for the end of its input removes those. Gives a function that names them.
+    """
+    script = 'read pids; read _; kill -9 $pids; sleep 1; rm -rf "$0"'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    ) as shell:
+        try:
+            yield lambda pids: print(*pids, file=shell.stdin, flush=True)
+        finally:
+            shell.kill()
+
+
 def _kill_private_ray(folder: str) -> None:
     """Nothing in it is worth a graceful end, which takes over a second."""
     import ray
     from ray._private import worker
 
-    psutil = sys.modules["psutil"]  # Ray brings its own
-    ours = set()
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(folder in word for word in child.cmdline()):
-                ours |= {child, *child.children(recursive=True)}
+    psutil, ours = _psutil(), _processes_of(folder)
     worker._global_node = None  # so that shutdown only disconnects
     try:
         ray.shutdown()

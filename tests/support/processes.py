@@ -58,7 +58,9 @@ class Command:
     def finish(self):
         stdout, stderr = self.process.communicate(timeout=PATIENCE)
         assert "Traceback" not in stderr, stderr
-        return subprocess.CompletedProcess(self.process.args, self.process.returncode, stdout, stderr)
+        return subprocess.CompletedProcess(
+            self.process.args, self.process.returncode, stdout, stderr
+        )
 
     def kill_family(self):
         for process in self.living_family():

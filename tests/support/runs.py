@@ -23,7 +23,7 @@ def classic_boards(count):
 
 
 def classic_lengths(count):
-    return [int(row["length"]) for row in reference("classic_random")[:count]]
+    return [int(row["true_length"]) for row in reference("classic_random")[:count]]
 
 
 def write_boards(path, boards, **columns):

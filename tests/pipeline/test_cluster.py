@@ -1,0 +1,136 @@
+"""--address, on a real Ray of several nodes on loopback."""
+
+import os
+import shutil
+import socket
+from contextlib import contextmanager
+
+import psutil
+import pytest
+from ray.cluster_utils import Cluster
+
+from pipeline.execution.ray_start import loopback_only
+from tests.support import runs, workloads
+
+NODE = {"object_store_memory": 200 * 2**20, "include_dashboard": False}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A head with no CPU; each test brings the nodes that it needs."""
+    with pytest.MonkeyPatch.context() as patch, loopback_only():
+        patch.setenv("RAY_AUTH_TOKEN", "for-this-test")
+        cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, **NODE})
+        yield cluster
+        cluster.shutdown()
+
+
+def kill(cluster, node):
+    """As when a spot machine is reclaimed: everything on it ends at once."""
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    children = raylet.children(recursive=True)
+    cluster.remove_node(node, allow_graceful=False)
+    for child in children:
+        if child.is_running():
+            child.kill()
+
+
+@contextmanager
+def one_node(cluster, **options):
+    node = cluster.add_node(num_cpus=1, **NODE, **options)
+    try:
+        yield node
+    finally:
+        kill(cluster, node)
+
+
+def test_a_cluster_with_no_worker_gives_a_message(cluster, start, tmp_path):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
+    arguments = "solve", boards, "-o", tmp_path / "run", "--wait-for-workers", 1
+    done = start(*arguments, env={"RAY_ADDRESS": cluster.address}).finish()
+    assert done.returncode == 1
+    assert f"cluster at {cluster.address}, since RAY_ADDRESS is set" in done.stderr
+    assert "no usable worker for" in done.stderr
+
+
+def test_nodes_join_and_die_in_the_middle_of_a_run(cluster, start, tmp_path):
+    run = tmp_path / "run"
+    command = start(
+        *("solve", workloads.write_input(tmp_path), "-o", run, *workloads.FLAGS),
+        *("--address", cluster.address, "--config", runs.ROOT / "configs" / "cluster.toml"),
+    )
+    command.wait_for((run / "results").exists, "start")
+    with one_node(cluster) as first:
+        command.wait_for(lambda: runs.part_files(run), "part")
+    with one_node(cluster) as second:
+        done = command.finish()
+
+    assert done.returncode == 0, done.stderr
+    tasks = runs.tasks(run)
+    assert {task["node"] for task in tasks if task["rows"]} == {first.node_id, second.node_id}
+    assert {task["outcome"] for task in tasks} == {"done", "node_lost"}
+    assert runs.manifest(run)["sessions"][0]["nodes"] == 2
+    workloads.assert_as_if_clean(run)
+
+
+def test_nodes_get_the_table_from_the_driver(cluster, start, tmp_path, monkeypatch):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(500))
+    cache = os.environ["KNIGHTSHIFT_CACHE"]
+    (nodes_cache := tmp_path / "cache").mkdir()
+    (nodes_cache / "compiled").symlink_to(f"{cache}/compiled")
+    monkeypatch.setenv("KNIGHTSHIFT_CACHE", str(nodes_cache))
+    with one_node(cluster):
+        arguments = "solve", boards, "-o", tmp_path / "run", "--address", cluster.address
+        done = start(*arguments, env={"KNIGHTSHIFT_CACHE": cache}).finish()
+
+    assert done.returncode == 0, done.stderr
+    assert os.listdir(nodes_cache) == ["compiled"]
+    assert runs.results(tmp_path / "run")["length"].to_pylist() == runs.classic_lengths(500)
+
+
+def test_a_node_with_another_version_fails_early(cluster, start, tmp_path, monkeypatch):
+    for package in ("pipeline", "solver"):
+        shutil.copytree(runs.ROOT / package, tmp_path / "other" / package)
+    (tmp_path / "other" / "solver" / "newer.py").write_text("# a later release")
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "other"))
+    with one_node(cluster):
+        arguments = "solve", boards, "-o", tmp_path / "run", "--address", cluster.address
+        done = start(*arguments, env={"PYTHONPATH": ""}, cwd=tmp_path).finish()
+
+    assert done.returncode == 1
+    assert "Install the same version on every node" in done.stderr
+    assert not runs.part_files(tmp_path / "run")
+
+
+def test_a_node_that_cannot_see_the_input_or_output_fails_early(cluster, start, tmp_path):
+    """/proc/self/cwd names another folder in each process, as a path does on unshared disks."""
+    runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
+    with one_node(cluster):
+        no_input, no_output = (
+            start("solve", boards, "-o", run, "--address", cluster.address, cwd=tmp_path).finish()
+            for boards, run in [
+                ("/proc/self/cwd/in.parquet", "a"),
+                ("in.parquet", "/proc/self/cwd/b"),
+            ]
+        )
+    assert no_input.returncode == 2
+    assert "Every node must see the input" in no_input.stderr
+    assert no_output.returncode == 1
+    assert "cannot see the output" in no_output.stderr
+
+
+def test_a_wrong_address_is_a_message(tmp_path, knightshift):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(1))
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+        for address, message in {
+            f"127.0.0.1:{port}": "no Ray cluster answers",
+            "127.0.0.1": "HOST:PORT",
+            f"ray://127.0.0.1:{port}": "ray job submit",
+        }.items():
+            done = knightshift("solve", boards, "-o", tmp_path / "run", "--address", address)
+            assert done.exit_code == 2
+            assert message in done.stderr
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,76 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline import KnightshiftError
+from pipeline.execution import faults
+from pipeline.execution.job import Job
+from pipeline.execution.planner import Planner, Span
+from pipeline.execution.shard import Failure
+from pipeline.runs.running import task_timeout
+from pipeline.settings import Settings
+
+
+@given(
+    rows=st.integers(1, 2_000_000),
+    workers=st.integers(1, 64),
+    boundaries=st.lists(st.integers(0, 2_000_000), max_size=20).map(sorted),
+    row_seconds=st.sampled_from([1e-7, 1e-5, 1e-3]),
+)
+def test_every_row_is_handed_out_once(rows, workers, boundaries, row_seconds):
+    planner, covered = Planner([(0, rows)], Job(), boundaries), 0
+    while planner:
+        span = planner.take(workers, planner.pace(workers, None))
+        assert span.first == covered
+        assert 0 < span.rows <= Job.max_rows
+        planner.observe(span.rows, span.rows * row_seconds)
+        covered = span.end
+    assert (covered, planner.waiting_rows) == (rows, 0)
+
+
+def test_ranges_end_where_row_groups_do():
+    planner = Planner([(0, 10**7)], Job(), range(0, 10**7, 60_000))
+    assert planner.take(2, planner.pace(2, None)) == Span(0, 240_000)
+
+
+def test_the_last_slow_rows_go_out_one_by_one():
+    planner = Planner([(0, 8)], Job(), ())
+    planner.observe(1, 30.0)
+    assert [planner.take(8, planner.pace(8, None)).rows for _ in range(8)] == [1] * 8
+
+
+@pytest.mark.parametrize("timeout", [0.01, 60, 86_400])
+def test_a_board_within_its_timeout_is_never_killed_or_held_long(timeout):
+    limit = task_timeout(Settings(timeout=timeout))
+    pace = Planner([(0, 10**9)], Job(), ()).pace(100_000, limit)
+    assert pace.start_for + timeout + 60 < limit
+    assert pace.start_for < pace.hold_for < 30
+
+
+def test_no_timeout_means_no_task_timeout():
+    assert task_timeout(Settings(timeout=0)) is None
+    assert task_timeout(Settings(task_timeout=0)) is None
+    assert task_timeout(Settings(timeout=0, task_timeout=5)) == 5
+
+
+def test_one_deadly_row_among_many_is_found_in_a_few_crashes():
+    waiting, crashes = [Span(0, 250_000)], 0
+    while not (span := next(s for s in waiting if s.first <= 123_456 < s.end)).verdict:
+        waiting, crashes = faults.after_crash(span, "node", "boom", lambda _: True), crashes + 1
+    assert (span.first, span.rows, span.verdict.status) == (123_456, 1, "error")
+    assert crashes <= 10
+
+
+def test_crashes_on_nodes_that_were_lost_never_make_an_error_row():
+    span = Span(0, 1)
+    for node in map(str, range(10)):  # each is noticed as lost only after its crash
+        [span] = faults.after_crash(span, node, "boom", node.__eq__)
+    assert span.verdict is None
+
+
+def test_a_write_is_tried_three_times():
+    failure, span = Failure("write", "disk full", may_pass=True), Span(0, 9)
+    for _ in range(2):
+        [span] = faults.after_failure(span, failure, on_cluster=False)
+    with pytest.raises(KnightshiftError, match="disk full"):
+        faults.after_failure(span, failure, on_cluster=False)

@@ -1,0 +1,85 @@
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+from pipeline import KnightshiftError, UsageError
+from pipeline.folders import locks
+from pipeline.folders.parts import list_parts
+from pipeline.storage import Location
+from tests.support import runs, workloads
+from tests.support.s3 import s3_store
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    with s3_store("runs") as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(endpoint):
+    return Location.of("s3://runs", endpoint)
+
+
+@pytest.fixture
+def short_leases(monkeypatch):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 1.5)
+    monkeypatch.setattr(locks, "RENEW_SECONDS", 0.1)
+    monkeypatch.setattr(locks, "SETTLE_SECONDS", 0)
+
+
+def names_in(folder):
+    return [child.base_name for child in folder.children()]
+
+
+@pytest.mark.usefixtures("short_leases")
+def test_a_killed_run_resumes_once_its_lease_has_expired(bucket, start, knightshift, tmp_path):
+    (bucket / "in.parquet").write_bytes(Path(workloads.write_input(tmp_path)).read_bytes())
+    run = bucket / "killed"
+    arguments = ["solve", bucket / "in.parquet", "-o", run, *workloads.FLAGS]
+    command = start(*arguments, "--workers", 2, env={"AWS_ENDPOINT_URL": bucket.s3_endpoint})
+    command.wait_for(lambda: list_parts(run / "results"), "part")
+    command.kill_family()
+
+    done = knightshift(*arguments, "--s3-endpoint", bucket.s3_endpoint, "--in-process")
+    assert done.exit_code == 0
+    assert "is leased" in done.stderr
+    assert "Resuming" in done.stderr
+    assert names_in(run) == ["manifest.json", "results", "tasks"]
+    table = pq.read_table((run / "results").path, filesystem=run.filesystem)
+    assert runs.without_seconds(table) == workloads.clean_rows()
+    runs.assert_verified(str(run), s3_endpoint=bucket.s3_endpoint)
+
+
+@pytest.mark.usefixtures("short_leases")
+def test_generate_solve_overwrite_and_retry(bucket):
+    options = {"s3_endpoint": bucket.s3_endpoint, "in_process": True}
+    pipeline.generate(40, "s3://runs/boards", **options)
+    assert names_in(bucket / "boards") == ["_SUCCESS", f"part-{0:012}-{40:012}.parquet"]
+    pipeline.solve("s3://runs/boards", "s3://runs/a", max_length=1, **options)
+    pipeline.solve("s3://runs/boards", "s3://runs/a", max_length=23, overwrite=True, **options)
+    assert pipeline.retry("s3://runs/a", "s3://runs/b", **options).statuses["solved"] == 40
+    runs.assert_verified("s3://runs/b", optimal=True, s3_endpoint=bucket.s3_endpoint)
+
+    with pytest.raises(UsageError, match="never emptied"):
+        pipeline.solve("s3://runs/boards", "s3://runs", overwrite=True, **options)
+    with pytest.raises(UsageError, match="cannot write to s3://no-bucket/run"):
+        pipeline.solve("s3://runs/boards", "s3://no-bucket/run", **options)
+
+
+@pytest.mark.usefixtures("short_leases")
+def test_a_living_lease_is_refused_and_a_lost_one_stops_its_holder(bucket):
+    lease = locks.lock(bucket / "leased")
+    with pytest.raises(UsageError, match="in use by process"):
+        locks.lock(bucket / "leased")
+
+    with lease._renewing:  # the holder pauses, as on a laptop that sleeps
+        successor = locks.lock(bucket / "leased")
+    with pytest.raises(KnightshiftError, match="taken over"):
+        lease.check()
+    lease.release()
+    successor.check()
+    successor.release()
+    assert names_in(bucket / "leased") == []

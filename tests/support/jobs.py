@@ -1,0 +1,84 @@
+"""Jobs that misbehave for real: they hang in native code, or kill their own process."""
+
+import ctypes
+import os
+import signal
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+from ray import cloudpickle
+
+from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.folders.manifest import Manifest
+from pipeline.folders.output import OutputFolder
+from pipeline.inputs import inspect_inputs
+from pipeline.runs.running import make_run
+from pipeline.runs.search_job import SolveJob
+from pipeline.settings import Settings
+from pipeline.solving import _origin
+from pipeline.storage import Location
+
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+
+def hang():
+    ctypes.PyDLL(None).sleep(10_000)  # holds the GIL, so nothing in Python can end it
+
+
+def crash():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def solve_with_trap(runtime, boards, run, row, trap, **settings):
+    """A run in which a task that holds this row calls `trap` in place of searching."""
+
+    class Trapped(SolveJob):
+        def work(self, rows, first, start_until):
+            if first <= row < first + len(rows):
+                trap()
+            return super().work(rows, first, start_until)
+
+    origin = replace(_origin(inspect_inputs(boards)), job=Trapped)
+    output = Location.of(run)
+    return make_run(runtime, origin, output, Settings(**settings), overwrite=False, began=0)
+
+
+class Count(Job):
+    """Writes each row's number. A row may take time, or wait until a file exists."""
+
+    schema = pa.schema({"row": pa.int64()})
+
+    def __init__(self, seconds=0.0, waits=None, warm_up=0.0):
+        self.seconds, self.waits, self.warm_up = seconds, waits or {}, warm_up
+
+    def prepare(self):
+        time.sleep(self.warm_up)
+
+    def work(self, rows, first, start_until):
+        for row in rows:
+            if row > first and time.monotonic() > start_until:
+                return
+            while row in self.waits and not list(Path("/").glob(self.waits[row].lstrip("/"))):
+                time.sleep(0.02)
+                yield Batch(0)
+            time.sleep(self.seconds)
+            yield Batch(1, pa.table({"row": [row]}, schema=self.schema))
+
+    def totals(self, table):
+        return {"sum": sum(table["row"].to_pylist())}
+
+
+def open_folder(path):
+    manifest = Manifest(kind="count", goal="*", settings={})
+    return OutputFolder(Location.of(path), manifest, fixed=(), entries=["results"])
+
+
+def fill(runtime, path, job, rows, **options):
+    with open_folder(path) as folder:
+        results = folder.location / "results"
+        totals = folder.fill(results, runtime, job, Numbers(rows), **options)
+        folder.finish(totals, success_in=results)
+    return totals
