@@ -24,7 +24,7 @@ from solver.sampling import all_boards, random_boards
 
 MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits
 MOST_FOR_ALL = 10**10
-FEW_BOARDS = 1_000_000  # are written sooner than Ray starts
+FEW_BOARDS = 10_000_000  # are written sooner than Ray starts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +104,7 @@ def generate(
     identity = {"count": settings.count, "seed": seed, "all": settings.all}
     manifest = Manifest(kind="boards", goal=puzzle.goal, settings=identity, rows=rows)
     location = Location.of(output, settings.s3_endpoint)
-    if rows <= FEW_BOARDS and not settings.address:
+    if rows <= FEW_BOARDS and not (settings.address or settings.workers):
         settings = replace(settings, in_process=True)
     with (
         Runtime(settings, progress=progress) as runtime,

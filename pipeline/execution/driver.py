@@ -22,6 +22,7 @@ from pipeline.folders.manifest import Session
 from pipeline.progress import progress_bar
 
 POLL_SECONDS = 0.1
+LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's
 SHORTEST_CHORE_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
 MOST_WARM_UP_CRASHES = 5  # in a row, for each worker
 
@@ -45,6 +46,7 @@ class Driver:
         self._totals = Counter[str]()
         self._rows_done = 0
         self._warm_up_crashes = 0
+        self._clock, self._ticked = 0.0, time.monotonic()
 
     def run(
         self,
@@ -65,7 +67,7 @@ class Driver:
                 reports = self._staffing.assemble(self._publisher.staging, self._numbers)
                 for report in reports:
                     self._ledger.note_warm_up(report)
-            self._planner = Planner(missing, self._job, self._source.boundaries)
+            self._planner = Planner(missing, self._job, self._source)
             self._rows_done = rows - self._planner.waiting_rows
             with progress_bar(self._rows_done, rows, shown=runtime.progress) as show:
                 while self._planner or self._attempts:
@@ -81,6 +83,7 @@ class Driver:
         while self._planner and len(self._attempts) < self._staffing.tasks_wanted():
             self._submit()
         event = self._pool.next_event(POLL_SECONDS)
+        self._tick()
         # A task that was given up for dead may still be heard from. Its rows are another's now.
         if event is not None and (attempt := self._attempts.get(event[0])):
             if isinstance(event[1], Loss):
@@ -90,6 +93,10 @@ class Driver:
         self._kill_overdue()
         self._staffing.check_not_starved(each.report for each in self._attempts.values())
         self._publisher.check()
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        self._clock, self._ticked = self._clock + min(now - self._ticked, LONGEST_TICK), now
 
     def _submit(self) -> None:
         workers = self._staffing.workers()
@@ -104,7 +111,7 @@ class Driver:
         )
 
     def _on_report(self, attempt: Attempt, report: Report) -> None:
-        self._staffing.note_busy()
+        self._staffing.note_report(report)
         if report.started is not None and attempt.started is None:
             self._on_start(attempt, report)
         self._rows_done += report.done_until - attempt.done_until
@@ -128,7 +135,7 @@ class Driver:
         self._ledger.note_start(attempt, report)
         if self._task_timeout:
             floor = SHORTEST_CHORE_TIMEOUT if attempt.span.verdict else 0
-            deadline = time.monotonic() + max(self._task_timeout, floor)
+            deadline = self._clock + max(self._task_timeout, floor)
             heapq.heappush(self._deadlines, (deadline, attempt.number))
 
     def _on_done(self, attempt: Attempt, report: Report) -> None:
@@ -156,7 +163,7 @@ class Driver:
         self._planner.put(attempt.left)
 
     def _kill_overdue(self) -> None:
-        while self._deadlines and self._deadlines[0][0] < time.monotonic():
+        while self._deadlines and self._deadlines[0][0] < self._clock:
             attempt = self._attempts.get(heapq.heappop(self._deadlines)[1])
             if attempt is None:
                 continue

@@ -8,10 +8,12 @@ import heapq
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from pipeline.execution.job import Job, Verdict
+import pyarrow as pa
+
+from pipeline.execution.job import Job, Source, Verdict
 from pipeline.execution.shard import Pace
 
 LONGEST_SLICE = 15.0
@@ -22,6 +24,8 @@ TASKS_A_SECOND = 100  # with many workers, slices are long enough that the drive
 REPORTS_A_SECOND = 50
 SLICES_A_RANGE = 16  # a range lasts several slices, so that few parts are cut short by its end
 SPLIT_WAYS = 8
+TASK_BYTES = 128 * 2**20
+SAMPLE_ROWS = 256
 
 
 @dataclass(frozen=True, order=True)
@@ -44,11 +48,20 @@ class Span:
         return [replace(self, first=first, end=min(first + step, self.end)) for first in starts]
 
 
+def _row_bytes(source: Source) -> float:
+    """Going by the rows at its start, middle and end. An input's other columns may be huge."""
+    widest, starts = 1.0, source.boundaries
+    for first in {starts[0], starts[len(starts) // 2], starts[-1]} if len(starts) > 1 else ():
+        sample = source.slice(first, min(first + SAMPLE_ROWS, source.rows)).read()
+        if isinstance(sample, pa.Table):
+            widest = max(widest, sample.nbytes / max(len(sample), 1))
+    return widest
+
+
 class Planner:
-    def __init__(
-        self, missing: Iterable[tuple[int, int]], job: Job, boundaries: Sequence[int]
-    ) -> None:
-        self._job, self._boundaries = job, boundaries
+    def __init__(self, missing: Iterable[tuple[int, int]], job: Job, source: Source) -> None:
+        self._job, self._boundaries = job, source.boundaries
+        self._most_rows = min(job.max_rows, math.ceil(TASK_BYTES / _row_bytes(source)))
         self._waiting = sorted(Span(first, end) for first, end in missing)
         self.waiting_rows = sum(span.rows for span in self._waiting)
         self._row_seconds: float | None = None
@@ -74,7 +87,8 @@ class Planner:
             seconds = min(seconds, self.waiting_rows * self._row_seconds / workers / 2)
         seconds = min(max(seconds, self._shortest_slice(workers)), LONGEST_SLICE)
         limit = task_timeout or math.inf
-        return Pace(min(seconds, limit / 4), min(LONGEST_HOLD, limit / 2), report_every)
+        hold_for = min(LONGEST_HOLD, limit / 2)
+        return Pace(min(seconds, limit / 4), hold_for, min(report_every, hold_for))
 
     def take(self, workers: int, pace: Pace) -> Span:
         span = heapq.heappop(self._waiting)
@@ -89,9 +103,9 @@ class Planner:
         return max(SHORTEST_SLICE, workers / TASKS_A_SECOND)
 
     def _end_for(self, span: Span, workers: int, pace: Pace) -> int:
-        most = self._job.max_rows
         if self._job.fixed_parts:
-            return min(span.end, (span.first // most + 1) * most)
+            return min(span.end, (span.first // self._job.max_rows + 1) * self._job.max_rows)
+        most = self._most_rows
         rows = self.waiting_rows / (2 * workers) if workers > 1 else self.waiting_rows
         if self._row_seconds is not None:
             rows = min(rows, SLICES_A_RANGE * pace.start_for / self._row_seconds)

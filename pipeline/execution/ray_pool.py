@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ from pipeline.execution.shard import Order
 NODES_SECONDS = 1.0  # between looks at the cluster's nodes
 SHARED_FROM_BYTES = 2**16
 
+_pickle: Callable[..., bytes] = cloudpickle.dumps
+_nodes: Callable[[], list[dict[str, Any]]] = ray.nodes
+
 _NODE_LOSSES = (exceptions.NodeDiedError, exceptions.ObjectLostError, exceptions.TaskCancelledError)
 
 
@@ -28,7 +32,8 @@ class RayLink:
 
     def __init__(self) -> None:
         # Ray's own retries would hide a second start from the driver.
-        self.task = ray.remote(num_cpus=1, max_retries=0, enable_task_events=False)(make_task())
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
+        self.task = ray.remote(**options)(make_task())
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
@@ -45,7 +50,7 @@ class RayLink:
             arrays.append(array)
             return False
 
-        pickled = cloudpickle.dumps(job, protocol=5, buffer_callback=keep_in_pickle)
+        pickled = _pickle(job, protocol=5, buffer_callback=keep_in_pickle)
         # Holding an array keeps its address from being used for another.
         shared = {}
         for array in arrays:
@@ -89,7 +94,7 @@ class RayPool:
         return self._slots
 
     def submit(self, order: Order) -> None:
-        stream = self._task.remote(cloudpickle.dumps(order), *self._job)
+        stream = self._task.remote(_pickle(order), *self._job)
         self._streams[order.attempt] = stream
         asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
 
@@ -122,7 +127,7 @@ class RayPool:
 
 
 def _living_nodes() -> list[dict[str, Any]]:
-    return [node for node in ray.nodes() if node["Alive"]]
+    return [node for node in _nodes() if node["Alive"]]
 
 
 def _loss(error: Exception) -> Loss:

@@ -14,6 +14,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -39,10 +40,12 @@ def loopback_only() -> Iterator[None]:
         from ray._private import node, ray_constants
 
         # The API server probes cloud metadata addresses. The monitors only cost time to start.
-        unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+        unwanted: dict[str, Any] = dict.fromkeys(
+            ("start_api_server", "start_monitor", "start_log_monitor"), lambda *_, **__: None
+        )
         with (
             patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # if imported already
-            patch.multiple(node.Node, **dict.fromkeys(unwanted, lambda *_, **__: None)),
+            patch.multiple(node.Node, **unwanted),
         ):
             yield
 
@@ -120,14 +123,18 @@ def _init(**options: Any) -> None:
     import ray
     from ray._private import ray_constants
 
-    ray._raylet.AuthenticationTokenLoader.instance().reset_cache()  # an earlier Ray's
+    tokens = importlib.import_module("ray._raylet").AuthenticationTokenLoader.instance()
+    tokens.reset_cache()  # it may hold an earlier Ray's
+    # As a "client", it keeps the working directory off the workers' path, where a user's own
+    # solver.py or numpy.py would come first; unless this package is being run from there.
+    job = ray.job_config.JobConfig(_client_job=os.getcwd() != str(Path(__file__).parents[2]))
     on_sigterm = signal.getsignal(signal.SIGTERM)
     with (
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         patch("ray._private.utils.set_sigterm_handler"),  # Ray's would skip all cleaning up
         patch("ray._private.worker.listen_error_messages"),  # it prints to standard output
     ):
-        ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
+        ray.init(job_config=job, log_to_driver=False, logging_level=logging.CRITICAL, **options)
     if threading.current_thread() is threading.main_thread() and on_sigterm is not None:
         signal.signal(signal.SIGTERM, on_sigterm)
 

@@ -43,7 +43,7 @@ def make_task() -> Callable[..., Iterator[Report | str]]:
     Its arguments are bytes and arrays for the same reason. A text that it yields is a refusal.
     """
     wanted = code_version()
-    # Ray puts these first on a worker's path, where a user's own solver.py would shadow ours.
+    # A Ray that the API's caller started puts these first, where a solver.py would shadow ours.
     users_folders = {os.getcwd(), os.path.dirname(os.path.realpath(sys.argv[0]))}
     users_folders.discard(str(_PACKAGE.parent))
 

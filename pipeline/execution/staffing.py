@@ -25,7 +25,8 @@ class Staffing:
         self._pool, self._patience = pool, settings.wait_for_workers
         self._limit = workers or settings.workers
         self._checked = self._last_busy = time.monotonic()
-        self._told = False
+        self._first_report = math.inf
+        self._told = self._is_warm = False
 
     def workers(self) -> int:
         return max(1, min(self._pool.slots(), self._limit or self._pool.slots()))
@@ -44,7 +45,8 @@ class Staffing:
             return
         self._checked = now
         if any(reports):
-            self.note_busy()
+            self._explain_warm_up()
+            self._last_busy = now
             return
         has_room, waited = self._pool.slots() > 0, now - self._last_busy
         if waited > max(self._patience, WORKER_START_SECONDS if has_room else 0):
@@ -61,8 +63,15 @@ class Staffing:
             if self._told:
                 notify(f"Waiting up to {self._patience:g} s for a usable worker.")
 
-    def note_busy(self) -> None:
+    def note_report(self, report: Report) -> None:
         self._last_busy = time.monotonic()
+        self._first_report = min(self._first_report, self._last_busy)
+        self._is_warm |= report.started is not None
+
+    def _explain_warm_up(self) -> None:
+        if not self._is_warm and time.monotonic() > self._first_report + QUIET_WAIT_SECONDS:
+            self._is_warm = True
+            notify("Workers are warming up. Code that they compile now is kept for later runs.")
 
     def assemble(self, staging: Location, numbers: Iterator[int]) -> list[Report]:
         """Wait for every worker asked for and warm each one up, so that timings are fair."""

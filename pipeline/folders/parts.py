@@ -68,14 +68,15 @@ def tile(parts: Sequence[Part], rows: int) -> bool:
 def encode_part(table: pa.Table, first: int, end: int, totals: dict[str, float]) -> pa.Buffer:
     """The whole file, so that it can be put in one piece."""
     names = table.schema.names
+    counting = [f.name for f in table.schema if f.name == "row" and pa.types.is_integer(f.type)]
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
         table.schema,
-        compression="zstd",
+        compression="zstd",  # a third smaller than Snappy, and hardly slower
         compression_level=1,
         use_dictionary=[name for name in names if name not in _NEARLY_UNIQUE],
-        column_encoding={"row": "DELTA_BINARY_PACKED"} if "row" in names else None,
+        column_encoding=dict.fromkeys(counting, "DELTA_BINARY_PACKED"),
         write_statistics=[name for name in ("row", "length") if name in names],
         write_page_checksum=True,
     ) as writer:

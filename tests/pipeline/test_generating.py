@@ -30,10 +30,9 @@ def test_it_reproduces_the_sample(tmp_path, knightshift):
 
 
 @pytest.mark.usefixtures("small_parts")
-def test_a_seed_gives_the_same_files_on_ray_and_in_process(tmp_path, monkeypatch):
+def test_a_seed_gives_the_same_files_on_ray_and_in_process(tmp_path):
     pipeline.generate(950, tmp_path / "here", seed=5)
     pipeline.generate(950, tmp_path / "other", seed=6)
-    monkeypatch.setattr("pipeline.generating.FEW_BOARDS", 0)
     pipeline.generate(950, tmp_path / "ray", seed=5, workers=2)
 
     here, ray = (

@@ -132,6 +132,14 @@ def test_other_columns_of_any_type_follow_unchanged(tmp_path):
         assert table.select(list(extra)).to_pylist() == pa.table(extra).to_pylist()
 
 
+def test_wide_rows_make_shorter_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.execution.planner.TASK_BYTES", 100_000)
+    table = pa.table({"board": runs.classic_boards(100), "essay": ["x" * 10_000] * 100})
+    pq.write_table(table, tmp_path / "in.parquet", row_group_size=5)
+    solve(tmp_path / "in.parquet", tmp_path / "run")
+    assert len(runs.part_files(tmp_path / "run")) == 10
+
+
 def rows_in_every_reader(run):
     folder = run / "results"
     return [
@@ -243,7 +251,7 @@ def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
         solve([boards, boards], run)
     with monkeypatch.context() as patch:
         patch.setattr("pipeline.runs.running.SEARCH_VERSION", "newer")
-        with pytest.raises(UsageError, match="search_version was .* is now newer"):
+        with pytest.raises(UsageError, match=r"search_version was .* is now newer"):
             solve(boards, run)
     runs.write_boards(boards, runs.classic_boards(50)[::-1], id=range(50))
     with pytest.raises(UsageError, match=r"in\.parquet has changed"):

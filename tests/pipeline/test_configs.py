@@ -1,0 +1,48 @@
+"""The files in configs/. test_installed.py runs demo.toml, and test_cluster.py cluster.toml."""
+
+import shlex
+
+import yaml
+from ray.runtime_env import RuntimeEnv
+
+import pipeline
+from pipeline.cli.solve import command
+from pipeline.settings import Settings
+from tests.support import runs
+
+CONFIGS = runs.ROOT / "configs"
+
+
+def test_the_contest_algorithm_agrees_with_the_reference(tmp_path):
+    known = runs.reference("classic_by_length")[::10]
+    boards = runs.write_boards(tmp_path / "in.parquet", [row["board"] for row in known])
+    pipeline.solve(boards, tmp_path / "run", config=CONFIGS / "contest.toml", in_process=True)
+
+    lengths = [int(row["true_length"]) for row in known]
+    table = runs.results(tmp_path / "run")
+    assert table["length"].to_pylist() == [length if length <= 15 else None for length in lengths]
+    assert set(table["heuristic"].to_pylist()) == {"misplaced"}
+
+
+def test_large_boards(tmp_path):
+    pipeline.generate(5, tmp_path / "boards", goal="6x6")
+    config = CONFIGS / "large-boards.toml"
+    summary = pipeline.solve(tmp_path / "boards", tmp_path / "run", config=config, in_process=True)
+    assert (summary.goal, summary.statuses["solved"]) == ("6x6", 5)
+    runs.assert_verified(tmp_path / "run")
+
+
+def test_the_runtime_environment_is_one_that_ray_accepts():
+    environment = RuntimeEnv(**yaml.safe_load((CONFIGS / "ray-job.yaml").read_text()))
+    assert environment.has_working_dir()
+    assert environment.has_pip()
+
+
+def test_the_rayjob_runs_a_valid_command_that_cannot_erase_itself():
+    job = yaml.safe_load((CONFIGS / "kuberay-rayjob.yaml").read_text())
+    program, subcommand, *arguments = shlex.split(job["spec"]["entrypoint"])
+    context = command.make_context(subcommand, arguments)
+
+    assert (program, subcommand, context.params["overwrite"]) == ("knightshift", "solve", False)
+    given = {name: context.params[name] for name in Settings.declared()}
+    assert Settings.load(**given) == Settings.load(CONFIGS / "cluster.toml")
