@@ -43,10 +43,23 @@ class Table:
 
     def lengths(self, boards: Boards) -> NDArray[np.int32]:
         """Each board's optimal length; -1 if it is unsolvable."""
-        lengths = np.empty(len(boards), np.int32)
-        planes = read_only(self.planes, np.int64)
-        _read_lengths(numbering_of(self.puzzle), planes, read_only(boards, np.int64), lengths)
-        return lengths
+        return self._weigh(boards, self.planes) - 1  # an unsolvable board is in no plane
+
+    @property
+    def twos(self) -> Bitset:
+        """The digit worth 2. It tells a board's closer neighbours from its farther ones."""
+        return read_only(self.planes[2], np.int64)
+
+    def have_length(self, boards: Boards, lengths: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """For boards that have either these lengths or two more."""
+        matches: NDArray[np.bool_] = self._weigh(boards, self.twos[np.newaxis]) == lengths >> 1 & 1
+        return matches
+
+    def _weigh(self, boards: Boards, planes: Planes) -> NDArray[np.int32]:
+        sums = np.zeros(len(boards), np.int32)
+        arrays = read_only(planes, np.int64), read_only(boards, np.int64)
+        _add_planes(numbering_of(self.puzzle), *arrays, sums)
+        return sums
 
     def layer(self, length: int) -> Bitset:
         """The numbers of the boards at this length."""
@@ -71,19 +84,17 @@ def has(bitset: Bitset, number: int) -> int:
 
 
 @kernel
-def _read_lengths(
-    numbering: Record, planes: Planes, boards: Boards, lengths: NDArray[np.int32]
-) -> None:
+def _add_planes(numbering: Record, planes: Planes, boards: Boards, sums: NDArray[np.int32]) -> None:
+    """The planes are worth 1, 1, 2, 4, ..."""
     numbers = np.empty(len(boards), np.int64)
     for row in range(len(boards)):
         empties = numbering.squares & ~(boards[row, WHITE] | boards[row, BLACK])
         numbers[row] = number_of(numbering, boards[row, BLACK], empties)
-        lengths[row] = -1  # an unsolvable board is in no plane
     # A plane at a time, so that many cache misses are in flight at once.
     for place in range(len(planes)):
         plane, worth = planes[place], 1 << max(place - 1, 0)
         for row in range(len(boards)):
-            lengths[row] += has(plane, numbers[row]) * worth
+            sums[row] += has(plane, numbers[row]) * worth
 
 
 def _machine_memory() -> int:

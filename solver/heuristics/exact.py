@@ -5,7 +5,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Records, kernel, read_only
+from solver.compiling import Records, kernel
 from solver.puzzle import Boards
 from solver.results import OUTCOME, UNKNOWN, Results, Status
 from solver.table import Table
@@ -14,13 +14,12 @@ from solver.walk import walk
 
 def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int) -> Results:
     began = time.perf_counter()
-    puzzle, twos = table.puzzle, read_only(table.planes[2], np.int64)
     outcomes = np.zeros(len(boards), OUTCOME)
     _grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
     moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
-    walk(puzzle, twos, boards, outcomes, moves)
+    walk(table.puzzle, table.twos, boards, outcomes, moves)
     outcomes["seconds"] = (time.perf_counter() - began) / max(len(boards), 1)
-    return Results.of(puzzle, outcomes, moves)
+    return Results.of(table.puzzle, outcomes, moves)
 
 
 @kernel

@@ -41,12 +41,12 @@ def test_reference_counts():
     rows += [row for row in reference("small_puzzles") if row["true_length"]]
     for goal, group in groupby(rows, key=lambda row: row["goal"]):
         texts, counts = zip(*((r["board"], int(r["true_solutions"])) for r in group), strict=True)
-        assert tuple(by_table(load_table(Puzzle.from_goal(goal)), texts).count) == counts
+        assert tuple(by_table(load_table(Puzzle.from_goal(goal)), texts).counts) == counts
 
 
 def test_the_colour_swap_has_1200_solutions_by_table_and_by_search():
     exact, searched = by_table(load_table(CLASSIC), [SWAPPED]), by_search(CLASSIC, SWAPPED, 36)
-    assert exact.count.tolist() == searched.count.tolist() == [1200]
+    assert exact.counts.tolist() == searched.counts.tolist() == [1200]
     assert exact.first_moves == searched.first_moves
 
 
@@ -72,14 +72,14 @@ def test_a_count_past_int64_is_unknown():
     edge = sum(ways >= 2**63 for _, (_, ways) in known)
     texts = [known[0][0], known[edge - 1][0], known[edge][0]]
     found = by_table(table, texts)
-    assert found.count.tolist() == [-1, -1, known[edge][1][1]]
+    assert found.counts.tolist() == [-1, -1, known[edge][1][1]]
     assert all(found.first_moves)
 
 
 def test_a_small_budget_gives_no_guess():
-    assert by_table(load_table(CLASSIC), [SWAPPED], budget=100).count.tolist() == [-1]
+    assert by_table(load_table(CLASSIC), [SWAPPED], budget=100).counts.tolist() == [-1]
     starved = by_search(CLASSIC, SWAPPED, 36, budget=20)
-    assert (starved.count.tolist(), starved.first_moves) == ([-1], [None])
+    assert (starved.counts.tolist(), starved.first_moves) == ([-1], [None])
 
 
 def test_mirror_images_have_one_length_and_one_canonical_form():
