@@ -14,8 +14,6 @@ from solver.results import Status
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
 
-_MEMORY = 4  # MiB; a search within the caps is tiny
-
 
 def judge(contest: Contest, stream: IO[bytes], name: str) -> Iterator[str]:
     """A line for each board. All are read first, so that a malformed input gets no answer."""
@@ -23,7 +21,8 @@ def judge(contest: Contest, stream: IO[bytes], name: str) -> Iterator[str]:
     lines = row_lines(puzzle, numbered(read_blocks(stream, name)))
     grids = read_counted_grids(puzzle, lines, name)
     boards = np.fromiter((_board(puzzle, contest, grid, name) for grid in grids), (np.int64, 2))
-    settings = SearchSettings("flow", memory=_MEMORY, timeout=0, max_length=contest.max_length)
+    # Within the caps the simplest search is quick enough, and much the quickest to compile.
+    settings = SearchSettings("misplaced", memory=0, timeout=0, max_length=contest.max_length)
     for results in Searcher(puzzle, settings).stream(boards):
         for status, length in zip(results.status.tolist(), results.length.tolist(), strict=True):
             yield contest.answer(length if status == Status.SOLVED else None)

@@ -45,7 +45,6 @@ def check_file(check: FileCheck, part: Part) -> Findings:
         if goal_in(schema) != check.goal:
             found.fail(f"{name} does not name the goal {check.goal}")
         for batch in stream_row_groups(file, range(file.num_row_groups)):
-            batch.validate(full=True)
             check.check_batch(batch, part.first + found.rows, found)
             found.rows += len(batch)
         if found.rows != part.end - part.first:

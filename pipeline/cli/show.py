@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from threading import Timer
 from typing import Any
 
 import click
@@ -14,10 +15,11 @@ import solver
 from pipeline.cli.options import json_option, settings_options
 from pipeline.errors import UsageError
 from pipeline.settings import SEARCH_SETTINGS, Settings, puzzle_of
-from pipeline.terminal import counted, print_json
+from pipeline.terminal import counted, notify, print_json
 from solver.dialects import fitting_goal, read_board
 from solver.puzzle import BoardError, Puzzle
 
+_LOADING_SECONDS = 2.0  # compiled code comes from the cache in less
 _GAP = "   "
 _SQUARE_WIDTH = 3
 # Colours of the 256 that terminals share. White and black knights show on all of them.
@@ -37,8 +39,7 @@ def command(board: str, as_json: bool, **given: Any) -> None:
     settings = Settings.load(heuristic="flow", **given)  # which needs no table
     puzzle = puzzle_of(settings.goal)
     start = _read(puzzle, board)
-    search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
-    solution = solver.solve(start, puzzle.goal, **search)
+    solution = _solve(puzzle, start, settings)
     if as_json:
         print_json(asdict(solution))
         return
@@ -56,6 +57,17 @@ def _read(puzzle: Puzzle, text: str) -> str:
         raise UsageError(
             f"this is not a board of the goal {puzzle.name}: {error}{advice}"
         ) from None
+
+
+def _solve(puzzle: Puzzle, start: str, settings: Settings) -> solver.Solution:
+    search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
+    notice = Timer(_LOADING_SECONDS, notify, ["Compiling the search; later calls will not wait."])
+    notice.start()
+    try:
+        solver.solve(puzzle.goal, puzzle.goal, **search)  # takes no time but that of compiling
+    finally:
+        notice.cancel()
+    return solver.solve(start, puzzle.goal, **search)
 
 
 def _outcome(solution: solver.Solution, settings: Settings) -> str:

@@ -139,15 +139,18 @@ def inspect_delimited(
     padded = _is_padded(head[header.line - 1 :], header.separator)
     records = _Records(location, header.line, header.separator, padded)
     (_, fields), *rows = islice(records.of(next(records.blocks)), SAMPLE_ROWS)
-    names = [name.strip() for name in fields]
-    while not names[-1] and not any("".join(row[len(names) - 1 :]).strip() for _, row in rows):
-        names.pop()  # only a separator at the end of each line
+    width = max(1, _filled_width(fields), *(_filled_width(row) for _, row in rows))
+    names = [name.strip() for name in fields[:width]]  # less separators that only end each line
     board = find_board_column(names, board_column, f"{location}, line {header.line},")
     if name_key(names[board]) != name_key(board_column or BOARD):
         notify(f"{location}: line {header.line}, {names[board][:60]!r}, is taken as the header.")
     layout = Layout(pa.schema((name, pa.string()) for name in distinct_names(names)), board)
     header_lines = 1 + len(re.findall(r"\r\n?|\n", "".join(fields)))
     return DelimitedInput(location, layout, header.line + header_lines, header.separator, padded)
+
+
+def _filled_width(row: list[str]) -> int:
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
 def _without_header(location: Location, head: list[Line], header: Header) -> DelimitedInput:

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from pipeline.errors import UsageError
+from pipeline.folders.manifest import find_manifest
+from pipeline.folders.parts import SUCCESS, list_parts, tile
 from pipeline.inputs.files import reading, text_head
 from pipeline.inputs.header import looks_like_board
 from pipeline.storage import Location
@@ -17,9 +19,9 @@ from pipeline.terminal import Notify, counted
 PARQUET_SUFFIXES = ("parquet", "pq", "parq")
 TEXT_SUFFIXES = ("csv", "tsv", "tab", "jsonl", "ndjson", "txt", "in", "fen")
 
-_MANIFEST = "manifest.json"
-_PARTS_FOLDERS = ("results", "data")  # of a run, and of a dataset
-_COMPANIONS = re.compile(r"[._].*|~\$.*|(readme|licen[cs]e)(\.\w+)?|manifest\.json", re.IGNORECASE)
+_PARTS_FOLDERS = {"run": "results", "grades": "results", "dataset": "data"}
+_HIDDEN = (".", "_", "~$")  # the last is Excel's mark for a file that is open
+_COMPANIONS = re.compile(r"(readme|licen[cs]e)(\.\w+)?|manifest\.json", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
 _MAX_DEPTH = 32  # a link to a parent folder would go on for ever
 
@@ -78,12 +80,19 @@ class _Search:
             yield Found(place)
 
     def _parts_folder(self, folder: Location) -> Location:
-        """Where the rows of a run or a dataset are; any other folder stands for itself."""
-        if not (folder / _MANIFEST).exists():
+        """Where the rows of one of our own outputs are; any other folder stands for itself."""
+        manifest = find_manifest(folder)
+        if manifest is None:
+            if (folder / "_staging").exists() and not (folder / SUCCESS).exists():
+                self._notify(f"{folder} is not finished; only its finished rows are read.")
             return folder
-        parts = next((folder / name for name in _PARTS_FOLDERS if (folder / name).exists()), folder)
-        if parts.name == "results" and not (parts / "_SUCCESS").exists():
+        if manifest.kind not in _PARTS_FOLDERS:
+            raise UsageError(f"{folder} is a {manifest.kind}, which has no boards of its own")
+        parts = folder / _PARTS_FOLDERS[manifest.kind]
+        if not manifest.complete:
             self._notify(f"{folder} is not finished; only its finished rows are read.")
+        elif manifest.kind != "dataset" and not tile(list_parts(parts), manifest.rows or 0):
+            raise UsageError(f"{folder} has lost rows or has some twice; its command repairs it")
         return parts
 
     def _walk(
@@ -95,14 +104,14 @@ class _Search:
             )
         for child in folder.children():
             place = folder / child.base_name
-            if _COMPANIONS.fullmatch(place.name):
+            if place.name.startswith(_HIDDEN) or _COMPANIONS.fullmatch(place.name):
                 continue
             if child.type != fs.FileType.Directory:
                 if _is_data_file(place):
                     yield Found(place, values)
                 else:
                     self._skipped.append(place)
-            elif _is_work_folder(place):  # perhaps the output of this very command
+            elif find_manifest(place):  # perhaps the output of this very command
                 self._skipped.append(place)
             else:
                 name, equals, value = unquote(place.name).partition("=")
@@ -117,12 +126,6 @@ def _is_data_file(file: Location) -> bool:
     has_words = any(re.search(r"[^\W\d_Nn]", line) for line in lines)
     cells = (cell for line in lines for cell in re.split(r'[,;\t|"]', line))
     return not has_words or any(map(looks_like_board, cells))  # else it is someone's notes
-
-
-def _is_work_folder(folder: Location) -> bool:
-    return (folder / _MANIFEST).exists() and any(
-        (folder / name).exists() for name in ("results", "staging", "tasks")
-    )
 
 
 def _matches(pattern: Location) -> Iterator[Location]:
@@ -147,7 +150,8 @@ def _descend(folder: Location, names: list[str], depth: int) -> Iterator[Locatio
         yield from _descend(folder, rest, depth)
     for child in folder.children():
         place, is_folder = folder / child.base_name, child.type == fs.FileType.Directory
-        if not fnmatchcase(place.name, name) or (place.name[0] == "." and name[0] != "."):
+        is_hidden = place.name.startswith(_HIDDEN) and not name.startswith(_HIDDEN)
+        if is_hidden or not fnmatchcase(place.name, name):
             continue
         if not rest:
             yield place

@@ -20,7 +20,7 @@ def reading(location: object) -> Iterator[None]:
     """Report whatever goes wrong with an input as that input's fault."""
     try:
         yield
-    except (OSError, pa.ArrowException, UnicodeError) as error:
+    except (OSError, pa.ArrowException, UnicodeError, RecursionError) as error:
         if isinstance(error, MemoryError):
             raise
         raise UsageError(f"{location} cannot be read: {error}") from None

@@ -41,7 +41,8 @@ def find_header(
     """None for a file that is not a table. `is_table` is what the file's name says."""
     hint = _EXCEL_HINT.fullmatch(head[0].text) if head else None
     separators = hint[1] if hint and hint[1] not in '"\0' else SEPARATORS
-    lines = [line for line in head if line.text.strip(separators + ' "') and not is_hint(line)]
+    value = re.compile(rf'[^\s"{re.escape(separators)}]')
+    lines = [line for line in head if value.search(to_ascii(line.text)) and not is_hint(line)]
     above, first_row = _split_at_cell(lines, separators, lambda cell: is_board(puzzle, cell))
     # A title may be the word "board" too, so of the lines above the boards the last one counts.
     for line in reversed(above) if first_row else above:

@@ -3,13 +3,17 @@ import datetime
 import decimal
 import io
 import json
+import re
+import shlex
+import subprocess
+import sys
 
 import pyarrow as pa
 import pytest
 
 import pipeline
-from tests.support.inputs import BOARDS, read_boards
-from tests.support.runs import write_boards
+from tests.support.inputs import BOARDS, read_boards, read_rows
+from tests.support.runs import ROOT, write_boards
 
 
 @pytest.fixture
@@ -90,3 +94,18 @@ def test_a_failure_leaves_files_as_they_were(knightshift, tmp_path, boards):
     assert knightshift("export", bad, "--format", "uva", "-o", old).exit_code == 2
     assert old.read_text() == "kept"
     assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_the_documented_recipe_tests_a_contest_program(tmp_path):
+    page = (ROOT / "docs" / "contests.md").read_text()
+    recipe = re.search(r"```sh\n(knightshift dataset.*?)```", page, re.DOTALL)[1]
+    (tmp_path / "my-program").write_text("#!/bin/sh\nread n; yes -- -1 | head -n $n\n")
+    (tmp_path / "my-program").chmod(0o755)
+    script = f'knightshift() {{ {shlex.quote(sys.executable)} -m pipeline "$@"; }}\n{recipe}'
+    result = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    lengths = [row["length"] for row in read_rows(tmp_path / "cases")]
+    assert set(lengths) == set(range(18))
+    answers = [str(length if length <= 15 else -1) for length in lengths]
+    assert (tmp_path / "expected.out").read_text().split() == answers
+    assert result.returncode == 1
+    assert "< 15\n" in result.stdout

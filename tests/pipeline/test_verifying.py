@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support.runs import part_files, write_boards
+from tests.support.runs import manifest, part_files, write_boards
 
 BOARDS = ["1*1/***/0*0", "*10/0**/**1", "*0*/*11/**0", "nonsense", "0*0/***/1*1", "*0*/0*1/1**"]
 SWAP, FOUR, UNSOLVABLE, INVALID, GOAL, NINE = range(6)
@@ -35,9 +35,9 @@ def edit(file, row, /, **values):
 
 
 def edit_manifest(folder, change):
-    manifest = json.loads((folder / "manifest.json").read_text())
-    change(manifest)
-    (folder / "manifest.json").write_text(json.dumps(manifest))
+    found = manifest(folder)
+    change(found)
+    (folder / "manifest.json").write_text(json.dumps(found))
 
 
 def faults(folder, **options):
@@ -154,11 +154,11 @@ def test_damage_to_the_parts_is_found(run, damage, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest: manifest.update(rows=7), "rows 6 to 6 are missing"),
-        (lambda manifest: manifest.update(rows=5), "past the manifest's 5 rows"),
-        (lambda manifest: manifest.update(complete=False), "not finished"),
-        (lambda manifest: manifest["totals"]["statuses"].update(solved=4), "have 4 for solved"),
-        (lambda manifest: manifest["totals"]["lengths"].pop("9"), "have 0 for 9"),
+        (lambda found: found.update(rows=7), "rows 6 to 6 are missing"),
+        (lambda found: found.update(rows=5), "past the manifest's 5 rows"),
+        (lambda found: found.update(complete=False), "not finished"),
+        (lambda found: found["totals"]["statuses"].update(solved=4), "have 4 for solved"),
+        (lambda found: found["totals"]["lengths"].pop("9"), "have 0 for 9"),
     ],
 )
 def test_rows_are_held_against_the_manifest(run, change, cause):
@@ -167,7 +167,7 @@ def test_rows_are_held_against_the_manifest(run, change, cause):
 
 
 def test_a_run_needs_its_inputs_no_longer(run):
-    edit_manifest(run, lambda manifest: manifest["inputs"][0].update(path=str(run / "gone")))
+    edit_manifest(run, lambda found: found["inputs"][0].update(path=str(run / "gone")))
     result = pipeline.verify(run)
     assert (result.ok, result.compared_with_inputs) == (True, False)
 
@@ -189,9 +189,9 @@ def test_what_cannot_be_checked_is_bad_usage(run, tmp_path, knightshift):
 
     assert "does not exist" in refusal(tmp_path / "gone")
     assert "has no manifest.json" in refusal(shutil.copytree(run / "results", tmp_path / "parts"))
-    edit_manifest(run, lambda manifest: manifest.update(goal="7x7"))
+    edit_manifest(run, lambda found: found.update(goal="7x7"))
     assert "--optimal needs the exact table" in refusal(run, "--optimal")
-    edit_manifest(run, lambda manifest: manifest.update(format_version=99))
+    edit_manifest(run, lambda found: found.update(format_version=99))
     assert "upgrade" in refusal(run)
 
 
@@ -201,3 +201,41 @@ def test_generated_boards(tmp_path):
     assert (result.ok, result.kind, result.rows) == (True, "boards", 20)
     edit(next((tmp_path / "boards").glob("part-*")), 3, board="111/111/111")
     assert faults(tmp_path / "boards") == "row 3: the board is not one of this puzzle"
+
+
+@pytest.fixture(scope="module")
+def sound_dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataset")
+    pipeline.dataset(folder, goal="guarini", lengths="1..4", per_length=99, seed=1, in_process=True)
+    return folder
+
+
+def test_a_sound_dataset_passes(sound_dataset, knightshift):
+    result = knightshift("verify", sound_dataset, "--optimal")
+    assert result.exit_code == 0
+    assert f"{manifest(sound_dataset)['rows']} solutions replayed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda row, other: {"moves": row["moves"][:-5]}, "the moves do not end at the goal"),
+        (lambda row, other: {"length": None}, "length is null"),
+        (lambda row, other: other, "the board is that of row"),
+        (lambda row, other: {"split": "test"}, "but its mirror image is in"),
+        (lambda row, other: {"canonical": "x"}, "canonical differs from that of its mirror image"),
+        (lambda row, other: {"canonical": other["canonical"]}, "which is no mirror image of it"),
+    ],
+)
+def test_a_bad_label_is_found(sound_dataset, tmp_path, change, cause):
+    folder = shutil.copytree(sound_dataset, tmp_path / "dataset")
+    file = next(folder.glob("data/train*"))
+    rows = pq.read_table(file).to_pylist()
+    edit(file, 0, **change(rows[0], rows[-1]))
+    assert cause in faults(folder)
+
+
+def test_a_dataset_that_lost_a_file(sound_dataset, tmp_path):
+    folder = shutil.copytree(sound_dataset, tmp_path / "dataset")
+    next(folder.glob("data/train*")).unlink()
+    assert f"but the manifest has {manifest(folder)['rows']}" in faults(folder)

@@ -1,12 +1,16 @@
+import json
 import os
+from pathlib import Path
 
 import pytest
 
 import pipeline
 from pipeline import UsageError
 from pipeline.inputs import inspect_inputs
+from pipeline.storage import Location
 from tests.support.inputs import BOARDS, read_boards, read_rows
-from tests.support.runs import write_boards
+from tests.support.runs import manifest, write_boards
+from tests.support.s3 import s3_store
 
 
 @pytest.fixture
@@ -46,16 +50,36 @@ def test_partition_folders_become_columns(tmp_path):
     assert [row["split"] for row in read_rows(tmp_path)] == ["test", "train"]
 
 
-def test_a_run_stands_for_its_results_unless_it_lies_among_inputs(tmp_path, capsys):
+def test_a_run_stands_for_its_results_unless_it_lies_among_inputs(tmp_path):
     write_boards(tmp_path / "a.parquet", ["1*1/***/0*0"])
     pipeline.solve(tmp_path, tmp_path / "run", goal="guarini", in_process=True)
     assert [(row["length"], row["status"]) for row in read_rows(tmp_path / "run")] == [
         (16, "solved")
     ]
     assert read_rows(tmp_path, goal="guarini") == [{"board": "1*1/***/0*0"}]
-    (tmp_path / "run" / "results" / "_SUCCESS").unlink()
-    inspect_inputs(tmp_path / "run")
+
+
+def test_a_run_that_is_not_whole_is_never_read_silently(tmp_path, capsys):
+    boards, run = write_boards(tmp_path / "a.parquet", ["1*1/***/0*0"]), tmp_path / "run"
+    pipeline.solve(boards, run, goal="guarini", in_process=True)
+    finished = manifest(run)
+
+    def inspect(**changes):
+        (run / "manifest.json").write_text(json.dumps(finished | changes))
+        inspect_inputs(run)
+
+    inspect(rows=2, complete=False)
     assert "run is not finished" in capsys.readouterr().err
+    with pytest.raises(UsageError, match="has lost rows"):
+        inspect(rows=2)
+    with pytest.raises(UsageError, match="format version 99"):
+        inspect(format_version=99)
+
+
+def test_someone_elses_manifest_hides_nothing(folder):
+    (folder / "b").rename(folder / "data")
+    (folder / "manifest.json").write_text("{}")
+    assert sorted(read_boards(folder)) == sorted(BOARDS)
 
 
 @pytest.mark.parametrize(
@@ -77,3 +101,18 @@ def test_a_circular_link_is_refused(folder):
     (folder / "loop").symlink_to(folder)
     with pytest.raises(UsageError, match="circular"):
         inspect_inputs(folder)
+
+
+def test_s3(folder):
+    with s3_store("inputs") as endpoint:
+        bucket = Location.of("s3://inputs/in", endpoint)
+        for file in filter(Path.is_file, folder.rglob("*")):
+            (bucket / str(file.relative_to(folder))).write_bytes(file.read_bytes())
+        assert read_boards("s3://inputs/in/", s3_endpoint=endpoint) == BOARDS
+        assert read_boards("s3://inputs/*/**/x.*", s3_endpoint=endpoint) == BOARDS[1:2]
+        pipeline.export(folder, "s3://inputs/out.gz", format="uva", s3_endpoint=endpoint)
+        assert read_boards("s3://inputs/out.gz", s3_endpoint=endpoint) == BOARDS
+        assert Location.of("s3://inputs/out.gz", endpoint).read_bytes().startswith(b"3\n")
+        for missing in ("s3://inputs/gone.csv", "s3://no-bucket/*.csv", "s3://in*"):
+            with pytest.raises(UsageError, match="s3://"):
+                inspect_inputs(missing, s3_endpoint=endpoint)

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -114,6 +115,7 @@ def test_what_is_passed_over_is_announced(save, capsys):
         ("a.txt", f"{A.replace('/', '')}\n{B}\n", [A, B]),
         ("a.txt", f"{A.split('/')}\n", [A]),
         ("a.txt", "", []),
+        ("a.csv", "\n\u3000", []),
         ("a.in", "0\n", []),
         ("a.in", "2\n" + grids([A, B.replace("*", "x")]), [A, B.replace("*", "x")]),
         ("a.jsonl", f'"{A}"\n{json.dumps(B.split("/"))}\n7\n', [A, B, "7"]),
@@ -191,3 +193,14 @@ def test_csv_values_are_kept_across_blocks(tmp_path_factory, notes, quoting):
 def test_a_refusal_names_the_file_and_the_cause(save, name, content, cause):
     with pytest.raises(UsageError, match=f"{name}.*{cause}"):
         read_rows(save(name, content))
+
+
+@given(
+    st.sampled_from(["a.csv", "a.txt", "a.jsonl"]),
+    st.lists(st.sampled_from([A, "board", "sep=", "10110", '{"a":1}', *',;"\n\n\r \t\f\0　1[x'])),
+)
+def test_any_text_is_read_or_refused(tmp_path_factory, name, pieces):
+    file = tmp_path_factory.getbasetemp() / name
+    file.write_bytes((text := "".join(pieces)).encode())
+    with suppress(UsageError):
+        assert str(read_rows(file)).count(A) <= text.count(A)
