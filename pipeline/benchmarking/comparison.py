@@ -20,6 +20,7 @@ _OF_A_SIZE = (
     "workers",
     "workers_used",
     "work_seconds",
+    "seconds_mean",
     "boards_per_second",
     "nodes_per_second",
     *(f"share_{name}" for name in SHARES),

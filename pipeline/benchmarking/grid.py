@@ -16,6 +16,7 @@ from solver.puzzle import Puzzle
 from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
 
 CELLS = "cells"
+PRUNED = "flow"  # the one heuristic that --pruning affects
 
 
 class Side(NamedTuple):
@@ -25,12 +26,22 @@ class Side(NamedTuple):
     memory: int
     pruning: str
 
+    @staticmethod
+    def of(heuristic: str, memory: int, pruning: str) -> "Side":
+        """Without what the heuristic has no use for, which would only run the same search twice."""
+        return Side(
+            heuristic,
+            0 if heuristic == EXACT else memory,
+            pruning if heuristic == PRUNED else "none",
+        )
+
     def label(self, among: Sequence["Side"]) -> str:
-        """The heuristic, and whatever else tells the sides apart."""
+        """The heuristic, and whatever else tells its sides apart."""
+        kin = [side for side in among if side.heuristic == self.heuristic]
         words = [self.heuristic]
-        if self.heuristic != EXACT and len({side.memory for side in among}) > 1:
+        if len({side.memory for side in kin}) > 1:
             words.append(f"{self.memory:,} MiB")
-        if self.heuristic != EXACT and len({side.pruning for side in among}) > 1:
+        if len({side.pruning for side in kin}) > 1:
             words.append(f"pruning {self.pruning}")
         return ", ".join(words)
 
@@ -45,7 +56,14 @@ class Cell(NamedTuple):
     @property
     def name(self) -> str:
         heuristic, memory, pruning = self.side
-        return f"{heuristic}-m{memory}-{pruning}-w{self.workers or 'all'}-r{self.repeat}"
+        words = (
+            heuristic,
+            "" if heuristic == EXACT else f"m{memory}",
+            pruning if heuristic == PRUNED else "",
+            f"w{self.workers}" if self.workers else "",
+            f"r{self.repeat}",
+        )
+        return "-".join(filter(None, words))
 
     def folder(self, benchmark: Location) -> Location:
         return benchmark / CELLS / self.name
@@ -71,7 +89,7 @@ class Grid(Options):
         (DEFAULT_MEMORY,), "Transposition table a worker; repeat it to compare.", metavar="MIB"
     )
     pruning: tuple[str, ...] = option(
-        ("all",), "The pruning rules; repeat it to compare.", choices=PRUNING_NAMES
+        ("all",), "The pruning rules of flow; repeat it to compare.", choices=PRUNING_NAMES
     )
     repeat: int = option(1, "How often each combination is run.", minimum=1, maximum=1000)
     seed: int = option(0, "Decides the order in which the cells run.")
@@ -83,13 +101,9 @@ class Grid(Options):
                 raise UsageError(f"{flag(name)} needs at least one value")
 
     def sides(self, puzzle: Puzzle) -> list[Side]:
-        """Each once. `exact` searches nothing, so memory and pruning do not multiply it."""
         heuristics = [SearchSettings(name).heuristic_for(puzzle) for name in self.heuristic]
-        sides = (
-            Side(EXACT, self.memory[0], self.pruning[0]) if side[0] == EXACT else Side(*side)
-            for side in itertools.product(heuristics, self.memory, self.pruning)
-        )
-        return list(dict.fromkeys(sides))
+        combinations = itertools.product(heuristics, self.memory, self.pruning)
+        return list(dict.fromkeys(Side.of(*each) for each in combinations))
 
     def cells(self, puzzle: Puzzle) -> list[Cell]:
         """In the order of the summary."""

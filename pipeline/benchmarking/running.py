@@ -54,18 +54,10 @@ def bench(
         inputs=boards.fingerprints,
     )
     largest = replace(shared, workers=max(grid.workers, default=None))
-    with BenchmarkFolder(location, manifest, overwrite, boards.files) as folder:
-        with Runtime(largest, progress=progress) as runtime:
-            cells = _Cells(runtime, folder, boards, shared)
-            try:
-                agreement = cells.run(grid.schedule(boards.puzzle))
-            except Disagreement:
-                folder.withdraw_summary()
-                raise
-        summary = compare(location, folder.manifest, agreement).summary(complete=True)
-        write_summary(location, boards.puzzle.goal, summary.cells)
-        folder.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
-    return summary
+    with Runtime(largest, progress=progress) as runtime:
+        runtime.check_usable(max(side.memory for side in grid.sides(boards.puzzle)))
+        with BenchmarkFolder(location, manifest, overwrite, boards.files) as folder:
+            return _Bench(runtime, folder, boards, shared).run(grid.schedule(boards.puzzle))
 
 
 def _check_can_run(grid: Grid, shared: Settings, boards: Inputs) -> None:
@@ -81,13 +73,25 @@ def _check_can_run(grid: Grid, shared: Settings, boards: Inputs) -> None:
             raise UsageError(str(error)) from None
 
 
-class _Cells:
+class _Bench:
     def __init__(
         self, runtime: Runtime, folder: BenchmarkFolder, boards: Inputs, shared: Settings
     ) -> None:
         self._runtime, self._folder, self._boards, self._shared = runtime, folder, boards, shared
 
-    def run(self, schedule: list[Cell]) -> Agreement:
+    def run(self, schedule: list[Cell]) -> BenchSummary:
+        folder = self._folder
+        try:
+            agreement = self._solve_all(schedule)
+        except Disagreement:
+            folder.withdraw_summary()
+            raise
+        summary = compare(folder.location, folder.manifest, agreement).summary(complete=True)
+        write_summary(folder.location, folder.manifest.goal, summary.cells)
+        folder.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
+        return summary
+
+    def _solve_all(self, schedule: list[Cell]) -> Agreement:
         """A disagreement stops the benchmark as soon as it shows."""
         location = self._folder.location
         due = {cell for cell in schedule if not finished_run(cell.folder(location))}

@@ -16,6 +16,7 @@ from pipeline.terminal import counted
 _SIDE = Column("Search", "side", text)
 _WORKERS = Column("Workers", "workers")
 _SHORT_CELL_SECONDS = 1.0
+_NOTABLE_SLOWDOWN = 1.25
 
 
 def describe_benchmark(folder: Location, manifest: Manifest) -> Document:
@@ -53,9 +54,8 @@ def _headlines(summary: BenchSummary) -> dict[str, str]:
         found["Fastest on those"] = text(fastest["side"])
     scaled = [row for row in summary.scaling if row["speedup"] and not row["flagged"]]
     if len(summary.sides) == 1 and len(scaled) > 1:
-        found[f"Speed-up on {scaled[-1]['workers']:,} workers"] = formats.times(
-            scaled[-1]["speedup"]
-        )
+        base, most = summary.scaling[0]["workers"], scaled[-1]["workers"]
+        found[f"Speed-up, {base:,} to {most:,} workers"] = formats.times(scaled[-1]["speedup"])
     return found
 
 
@@ -95,7 +95,24 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> list[str]:
         "Some cells took under a second, which is too short to judge a speed-up by. Use more "
         "boards.": brief and len(summary.scaling) > len(summary.sides),
     }
-    return [warning for warning, applies in warnings.items() if applies]
+    return [warning for warning, applies in warnings.items() if applies] + _contention(summary)
+
+
+def _contention(summary: BenchSummary) -> list[str]:
+    """Workers that slow each other down look busy, so the shares of time would not show it."""
+    alone = {side["side"]: side["seconds_mean"] for side in summary.sides}
+    slowdowns = [
+        (row["seconds_mean"] / alone[row["side"]], row["workers"])
+        for row in summary.scaling
+        if row["seconds_mean"] and alone[row["side"]]
+    ]
+    slowdown, workers = max(slowdowns, default=(1, 1))
+    if slowdown < _NOTABLE_SLOWDOWN:
+        return []
+    return [
+        f"The same searches took {formats.times(slowdown)} as long with {workers:,} workers as "
+        "with the fewest. The workers share cores or memory bandwidth, or other work was running."
+    ]
 
 
 def _flags(cell: Record) -> str:

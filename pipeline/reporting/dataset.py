@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pipeline.difficulty.card import shortfalls, spans
+from pipeline.difficulty.splits import in_usual_order
 from pipeline.folders.manifest import Manifest
 from pipeline.measures.columns import Chunk, column_names, fetch, stream
 from pipeline.measures.distribution import ByLength
@@ -17,7 +19,6 @@ from pipeline.storage import Location
 
 _GROUPS = ("length", "tier", "split")
 _LABELS = ("optimal_solutions", "misplaced", "flow_estimate", "search_effort")
-_USUAL_SPLITS = ("train", "validation", "test")
 
 
 class _Scan:
@@ -70,7 +71,6 @@ def describe_dataset(folder: Location, manifest: Manifest) -> Document:
 
 def _summary(folder: Location, manifest: Manifest, scan: _Scan) -> dict[str, Any]:
     lengths, splits = scan.by("length"), scan.by("split")
-    names = [*(name for name in _USUAL_SPLITS if name in splits), *sorted(splits)]
     return {
         "kind": "dataset",
         "path": str(folder),
@@ -82,7 +82,7 @@ def _summary(folder: Location, manifest: Manifest, scan: _Scan) -> dict[str, Any
         "lengths": shared.by_length_keys(lengths),
         "length": shared.length_figures(lengths),
         "tiers": dict(scan.by("tier")),
-        "splits": {name: splits[name] for name in names},
+        "splits": {name: splits[name] for name in in_usual_order(splits)},
         "hardest": fetch(scan.hardest.places, ["board", "moves", *_GROUPS, *scan.labels]),
     }
 
@@ -100,7 +100,12 @@ def _warnings(manifest: Manifest, summary: Record) -> list[str]:
         return [
             "The files do not hold the rows that the manifest counts; run `knightshift verify`."
         ]
-    return []
+    exhausted, unfilled = shortfalls(manifest)
+    notes = {
+        "Fewer boards exist than were asked for at length {}; all of them are here.": exhausted,
+        "The budget of candidates ran out before length {} was filled.": unfilled,
+    }
+    return [note.format(spans(lengths)) for note, lengths in notes.items() if lengths]
 
 
 def _contents(scan: _Scan, summary: Record) -> Section:

@@ -12,19 +12,21 @@ from solver.puzzle import Puzzle
 Record = Mapping[str, Any]
 
 _LONGEST_TEXT = 200
+_LONGEST_NON_BOARD = 70
 
 
-def text(value: object) -> str:
+def text(value: object, longest: int = _LONGEST_TEXT) -> str:
     """A user's text, cut to a length that a table can hold."""
     if value is None:
         return formats.UNKNOWN
     whole = str(value)
-    return plain(whole[:_LONGEST_TEXT]) + ("…" if len(whole) > _LONGEST_TEXT else "")
+    return plain(whole[:longest]) + ("…" if len(whole) > longest else "")
 
 
 def board(value: object) -> str:
-    """Text that is set in fixed width."""
-    return text(value)
+    """Set in fixed width. A true board is never cut; what only stands in its column is."""
+    is_notation = set(str(value)) <= set("01*#/")
+    return text(value, _LONGEST_TEXT if is_notation else _LONGEST_NON_BOARD)
 
 
 class Column(NamedTuple):

@@ -16,6 +16,7 @@ from pipeline.reporting.style import COLOURS, DASHES, FAINT, RC, SERIES, legend_
 from pipeline.reporting.timeline import draw_timeline
 
 HEIGHT = 3.3  # inches
+_NARROW_INCHES = 4.5
 _BAR_INCHES = 0.36
 _LEAST_LABELLED_SHARE = 0.14
 
@@ -123,6 +124,8 @@ def _name_rows(axes: Axes, names: list[str]) -> None:
 
 def _label(axes: Axes, which: str, about: charts.Axis) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
+    figure: Any = axes.figure
+    most_ticks = 8 if which == "y" else 4 if figure.get_figwidth() < _NARROW_INCHES else 7
     axes.set(**{f"{which}label": about.label})
     if about.log:
         axes.set(**{f"{which}scale": "log"})
@@ -134,10 +137,10 @@ def _label(axes: Axes, which: str, about: charts.Axis) -> None:
         if high < 100 * low:  # whole decades, so that there are ticks to read it by
             decades = np.floor(np.log10(low * 1.001)), np.ceil(np.log10(high))
             axes.set(**{f"{which}lim": (min(low, 10 ** decades[0]), 10 ** decades[1])})
-        axis.set_major_locator(ticker.LogLocator(numticks=6 if which == "x" else 9))
+        axis.set_major_locator(ticker.LogLocator(numticks=most_ticks + 1))
     else:
         steps = [1, 2, 5, 10]
         axis.set_major_locator(
-            ticker.MaxNLocator(7, steps=steps, integer=about.whole, min_n_ticks=1)
+            ticker.MaxNLocator(max(most_ticks, 5), steps=steps, integer=about.whole, min_n_ticks=1)
         )
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: about.show(value)))

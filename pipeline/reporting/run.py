@@ -1,5 +1,6 @@
 """The report on a run."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, zip_longest
 from typing import Any
@@ -72,6 +73,7 @@ def _summary(
         },
         "workers": max((stint.workers for stint in work), default=0),
         "tasks": sum(len(stint.tasks) for stint in work),
+        "rows_timed": timed_rows(work),
         "work_seconds": seconds,
         "boards_per_second": timed_rows(work) / seconds if seconds else None,
         "worker_time": time_shares(work),
@@ -98,8 +100,8 @@ def _warnings(manifest: Manifest, summary: Record) -> list[str]:
     found, statuses = [], summary["statuses"]
     if not manifest.complete:
         found.append(
-            "This run is not finished. The figures cover only the boards done so far, which "
-            "may be the easier ones. If it has stopped, the command that started it resumes it."
+            "This run is not finished, and the figures cover only the boards done so far. If it "
+            "has stopped, the command that started it resumes it."
         )
     elif not summary["complete"]:
         found.append(
@@ -112,6 +114,11 @@ def _warnings(manifest: Manifest, summary: Record) -> list[str]:
         found.append(
             f"The search gave up on {counted(again, 'board')}. "
             "`knightshift retry` searches them again, under other limits."
+        )
+    if 0 < summary["rows_timed"] < summary["rows_done"]:
+        found.append(
+            f"The task log, and so the time at work, covers {summary['rows_timed']:,} of these "
+            "boards. A run that is under way, or was killed, has not logged its latest tasks."
         )
     return found
 
@@ -142,14 +149,6 @@ def _outcomes(scan: RunScan, summary: Record) -> Section:
     statuses = {text(name): count for name, count in summary["statuses"].items() if count}
     if (waiting := (summary["rows"] or 0) - summary["rows_done"]) > 0:
         statuses["not run yet"] = waiting
-    unsolved = [
-        Column("Row", "row", str),
-        Column("Status", "status", text),
-        Column("Lower bound", "lower_bound"),
-        Column("Board", "board", board),
-        Column("Message", "message", text),
-    ]
-    examples, total = summary["unsolved"], summary["rows_done"] - scan.statuses["solved"]
     return Section(
         "Results",
         [
@@ -167,14 +166,29 @@ def _outcomes(scan: RunScan, summary: Record) -> Section:
         [
             shared.count_table("Boards by status", "Status", statuses, folded=True),
             shared.count_table("Boards by length", "Length", summary["lengths"], folded=True),
-            Table(
-                "Boards that were not solved",
-                [each for each in unsolved if any(row[each.key] is not None for row in examples)],
-                examples,
-                note=f"Showing {len(examples)} of {total:,}." if total > len(examples) else "",
-            ),
+            *_unsolved(summary),
         ],
     )
+
+
+def _unsolved(summary: Record) -> Iterator[Table]:
+    row, status = Column("Row", "row", str), Column("Status", "status", text)
+    where = Column("Board", "board", board)
+    groups = {
+        "Boards that were not solved": (
+            ("unsolvable", "too_long", "timeout", "node_limit"),
+            [row, status, Column("Lower bound", "lower_bound"), where],
+        ),
+        "Rows with a fault": (
+            ("invalid", "error"),
+            [row, status, where, Column("Message", "message", text)],
+        ),
+    }
+    for title, (statuses, columns) in groups.items():
+        examples = [each for each in summary["unsolved"] if each["status"] in statuses]
+        total = sum(summary["statuses"][name] for name in statuses)
+        note = f"Showing {len(examples)} of {total:,}." if total > len(examples) else ""
+        yield Table(title, columns, examples, note)
 
 
 def _effort(scan: RunScan, summary: Record) -> Section:

@@ -47,7 +47,7 @@ RC: Any = {
     "legend.handletextpad": 0.5,
 }
 
-_LEGEND_CHARACTERS_AN_INCH = 12
+_LEGEND_CHARACTERS_AN_INCH = 12.5
 _LEGEND_ROW_INCHES = 0.21
 
 
@@ -56,7 +56,7 @@ def legend_above(axes: Axes) -> None:
     figure: Any = axes.figure
     handles, labels = axes.get_legend_handles_labels()
     room = figure.get_figwidth() * _LEGEND_CHARACTERS_AN_INCH
-    columns = len(labels)
+    columns = max(1, len(labels))
     if sum(len(label) + 5 for label in labels) > room:
         columns = max(1, int(room // (max(map(len, labels)) + 5)))
     figure.set_figheight(

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
+from benchmarks.readme_plot import effort_plot
 from pipeline import KnightshiftError, UsageError
 from pipeline.benchmarking.grid import Grid
 from solver.puzzle import Puzzle
@@ -13,7 +14,7 @@ from tests.support import editing, runs
 CLASSIC = Puzzle.from_goal("classic")
 EASY = [row for row in runs.reference("classic_by_length") if row["true_length"] == "6"][:4]
 QUICK = {"heuristic": ["flow", "misplaced"], "memory": 1, "in_process": True}
-FLOW, MISPLACED = "flow-m1-all-wall-r1", "misplaced-m1-all-wall-r1"
+FLOW, MISPLACED = "flow-m1-all-r1", "misplaced-m1-r1"
 
 
 @pytest.fixture
@@ -100,6 +101,7 @@ def test_speedup_is_between_medians_and_passes_over_flagged_repeats(boards, tmp_
             shutil.copytree(folder / "cells" / "flow-m1-all-w1-r1", cell)
             rows = 1 if taken == 1 else len(EASY)  # as if resumed for its last row
             editing.set_session(cell, work_seconds=taken, workers=min(workers, 10), rows=rows)
+            editing.set_columns(cell, seconds=[0.3 if workers == 4 else 0.2] * len(EASY))
     settings = runs.manifest(folder)["settings"] | {"workers": [16, 2, 4], "repeat": 3}
     editing.set_manifest(folder, settings=settings)
 
@@ -112,6 +114,7 @@ def test_speedup_is_between_medians_and_passes_over_flagged_repeats(boards, tmp_
     ]
     assert "w4-r2 (interrupted)" in " ".join(str(report).split())
     assert "(10 of 16 workers)" in " ".join(str(report).split())
+    assert "took 1.50× as long with 4 workers" in " ".join(str(report).split())
     assert ">ideal<" in report.html()
 
 
@@ -168,7 +171,7 @@ def test_a_cell_whose_time_was_not_recorded_has_no_speed(boards, done):
 
 def test_a_benchmark_may_gain_cells_but_not_lose_any_or_change_limits(boards, done):
     assert len(pipeline.bench(boards, done, **QUICK, repeat=2).cells) == 4
-    with pytest.raises(UsageError, match="leave out its cell flow-m1-all-wall-r2"):
+    with pytest.raises(UsageError, match="leave out its cell flow-m1-all-r2"):
         pipeline.bench(boards, done, **QUICK)
     with pytest.raises(UsageError, match="--max-nodes was not set"):
         pipeline.bench(boards, done, **QUICK, repeat=2, max_nodes=5)
@@ -195,13 +198,14 @@ def test_cells_run_in_shuffled_rounds():
 def test_no_cell_is_planned_twice():
     grid = Grid(heuristic=("auto", "exact", "flow", "flow"), memory=(0, 1), workers=(1, 1))
     names = [cell.name for cell in grid.cells(CLASSIC)]
-    assert names == ["exact-m0-all-w1-r1", "flow-m0-all-w1-r1", "flow-m1-all-w1-r1"]
+    assert names == ["exact-w1-r1", "flow-m0-all-w1-r1", "flow-m1-all-w1-r1"]
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--workers", 2], "--in-process has one worker"),
+        (["--memory", 1, "--memory", 10**9], "but this machine has"),
         (["--repeat", 0], "--repeat must be at least 1"),
         (["--html", "in.parquet"], "is no HTML file"),
         (["--config", "empty.toml"], "--heuristic needs at least one value"),
@@ -228,5 +232,7 @@ def test_the_heuristics_config(boards, tmp_path):
     config = runs.ROOT / "configs" / "bench-heuristics.toml"
     summary = pipeline.bench(boards, tmp_path / "b", config=config, memory=1, in_process=True)
     nodes = {side["side"]: side["nodes_geomean"] for side in summary.sides}
+    assert list(nodes) == ["flow, pruning all", "flow, pruning none", "distance", "misplaced"]
     assert summary.common_boards == len(EASY)
-    assert nodes["flow, pruning all"] <= nodes["misplaced, pruning none"]
+    assert nodes["flow, pruning all"] <= nodes["misplaced"]
+    assert ">flow, pruning none<" in effort_plot(tmp_path / "b")

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pipeline
@@ -110,6 +111,26 @@ def test_a_retry_is_reported_by_heuristic(tmp_path):
 def test_a_run_of_the_first_format_is_reported():
     run = runs.ROOT / "tests" / "fixtures" / "run-v1"
     assert pipeline.report(run).as_dict()["lengths"] == runs.manifest(run)["totals"]["lengths"]
+
+
+def test_a_dataset(knightshift, tmp_path):
+    folder = tmp_path / "data set"
+    made = pipeline.dataset(folder, goal="guarini", lengths="0..16", per_length=9, in_process=True)
+    result = knightshift("report", folder, "--json", "--html", tmp_path / "page.html")
+    summary, rows = json.loads(result.stdout), pq.read_table(folder / "data").to_pylist()
+    assert (summary["complete"], summary["rows"]) == (True, made.rows)
+    assert summary["lengths"] == Counter(str(row["length"]) for row in rows)
+    assert summary["tiers"] == Counter(row["tier"] for row in rows)
+    assert summary["splits"] == made.splits
+    assert summary["hardest"][0]["length"] == 16
+    page = (tmp_path / "page.html").read_text()
+    for words in "Fewer boards exist", "Optimal solutions against length", 'id="stepper"':
+        assert words in page
+
+    shutil.rmtree(folder / "data")
+    assert "do not hold the rows" in pipeline.report(folder).html()
+    editing.set_manifest(folder, complete=False, totals={})
+    assert "not finished" in str(pipeline.report(folder))
 
 
 def test_a_benchmark_on_s3(tmp_path):

@@ -1,0 +1,36 @@
+"""Draws the README's plot, effort against length, from a finished benchmark.
+
+python -m benchmarks.readme_plot runs/heuristics docs/images/effort.svg
+"""
+
+from pathlib import Path
+
+import click
+
+from pipeline.benchmarking.comparison import compare
+from pipeline.folders.manifest import read_manifest
+from pipeline.reporting import charts, drawing
+from pipeline.storage import Location
+
+WIDTH = 7.0  # inches
+
+
+def effort_plot(benchmark: Path) -> str:
+    folder = Location.of(benchmark)
+    comparison = compare(folder, read_manifest(folder, "benchmark"))
+    efforts = {
+        comparison.label(side): comparison.typical(side).common.nodes_by_length
+        for side in comparison.sides
+    }
+    return drawing.svg(charts.effort_chart(efforts, "the boards that every cell solved"), WIDTH)
+
+
+@click.command()
+@click.argument("benchmark", type=click.Path(exists=True, path_type=Path))
+@click.argument("image", type=click.Path(path_type=Path))
+def main(benchmark: Path, image: Path) -> None:
+    image.write_text(effort_plot(benchmark), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
