@@ -1,0 +1,222 @@
+import hashlib
+import json
+import shlex
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+import solver
+from pipeline.difficulty.choosing import choose_from_table
+from pipeline.difficulty.settings import DatasetSettings
+from solver.puzzle import Puzzle
+from solver.table import load_table
+from tests.support.puzzles import breadth_first, play, reference, successors
+
+ROOT = Path(__file__).parents[2]
+SIX_KNIGHTS = Puzzle.from_goal("six-knights").goal
+
+
+def rows_of(folder):
+    return sorted(pq.read_table(folder / "data").to_pylist(), key=lambda row: row["board"])
+
+
+def build(folder, **options):
+    summary = pipeline.dataset(folder, in_process=True, **options)
+    assert pipeline.verify(folder).ok
+    return summary
+
+
+def mirror(board):
+    return board[::-1].translate(str.maketrans("01", "10"))
+
+
+@pytest.fixture(scope="module")
+def classic(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classic")
+    config = ROOT / "configs/dataset-classic.toml"
+    return folder, build(folder, config=config, lengths="0..41", per_length=20)
+
+
+def test_each_length_is_filled_or_said_to_be_exhausted(classic):
+    folder, summary = classic
+    census = {int(row["length"]): int(row["boards"]) for row in reference("classic_census")}
+    assert summary.lengths == {length: min(count, 20) for length, count in census.items()}
+    assert Counter(row["length"] for row in rows_of(folder)) == summary.lengths
+    assert (summary.exhausted_lengths, summary.unfilled_lengths) == ([0, 1, 2, 40, 41], [])
+    assert "Fewer boards exist at length 0 to 2, 40 to 41" in (folder / "README.md").read_text()
+    assert pipeline.verify(folder, optimal=True).ok
+    tiers = {row["length"]: row["tier"] for row in rows_of(folder)}
+    edges = [tiers[length] for length in (10, 11, 20, 21, 30, 31)]
+    assert edges == ["easy", "medium", "medium", "hard", "hard", "expert"]
+
+
+def test_splits_follow_the_documented_hash_and_leak_no_mirror(classic):
+    splits = defaultdict(set)
+    for row in rows_of(classic[0]):
+        assert row["canonical"] == min(row["board"], mirror(row["board"]))
+        digest = hashlib.sha256(f"1:{row['canonical']}".encode()).digest()
+        share = int.from_bytes(digest[:8], "big") / 2**64
+        assert row["split"] == ("test" if share < 0.1 else "train" if share < 0.9 else "validation")
+        splits[row["canonical"]].add(row["split"])
+    assert len(splits) < classic[1].rows  # some mirror pairs are there
+    assert {len(names) for names in splits.values()} == {1}
+
+
+def test_the_card_counts_test_boards_on_training_solutions(classic):
+    rows, passed = rows_of(classic[0]), set()
+    for row in rows:
+        board = row["board"]
+        for move in row["moves"].split() if row["split"] == "train" else ():
+            passed.add(board := play(board, [move]))
+    tests = [row["board"] for row in rows if row["split"] == "test"]
+    direct = sum(board in passed for board in tests)
+    mirrored = sum(board in passed or mirror(board) in passed for board in tests)
+    assert 0 < direct <= mirrored
+    card = (classic[0] / "README.md").read_text()
+    assert f"| test | {len(tests)} | {direct} | {mirrored} |" in card
+
+
+def test_the_cards_command_gives_the_same_files_on_ray(classic, tmp_path, start):
+    card = (classic[0] / "README.md").read_text().splitlines()
+    command = shlex.split(next(line for line in card if line.startswith("knightshift dataset")))
+    start(*command[1:-1], tmp_path / "again", "--workers", 2).finish()
+    for file in [classic[0] / "README.md", *(classic[0] / "data").iterdir()]:
+        assert (tmp_path / "again" / file.relative_to(classic[0])).read_bytes() == file.read_bytes()
+
+
+def test_hugging_face_solve_and_report_accept_it(classic, tmp_path, monkeypatch):
+    folder, summary = classic
+    for name in "HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE":
+        monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    import datasets
+
+    assert datasets.load_dataset(str(folder), cache_dir=tmp_path / "hub").num_rows == summary.splits
+    pipeline.solve(folder, tmp_path / "run", in_process=True)
+    solved = pq.read_table(tmp_path / "run/results")
+    assert solved["length"] == solved["input_length"]
+    assert len(solved) == summary.rows == pipeline.report(folder).as_dict()["rows"]
+
+
+def test_every_label_of_a_small_puzzle(tmp_path):
+    build(tmp_path, goal="six-knights", lengths="0..22", per_length=6, effort=True)
+    known = breadth_first(SIX_KNIGHTS)
+    for row in rows_of(tmp_path):
+        board, length = row["board"], row["length"]
+        assert (length, row["optimal_solutions"]) == known[board]
+        closer = [move for move, after in successors(board).items() if known[after][0] < length]
+        assert row["optimal_first_moves"] == sorted(closer)
+        strays = sum(a in "01" and a != b for a, b in zip(board, SIX_KNIGHTS, strict=True))
+        assert row["misplaced"] == strays <= row["flow_estimate"] <= length
+        flow = solver.solve(row["canonical"], SIX_KNIGHTS, heuristic="flow")
+        assert row["search_effort"] == flow.nodes_expanded
+        assert row["flow_estimate"] == flow.initial_estimate
+
+
+def test_sampling_within_a_length_is_uniform():
+    table, drawn = load_table(Puzzle.from_goal("guarini")), Counter()
+    for seed in range(2000):
+        settings = DatasetSettings(goal="guarini", lengths="2", per_length=5, seed=seed)
+        drawn.update(map(tuple, choose_from_table(table, settings).boards[2].tolist()))
+    assert len(drawn) == 20
+    assert sum((count - 500) ** 2 / 500 for count in drawn.values()) < 43.8  # chi-square, 0.1%
+
+
+def test_a_board_keeps_its_split_and_a_larger_sample_holds_a_smaller(classic, tmp_path):
+    build(tmp_path, lengths="5..9", per_length=7, seed=1, split="test=1/10,validation=.1,train=.8")
+    larger = rows_of(classic[0])
+    assert all(row in larger for row in rows_of(tmp_path))
+
+
+def test_without_a_table_lengths_are_proven_and_shortfalls_are_told(tmp_path):
+    config = ROOT / "configs/dataset-6x6.toml"
+    options = {"lengths": "1..60", "per_length": 2, "max_candidates": 200, "max_nodes": 3000}
+    summary = build(tmp_path, config=config, **options)
+    assert set(range(1, 14)) | set(range(33, 38)) <= set(summary.lengths)
+    assert 60 in summary.unfilled_lengths
+    rows = rows_of(tmp_path)
+    for row in rows:
+        pruning = "none" if row["length"] < 28 else "all"
+        assert solver.solve(row["board"], "6x6", pruning=pruning).length == row["length"]
+    nulls = sum(row["optimal_solutions"] is None for row in rows)
+    assert 0 < nulls == summary.null_labels["optimal_solutions"] < len(rows)
+    card = (tmp_path / "README.md").read_text()
+    assert all(words in card for words in ("not uniform", "stayed short", "were dropped"))
+
+
+@pytest.mark.parametrize(
+    ("options", "digest"),
+    [
+        ({"lengths": "3..30"}, "193aa9a9098342a6"),
+        ({"lengths": "9..18", "goal": "6x6"}, "c0afa61002be9cd3"),
+    ],
+)
+def test_a_seed_means_the_same_in_every_version(tmp_path, options, digest):
+    build(tmp_path, per_length=3, seed=7, **options)
+    chosen = json.dumps([(row["board"], row["split"]) for row in rows_of(tmp_path)])
+    assert hashlib.sha256(chosen.encode()).hexdigest()[:16] == digest
+
+
+def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch, capsys):
+    options = {"goal": "guarini", "lengths": "1..16", "per_length": 5}
+    build(tmp_path / "clean", **options)
+
+    def disk_full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pq, "write_table", disk_full)
+        with pytest.raises(OSError, match="No space"):
+            build(tmp_path / "stopped", **options)
+    build(tmp_path / "stopped", **options)
+    assert rows_of(tmp_path / "stopped") == rows_of(tmp_path / "clean")
+    sessions = json.loads((tmp_path / "stopped/manifest.json").read_text())["sessions"]
+    assert [session["rows"] for session in sessions] == [80, 0]
+
+
+def test_a_finished_dataset_is_kept_mended_or_refused(tmp_path):
+    options = {"goal": "guarini", "lengths": "1..16", "per_length": 5}
+    build(tmp_path, **options)
+    rows, file = rows_of(tmp_path), tmp_path / "data/train-00000.parquet"
+    written = file.stat().st_mtime_ns
+    build(tmp_path, **options)
+    assert file.stat().st_mtime_ns == written
+    file.write_bytes(file.read_bytes()[:-9])
+    build(tmp_path, **options)
+    assert rows_of(tmp_path) == rows
+    with pytest.raises(pipeline.UsageError, match="--seed was 0, and is now 1"):
+        build(tmp_path, seed=1, **options)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--lengths 9..3", "--lengths must be A..B"),
+        ("--lengths 3-9", "--lengths must be A..B"),
+        ("--lengths 20..30", "no board has a length of 20..30"),
+        ("--lengths 3 --split train=0.8,test=0.1", "add up to 0.9"),
+        ("--lengths 3 --split ../x=1", "NAME=SHARE"),
+        ("--lengths 3 --split a=1/0", "NAME=SHARE"),
+        ("--lengths 3 --split a=.5,a=.5", "twice"),
+        ("", "give --lengths"),
+    ],
+)
+def test_bad_settings_leave_nothing_behind(knightshift, tmp_path, flags, cause):
+    common = ["--goal", "guarini", "--per-length", 1, "--in-process", "-o", tmp_path / "out"]
+    result = knightshift("dataset", *flags.split(), *common)
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_census(knightshift):
+    counts = json.loads(knightshift("census", "--goal", "guarini", "--json").stdout)
+    known = breadth_first(Puzzle.from_goal("guarini").goal)
+    assert counts["lengths"] == Counter(str(length) for length, _ in known.values())
+    assert (counts["boards"], counts["unreachable"]) == (756, 756 - len(known))
+    assert set(counts["hardest"]) == {board for board in known if known[board][0] == 16}
+    assert "62 at 39 moves" in knightshift("census").stdout
+    refused = knightshift("census", "--goal", "7x7")
+    assert (refused.exit_code, "GiB" in refused.stderr) == (2, True)
