@@ -1,0 +1,45 @@
+"""Prints the figures of docs/performance.md: `python -m benchmarks [NAME...]`."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import commands, search
+from benchmarks.harness import Harness, print_row
+
+BENCHMARKS = {
+    each.__name__.replace("_", "-"): each
+    for each in (
+        commands.throughput,
+        search.classic,
+        commands.judge,
+        search.six_by_six,
+        search.seven_by_seven,
+        search.fresh_boards,
+        search.eight_by_eight,
+        search.pruning,
+        search.agreement,
+        search.timeouts,
+        commands.growth,
+        commands.two_workers,
+        commands.datasets,
+        commands.whole_space,
+    )
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+def main(names: tuple[str, ...]) -> None:
+    """Run these benchmarks, or all. They need a C compiler, 3 GB of disk and an idle machine."""
+    print_row(["Work", "Knightshift", "Baseline", "Ratio"])
+    print_row(["---"] * 4)
+    with tempfile.TemporaryDirectory(prefix="knightshift-bench-") as scratch:
+        harness = Harness(Path(scratch))
+        for name in names or BENCHMARKS:
+            for figure in BENCHMARKS[name](harness):
+                print_row(figure)
+
+
+main()

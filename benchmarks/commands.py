@@ -1,0 +1,110 @@
+"""Whole commands, as a user runs them, with a warm cache."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from benchmarks.harness import HERE, Figure, Harness, reference, reference_boards, require
+
+MILLION = 1_000_000
+
+
+def throughput(harness: Harness) -> Iterator[Figure]:
+    baseline = len(harness.classic_baseline.lengths) / harness.classic_baseline.seconds
+    harness.solve(harness.random_input(1000), "--in-process")  # warms the cache
+    run = harness.solve(harness.random_input(10 * MILLION), "--workers", 2)
+    rate = 10 * MILLION / run.seconds
+    yield Figure(
+        "`solve`, 10 million classic boards, 2 workers",
+        f"{run.seconds:.1f} s, {rate:,.0f} a second; peak {run.largest_megabytes:.0f} MB",
+        f"{baseline:,.0f} a second",
+        f"{rate / baseline:,.0f}x",
+    )
+
+
+def judge(harness: Harness) -> Iterator[Figure]:
+    sample = harness.scratch / "sample.in"
+    sample.write_text("\n".join(["2", *reference_boards("classic")[:2]]).replace("/", "\n"))
+    runs = [harness.knightshift("judge", "scoi", sample) for _ in range(2)]
+    yield Figure("`judge`, two boards", f"{runs[-1].seconds:.2f} s")
+
+
+def _layouts(harness: Harness, count: int) -> Iterator[tuple[str, Path]]:
+    generated, other = harness.random_input(count), harness.scratch / "layout"
+    yield "parts from `generate`", generated
+    table = pq.read_table(generated)
+    for name, files in ("one row group", 1), ("1,000 files", 1000):
+        other.mkdir()
+        rows = count // files
+        for number in range(files):
+            piece = table.slice(number * rows, rows)
+            pq.write_table(piece, other / f"{number:04}.parquet", row_group_size=rows)
+        yield name, other
+        shutil.rmtree(other)
+
+
+def growth(harness: Harness) -> Iterator[Figure]:
+    small, large = (
+        {name: harness.solve(boards, "--workers", 2) for name, boards in _layouts(harness, count)}
+        for count in (MILLION, 10 * MILLION)
+    )
+    for name, before in small.items():
+        after = large[name]
+        yield Figure(
+            f"From 1 to 10 million boards, {name}",
+            f"{after.seconds:.1f} s, driver {after.driver_megabytes:.0f} MB",
+            f"{before.seconds:.1f} s, driver {before.driver_megabytes:.0f} MB",
+            f"time {after.seconds / before.seconds:.1f}x, "
+            f"memory {after.driver_megabytes / before.driver_megabytes:.2f}x",
+        )
+
+
+def two_workers(harness: Harness) -> Iterator[Figure]:
+    harness.solve(harness.random_input(1000), "--heuristic", "flow", "--in-process")
+    seconds = []
+    for workers in 1, 2:
+        harness.solve(harness.random_input(100_000), "--heuristic", "flow", "--workers", workers)
+        manifest = json.loads((harness.scratch / "run" / "manifest.json").read_text())
+        seconds.append(manifest["sessions"][-1]["work_seconds"])
+    yield Figure(
+        "`flow`, 100,000 classic boards, 2 workers against 1, start-up aside",
+        f"{seconds[1]:.1f} s",
+        f"{seconds[0]:.1f} s",
+        f"{seconds[0] / seconds[1]:.2f}x",
+    )
+
+
+def datasets(harness: Harness) -> Iterator[Figure]:
+    for goal in "classic", "6x6":
+        config = HERE.parent / "configs" / f"dataset-{goal}.toml"
+        command = ["dataset", "--config", config, "-o", harness.scratch / goal, "--overwrite"]
+        harness.knightshift(*command, "--lengths", "14", "--per-length", 1, "--in-process")
+        run = harness.knightshift(*command, "--workers", 2, "--json")
+        short = run.summary()["unfilled_lengths"]
+        yield Figure(
+            f"`dataset`, configs/dataset-{goal}.toml, 2 workers",
+            f"{run.seconds:.0f} s for {run.summary()['rows']:,} boards"
+            + (f"; short at lengths {short}" if short else ""),
+        )
+
+
+def whole_space(harness: Harness) -> Iterator[Figure]:
+    boards = harness.scratch / "all"
+    generated = harness.knightshift("generate", "--all", "-o", boards, "--workers", 2)
+    yield Figure("`generate --all`", f"{generated.seconds:.0f} s, {_size(boards)}")
+    run, folder = harness.solve(boards, "--workers", 2), harness.scratch / "run"
+    census = {row["length"]: int(row["boards"]) for row in reference("classic_census")}
+    require(run.summary()["lengths"] == census, "the histogram is not the census")
+    yield Figure(
+        f"`solve`, all {run.summary()['rows']:,} classic boards; the histogram equals the census",
+        f"{run.seconds:.0f} s, {_size(folder)}",
+    )
+    verified = harness.knightshift("verify", folder)
+    yield Figure("`verify` of that run", f"{verified.seconds:.0f} s")
+
+
+def _size(folder: Path) -> str:
+    return f"{sum(file.stat().st_size for file in folder.rglob('*')) / 1e6:,.0f} MB"

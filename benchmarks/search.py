@@ -1,0 +1,132 @@
+"""The search alone, on one core, beside the C baseline."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import CLASSIC, Figure, Harness, reference, reference_boards, require
+from solver.puzzle import Puzzle
+from solver.results import Results, Status
+from solver.sampling import random_boards
+from solver.searcher import Searcher
+from solver.settings import PRUNING_NAMES, SearchSettings
+from solver.table import build_table, load_table
+
+EIGHT_BY_EIGHT = "11111111/01111111/00111111/00011111/0000*111/00000011/00000001/00000000"
+FRESH_SEED = 2027  # no setting was tried on these boards
+
+
+def _search(puzzle: Puzzle, texts: Sequence[str], **settings: Any) -> Results:
+    boards = np.array([puzzle.parse(text) for text in texts])
+    return Searcher(puzzle, SearchSettings(**settings)).solve(boards)
+
+
+def _fresh(puzzle: Puzzle, count: int) -> list[str]:
+    return [puzzle.format(*row) for row in random_boards(puzzle, FRESH_SEED, 0, count).tolist()]
+
+
+def _agree(results: Results, lengths: Sequence[int]) -> None:
+    for ours, theirs in zip(results.length, lengths, strict=True):
+        require(ours == theirs or min(ours, theirs) < 0, f"a length of {ours}, not {theirs}")
+
+
+def _faster(work: str, seconds: float, baseline: float) -> Figure:
+    return Figure(work, f"{seconds:.2f} s", f"{baseline:.2f} s", f"{baseline / seconds:,.1f}x")
+
+
+def _solved(results: Results) -> str:
+    return f"{np.sum(results.status == Status.SOLVED)} of {len(results)}"
+
+
+def classic(harness: Harness) -> Iterator[Figure]:
+    boards, baseline = reference_boards("classic"), harness.classic_baseline
+    results = _search(CLASSIC, boards, heuristic="flow")
+    _agree(results, baseline.lengths)
+    yield _faster("`flow`, 2,000 classic boards", results.seconds.sum(), baseline.seconds)
+
+    short = [row["board"] for row in reference("classic_random") if int(row["true_length"]) < 23]
+    plain = harness.baseline("misplaced", CLASSIC, short)
+    results = _search(CLASSIC, short, heuristic="misplaced", memory=0)
+    _agree(results, plain.lengths)
+    ours, theirs = results.nodes_expanded.sum() / results.seconds.sum(), plain.nodes / plain.seconds
+    yield Figure(
+        "`misplaced --memory 0`, nodes a second",
+        f"{ours / 1e6:.0f} million",
+        f"{theirs / 1e6:.0f} million",
+        f"{ours / theirs:.2f}x",
+    )
+
+    build_table(Puzzle.from_goal("guarini"))  # loads the compiled code
+    began = time.perf_counter()
+    build_table(CLASSIC)
+    yield _faster("Building the classic table", time.perf_counter() - began, baseline.seconds)
+
+
+def agreement(harness: Harness) -> Iterator[Figure]:
+    boards = random_boards(CLASSIC, FRESH_SEED, 0, 100_000)
+    results = Searcher(CLASSIC, SearchSettings("flow")).solve(boards)
+    require(np.array_equal(results.length, load_table(CLASSIC).lengths(boards)), "flow is wrong")
+    yield Figure("`flow` equals the exact table, classic boards", _solved(results))
+
+
+def six_by_six(harness: Harness) -> Iterator[Figure]:
+    puzzle, boards = Puzzle.from_goal("6x6"), reference_boards("6x6")
+    baseline, results = harness.baseline("flow", puzzle, boards), _search(puzzle, boards)
+    _agree(results, baseline.lengths)
+    yield _faster("100 boards of 6x6", results.seconds.sum(), baseline.seconds)
+
+
+def seven_by_seven(harness: Harness) -> Iterator[Figure]:
+    puzzle, boards = Puzzle.from_goal("7x7"), reference_boards("7x7")
+    baseline = harness.baseline("flow", puzzle, boards, timeout=10)
+    results = _search(puzzle, boards, timeout=10)
+    _agree(results, baseline.lengths)
+    yield Figure(
+        "30 boards of 7x7, solved within 10 s each",
+        f"{_solved(results)}, in {results.seconds.sum():.1f} s together",
+        f"{sum(length >= 0 for length in baseline.lengths)} of {len(boards)}",
+    )
+
+
+def fresh_boards(harness: Harness) -> Iterator[Figure]:
+    for goal, count in ("6x6", 1000), ("7x7", 200):
+        puzzle = Puzzle.from_goal(goal)
+        results = _search(puzzle, _fresh(puzzle, count), timeout=10)
+        median, mean = np.median(results.seconds) * 1000, np.mean(results.seconds) * 1000
+        yield Figure(
+            f"Other {goal} boards, within 10 s each",
+            f"{_solved(results)}; median {median:.1f} ms, mean {mean:.1f} ms",
+        )
+
+
+def eight_by_eight(harness: Harness) -> Iterator[Figure]:
+    puzzle = Puzzle.from_goal(EIGHT_BY_EIGHT)
+    results = _search(puzzle, _fresh(puzzle, 10), timeout=60)
+    outcomes = [
+        f"{bound} in {seconds:.1f} s" if status == Status.SOLVED else f"at least {bound}"
+        for seconds, status, bound in sorted(
+            zip(results.seconds, results.status, results.lower_bound, strict=True)
+        )
+    ]
+    yield Figure("8x8 boards, within 60 s each", f"{_solved(results)}: {', '.join(outcomes)}")
+
+
+def pruning(harness: Harness) -> Iterator[Figure]:
+    puzzle, boards = Puzzle.from_goal("6x6"), reference_boards("6x6")
+    for rules in PRUNING_NAMES:
+        results = _search(puzzle, boards, pruning=rules, timeout=2)
+        nodes = np.exp(np.log(results.nodes_expanded).mean())
+        yield Figure(
+            f"6x6 with `--pruning {rules}`, within 2 s each",
+            f"{_solved(results)} in {results.seconds.sum():.1f} s; {nodes:,.0f} nodes a board",
+        )
+
+
+def timeouts(harness: Harness) -> Iterator[Figure]:
+    puzzle, latest = Puzzle.from_goal(EIGHT_BY_EIGHT), 0.0
+    for heuristic in "flow", "distance", "misplaced":
+        results = _search(puzzle, _fresh(puzzle, 5), heuristic=heuristic, timeout=0.5)
+        latest = max(latest, results.seconds.max() - 0.5)
+    yield Figure("Longest overrun of `--timeout`", f"{latest * 1000:.0f} ms")
