@@ -97,7 +97,7 @@ def test_a_failure_leaves_files_as_they_were(knightshift, tmp_path, boards):
 
 
 def test_the_documented_recipe_tests_a_contest_program(tmp_path):
-    page = (ROOT / "docs" / "contests.md").read_text()
+    page = (ROOT / "docs" / "contests.md").read_text(encoding="utf-8")
     recipe = re.search(r"```sh\n(knightshift dataset.*?)```", page, re.DOTALL)[1]
     (tmp_path / "my-program").write_text("#!/bin/sh\nread n; yes -- -1 | head -n $n\n")
     (tmp_path / "my-program").chmod(0o755)

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,6 +54,12 @@ def test_every_separator_goes_with_every_empty_square(board, separator):
 )
 def test_spellings(text, board):
     assert read(text) == board
+
+
+def test_the_documented_spellings_are_one_board():
+    page = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text(encoding="utf-8")
+    section = page.partition("## Boards")[2].partition("## Formats")[0]
+    assert [read(text) for text in re.findall(r"\| `([^`]+)` \|\n", section)] == [INNER] * 7
 
 
 def test_fen_counts_runs_and_missing_squares():
