@@ -31,6 +31,7 @@ RC: Any = {
     "svg.fonttype": "none",  # text stays text: small, and it can be searched
     "text.parse_math": False,
     "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.edgecolor": FAINT,
