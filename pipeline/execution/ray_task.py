@@ -40,14 +40,15 @@ def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[Repor
 def make_task() -> Callable[..., Iterator[Report | str]]:
     """A nested function travels by value, so it runs even where this package is missing or old.
 
-    Its arguments are bytes and arrays for the same reason. A text that it yields is a refusal.
+    For the same reason neither its arguments nor its annotations are of this package's types.
+    A text that it yields is a refusal.
     """
     wanted = code_version()
     # A Ray that the API's caller started puts these first, where a solver.py would shadow ours.
     users_folders = {os.getcwd(), os.path.dirname(os.path.realpath(sys.argv[0]))}
     users_folders.discard(str(_PACKAGE.parent))
 
-    def knightshift(order: bytes, job_id: str, job: bytes, *buffers: Any) -> Iterator[Report | str]:
+    def knightshift(order: bytes, job_id: str, job: bytes, *buffers: Any) -> Iterator[Any]:
         import socket
 
         sys.path.sort(key=lambda folder: folder in users_folders)

@@ -88,10 +88,19 @@ def test_nodes_get_the_table_from_the_driver(cluster, start, tmp_path, monkeypat
     assert runs.results(tmp_path / "run")["length"].to_pylist() == runs.classic_lengths(500)
 
 
-def test_a_node_with_another_version_fails_early(cluster, start, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("solver/newer.py", "# a later release", "has Knightshift"),
+        ("pipeline/__init__.py", "raise ModuleNotFoundError('none')", "cannot import Knightshift"),
+    ],
+)
+def test_a_node_with_another_version_or_none_fails_early(
+    cluster, start, tmp_path, monkeypatch, file, text, message
+):
     for package in ("pipeline", "solver"):
         shutil.copytree(runs.ROOT / package, tmp_path / "other" / package)
-    (tmp_path / "other" / "solver" / "newer.py").write_text("# a later release")
+    (tmp_path / "other" / file).write_text(text)
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "other"))
     with one_node(cluster):
@@ -99,6 +108,7 @@ def test_a_node_with_another_version_fails_early(cluster, start, tmp_path, monke
         done = start(*arguments, env={"PYTHONPATH": ""}, cwd=tmp_path).finish()
 
     assert done.returncode == 1
+    assert message in done.stderr
     assert "Install the same version on every node" in done.stderr
     assert not runs.part_files(tmp_path / "run")
 
