@@ -53,8 +53,6 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls, and keeps the machine code on disk."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    if numba.config.DISABLE_JIT:
-        return function
     # Numba notices edits to a kernel's own file only, so the folder is named for all of them.
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / "compiled" / SEARCH_VERSION)

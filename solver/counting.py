@@ -34,7 +34,7 @@ class _Layer(NamedTuple):
 
     def select(self, mask: NDArray[np.bool_]) -> "_Layer":
         rows = np.flatnonzero(mask)
-        return _Layer(*(column.take(rows, axis=0) for column in self))
+        return _Layer._make(column.take(rows, axis=0) for column in self)
 
 
 @kernel

@@ -42,12 +42,22 @@ def begin_iteration(table: Transpositions) -> None:
 
 
 @inline
-def seen_no_deeper(table: Transpositions, white: int, black: int, depth: int) -> bool:
-    """Whether this iteration has met the board at most this deep. If not, now it has."""
-    use = table.use
+def _entry_for(table: Transpositions, white: int, black: int) -> Record:
     mixed = white * _MIXERS[0] ^ black * _MIXERS[1]
     mixed = (mixed ^ shift_right(mixed, 32)) * _MIXERS[0]
-    entry = table.entries[unsigned(shift_right(mixed, 30) & use.size - 1)]
+    return table.entries[unsigned(shift_right(mixed, 30) & table.use.size - 1)]
+
+
+@inline
+def forget(table: Transpositions, white: int, black: int) -> None:
+    """For a board whose search was left unfinished."""
+    _entry_for(table, white, black).mark = 0
+
+
+@inline
+def seen_no_deeper(table: Transpositions, white: int, black: int, depth: int) -> bool:
+    """Whether this iteration has met the board at most this deep. If not, now it has."""
+    use, entry = table.use, _entry_for(table, white, black)
     if entry.white == white and entry.black == black and 0 <= entry.mark - use.stamp <= depth:
         return True
     entry.white, entry.black, entry.mark = white, black, use.stamp + depth

@@ -14,8 +14,8 @@ from solver.notation import Moves
 from solver.puzzle import BLACK, WHITE, Puzzle
 from solver.routes.flaws import START, is_flawless, set_end
 from solver.routes.plan import PLAN, play_jump, route_of
-from solver.routes.planner import Planner, find_route, forget_blame, make_planner, pose
-from solver.transpositions import Transpositions, seen_no_deeper
+from solver.routes.planner import Planner, find_route, make_planner, pick, pose, reset
+from solver.transpositions import Transpositions, forget, seen_no_deeper
 
 _PLANNING, _ROUTED, _EXPANDED = range(3)
 
@@ -30,9 +30,18 @@ _FRAME = np.dtype(
         ("sources", np.int64),  # the knights still to be tried
         ("on_route", np.int64),  # those whose jump is in the route
         ("safe", np.int64),  # those that leave the rest of the route flawless
-        ("depth", np.int64),  # in frame 0 only: where a paused search goes on
     ]
 )
+_DIVE = np.dtype(
+    [
+        ("depth", np.int64),
+        ("began_at", np.int64),  # these three count nodes
+        ("allowance", np.int64),
+        ("restart_at", np.int64),
+    ]
+)
+_FIRST_ALLOWANCE, _ALLOWANCE_GROWTH = 5000, 1.3
+_STRIDE = 19  # from one favourite square to the next
 
 
 class GuidedDescent(NamedTuple):
@@ -41,15 +50,16 @@ class GuidedDescent(NamedTuple):
     planner: Planner
     seen: Transpositions
     path: Records
+    dive: Record
 
     def estimate(self, white: int, black: int) -> int:
         return self.flow.start(white, black)
 
     def begin(self, white: int, black: int, bound: int) -> None:
         _set_board(self, 0, white, black, bound - self.flow.start(white, black))
-        forget_blame(self.planner)  # a board's search must not depend on the one before
+        reset(self.planner)  # a board's search must not depend on the one before
         _start_planning(self, 0)
-        self.path[0].depth = 0
+        self.dive.depth, self.dive.began_at, self.dive.allowance = 0, -1, _FIRST_ALLOWANCE
 
     def descend(self, outcome: Record, pause_at: int) -> int:
         return _descend(self, outcome, pause_at)
@@ -63,14 +73,17 @@ def make_guided_descent(
     puzzle: Puzzle, pruning: str, seen: Transpositions, depths: int
 ) -> GuidedDescent:
     planner, path = make_planner(puzzle, pruning, depths), np.zeros(depths, _FRAME)
-    return GuidedDescent(geometry_of(puzzle), flow.make(puzzle, depths), planner, seen, path)
+    flows, dive = flow.make(puzzle, depths), np.zeros(1, _DIVE)[0]
+    return GuidedDescent(geometry_of(puzzle), flows, planner, seen, path, dive)
 
 
 @routine
 def _descend(search: GuidedDescent, outcome: Record, pause_at: int) -> int:
-    planner, root = search.planner, search.path[0]
-    while root.depth >= 0:
-        frame = search.path[unsigned(root.depth)]
+    planner, dive = search.planner, search.dive
+    if dive.began_at < 0:
+        dive.began_at = outcome.nodes_expanded
+    while dive.depth >= 0:
+        frame = search.path[unsigned(dive.depth)]
         if frame.stage == _PLANNING:
             result = find_route(planner, outcome, pause_at)
             if result == PAUSED:
@@ -79,21 +92,39 @@ def _descend(search: GuidedDescent, outcome: Record, pause_at: int) -> int:
                 copy_record(frame.route, planner.plans[planner.cursor.level])
                 frame.stage = _ROUTED
             else:
-                root.depth -= 1
+                dive.depth -= 1
         elif frame.stage == _ROUTED:
             if outcome.nodes_expanded == pause_at:
                 return PAUSED
-            _expand(search, root.depth)
+            if not dive.depth:  # a dive gets time in proportion to what its first plan took
+                planning = outcome.nodes_expanded - dive.began_at
+                dive.restart_at = outcome.nodes_expanded + 2 * planning + dive.allowance
+            _expand(search, dive.depth)
             outcome.nodes_expanded += 1
             outcome.nodes_generated += count(frame.sources)
         elif not frame.sources:
-            root.depth -= 1
-        elif _try_next_move(search, root.depth):
-            root.depth += 1
-            child = search.path[unsigned(root.depth)]
+            dive.depth -= 1
+        elif outcome.nodes_expanded > dive.restart_at and len(search.seen.entries):
+            _restart(search, outcome.nodes_expanded)
+        elif _try_next_move(search, dive.depth):
+            dive.depth += 1
+            child = search.path[unsigned(dive.depth)]
             if is_goal(search.geometry, child.white, child.black):
                 return FOUND
     return EXHAUSTED
+
+
+@inline
+def _restart(search: GuidedDescent, nodes: int) -> None:
+    """An early move may have led where routes exist but none can be played. So begin again with
+    other ties broken; the transposition table keeps what has been ruled out."""
+    dive, cursor = search.dive, search.planner.cursor
+    for depth in range(1, dive.depth + 1):
+        forget(search.seen, search.path[depth].white, search.path[depth].black)
+    dive.depth, dive.began_at = 0, nodes
+    dive.allowance = int(dive.allowance * _ALLOWANCE_GROWTH)
+    cursor.favourite = (cursor.favourite + _STRIDE) % count(search.geometry.squares)
+    _start_planning(search, 0)
 
 
 @inline
@@ -143,7 +174,8 @@ def _expand(search: GuidedDescent, depth: int) -> None:
 def _try_next_move(search: GuidedDescent, depth: int) -> bool:
     """Sets up the next frame, unless the move is over the bound or leads to a known board."""
     frame, child = search.path[unsigned(depth)], search.path[unsigned(depth + 1)]
-    source = first(frame.sources & frame.safe or frame.sources & frame.on_route or frame.sources)
+    best = frame.sources & frame.safe or frame.sources & frame.on_route or frame.sources
+    source = pick(search.planner, best)
     frame.sources ^= 1 << source
     colour = frame.black >> source & 1
     slack = frame.slack - search.flow.move(depth, colour, source, frame.empty, frame.slack)

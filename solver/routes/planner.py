@@ -13,6 +13,7 @@ from solver.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle
 from solver.routes.flaws import GOAL, PROBLEM, START, choose_flaw, drop_unreachable, set_end
 from solver.routes.plan import PLAN, avoid_squares, close_jump, fix_jump, start_share
 
+_CURSOR = np.dtype([("level", np.int64), ("favourite", np.int64)])
 _UNEXAMINED = -1
 _BLAME_GROWTH = 1.01  # a dead end's weight halves in about 70 more
 _MOST_BLAME = 1e100
@@ -32,11 +33,18 @@ def make_planner(puzzle: Puzzle, pruning: str, depths: int) -> Planner:
     set_end(geometry_of(puzzle), problem, GOAL, *puzzle.goal_board)
     # A repair fixes one of the route's moves or takes away a square.
     plans = np.zeros(depths + MAX_CELLS, PLAN)
-    return Planner(geometry_of(puzzle), problem, plans, np.zeros(1, [("level", np.int64)])[0])
+    return Planner(geometry_of(puzzle), problem, plans, np.zeros(1, _CURSOR)[0])
 
 
 @inline
-def forget_blame(planner: Planner) -> None:
+def pick(planner: Planner, squares: int) -> int:
+    """Breaks a tie: the first of the squares from the favourite on."""
+    return first(squares & -1 << planner.cursor.favourite or squares)
+
+
+@inline
+def reset(planner: Planner) -> None:
+    planner.cursor.favourite = 0
     for square in range(MAX_CELLS):
         planner.problem.blame[square] = 0
     planner.problem.blame_unit = 1
@@ -94,7 +102,7 @@ def _try_next_repair(planner: Planner, plan: Record, repaired: Record) -> bool:
         share = plan.shares[colour]
         jumps = load(share.repairs) & load(share.affordable) if is_free else load(share.repairs)
         if tails(jumps):
-            source = first(tails(jumps))
+            source = pick(planner, tails(jumps))
             direction = first(directions(jumps & leaving(1 << source)))
             copy_record(repaired, plan)
             fix_jump(planner.geometry, repaired, colour, direction, source)
