@@ -30,7 +30,11 @@ from solver.puzzle import GOALS
 
 TARGET_CORES = 1000
 _MOST_STARTING_ROUNDS = 20
-_UNPACED_TASKS_A_SECOND = 400  # only sizes the trial without sleep
+_OFFERED_RATES = (50, 100, 200)  # tasks a second, if there were no gaps; then no sleep at all
+
+# On TARGET_CORES: the usual task, the shortest time slice, and the smallest range at a run's end.
+_SHORTEST_SLICE = TARGET_CORES / TASKS_A_SECOND
+TASK_LENGTHS = (LONGEST_SLICE, _SHORTEST_SLICE, _SHORTEST_SLICE / 4)
 
 
 class Sleep(Job):
@@ -67,35 +71,37 @@ class Projection:
     """Derived, for tasks of one length."""
 
     task_seconds: float
-    trial: Trial  # at the rate of tasks that TARGET_CORES would make
+    needed_rate: float  # tasks and progress reports a second, on TARGET_CORES
     use: float  # of TARGET_CORES
-    most_cores: int  # where the driver has no time left
+    most_cores: int  # at the best rate that any trial reached
 
 
 @dataclass(frozen=True)
 class DriverLoad:
-    unpaced: Trial
+    trials: list[Trial]
     projections: list[Projection]
 
 
-def measure_driver_load(workers: int = 64, seconds: float = 15.0) -> DriverLoad:
-    """Three trials of about `seconds` each. A worker needs about 100 MB."""
+def measure_driver_load(workers: int = 64, seconds: float = 10.0) -> DriverLoad:
+    """Four trials of at least `seconds` each. A worker needs about 100 MB."""
     with Runtime(ExecutionSettings(workers=workers, address="local")) as runtime:
         workers = _start_workers(runtime)
-        unpaced = _trial(runtime, 0, max(round(seconds * _UNPACED_TASKS_A_SECOND), 4 * workers))
-        projections = []
-        for task_seconds in (LONGEST_SLICE, TARGET_CORES / TASKS_A_SECOND):
-            rate = TARGET_CORES / task_seconds
-            trial = _trial(runtime, workers / rate, max(round(seconds * rate), 4 * workers))
-            projections.append(project(task_seconds, trial, unpaced))
-    return DriverLoad(unpaced, projections)
+        loads = [*((workers / rate, rate) for rate in _OFFERED_RATES), (0, max(_OFFERED_RATES))]
+        trials = [
+            _trial(runtime, sleep, max(round(seconds * rate), 4 * workers)) for sleep, rate in loads
+        ]
+    return DriverLoad(trials, [project(length, trials) for length in TASK_LENGTHS])
 
 
-def project(task_seconds: float, trial: Trial, unpaced: Trial) -> Projection:
-    """Each progress report is charged as a whole task, which sends two."""
-    most_cores = max(unpaced.tasks_per_second - REPORTS_A_SECOND, 0) * task_seconds
-    use = min(task_seconds / (task_seconds + trial.gap_mean), most_cores / TARGET_CORES)
-    return Projection(task_seconds, trial, use, int(most_cores))
+def project(task_seconds: float, trials: list[Trial]) -> Projection:
+    """Each progress report is charged as a whole task, though a task sends two messages."""
+    needed = TARGET_CORES / task_seconds + REPORTS_A_SECOND
+    by_rate = sorted(trials, key=lambda trial: trial.tasks_per_second)
+    # A gap speaks only for a load that its trial really reached.
+    gap = next((each for each in by_rate if each.tasks_per_second >= needed), by_rate[-1]).gap_mean
+    most_cores = max(by_rate[-1].tasks_per_second - REPORTS_A_SECOND, 0) * task_seconds
+    use = min(task_seconds / (task_seconds + gap), most_cores / TARGET_CORES)
+    return Projection(task_seconds, needed, use, int(most_cores))
 
 
 def _start_workers(runtime: Runtime) -> int:
@@ -120,11 +126,12 @@ def _trial(runtime: Runtime, sleep: float, tasks: int) -> Trial:
         log = read_tasks(location).sort_by([("worker", "ascending"), ("started", "ascending")])
     worker, started, ended = (log[name].to_numpy() for name in ("worker", "started", "ended"))
     gaps = (started[1:] - ended[:-1])[worker[1:] == worker[:-1]]
+    steady = np.sort(started)[len(set(worker)) - 1 :]  # the first tasks all start at once
     return Trial(
         sleep_seconds=sleep,
         workers=len(set(worker)),
         tasks=len(log),
-        tasks_per_second=float((len(log) - 1) / (started.max() - started.min())),
+        tasks_per_second=float((len(steady) - 1) / (steady[-1] - steady[0])),
         driver_cpu_seconds=cpu_seconds / len(log),
         gap_median=float(np.median(gaps)),
         gap_mean=float(gaps.mean()),
@@ -139,7 +146,7 @@ def tables(load: DriverLoad) -> str:
         "| Gap: median | mean | 95th percentile |",
         "|---:" * 8 + "|",
     ]
-    for trial in [*(each.trial for each in load.projections), load.unpaced]:
+    for trial in load.trials:
         costs = trial.driver_cpu_seconds, trial.gap_median, trial.gap_mean, trial.gap_p95
         lines.append(
             f"| {trial.sleep_seconds:.2f} s | {trial.workers} | {trial.tasks:,} "
@@ -147,16 +154,20 @@ def tables(load: DriverLoad) -> str:
         )
     lines += [
         "",
-        f"| Task length | Projected use of {TARGET_CORES:,} cores | Projected most cores |",
-        "|---:" * 3 + "|",
-        *(f"| {p.task_seconds:g} s | {p.use:.1%} | {p.most_cores:,} |" for p in load.projections),
+        f"| Task length | Rate needed | Use of {TARGET_CORES:,} cores | Most cores |",
+        "|---:" * 4 + "|",
+        *(
+            f"| {each.task_seconds:g} s | {each.needed_rate:.0f} | {each.use:.1%} "
+            f"| {each.most_cores:,} |"
+            for each in load.projections
+        ),
     ]
     return "\n".join(lines)
 
 
 @click.command(help=__doc__.partition("\n")[0])
 @click.option("--workers", type=click.IntRange(1), default=64, show_default=True)
-@click.option("--seconds", type=click.FloatRange(0), default=15.0, help="For each trial.")
+@click.option("--seconds", type=click.FloatRange(0), default=10.0, help="For each trial.")
 @click.option("--json", "as_json", is_flag=True)
 def main(workers: int, seconds: float, as_json: bool) -> None:
     load = measure_driver_load(workers, seconds)

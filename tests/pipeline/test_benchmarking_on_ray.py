@@ -55,8 +55,8 @@ def test_the_drivers_load_is_measured(start):
     done = start(*flags, program=program, cwd=runs.ROOT).finish()
     assert done.returncode == 0, done.stderr
     load = json.loads(done.stdout)
-    assert load["unpaced"]["tasks"] == 40
-    for trial in [load["unpaced"], *(each["trial"] for each in load["projections"])]:
+    assert [trial["tasks"] for trial in load["trials"]] == [8, 10, 20, 20]
+    for trial in load["trials"]:
         assert 0 < trial["gap_median"] <= trial["gap_p95"]
         assert trial["driver_cpu_seconds"] > 0
 
@@ -65,7 +65,7 @@ def test_the_projection_is_limited_by_gaps_or_by_the_drivers_rate():
     def trial(rate, gap):
         return Trial(0, 64, 1000, rate + REPORTS_A_SECOND, 0.001, gap, gap, gap)
 
-    by_gaps = project(9, trial(100, 1), unpaced=trial(500, 0))
-    assert (by_gaps.use, by_gaps.most_cores) == (pytest.approx(0.9), 4500)
-    by_rate = project(9, trial(100, 0), unpaced=trial(50, 0))
+    by_gaps = project(10, [trial(500, 9), trial(99, 0), trial(100, 2.5)])
+    assert (by_gaps.use, by_gaps.most_cores) == (pytest.approx(0.8), 5000)
+    by_rate = project(10, [trial(10, 0), trial(45, 0)])
     assert (by_rate.use, by_rate.most_cores) == (pytest.approx(0.45), 450)
