@@ -1,9 +1,20 @@
 """Runs over many boards: read, shard, solve on Ray, write. Each command is a function here."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import KnightshiftError, UsageError
+
+if TYPE_CHECKING:
+    from pipeline.benchmarking import bench
+    from pipeline.difficulty import census, dataset
+    from pipeline.exporting import export
+    from pipeline.generating import generate
+    from pipeline.grading import grade
+    from pipeline.reporting import report
+    from pipeline.retrying import retry
+    from pipeline.solving import solve
+    from pipeline.verifying import verify
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
 _MODULES = {
@@ -19,7 +30,20 @@ _MODULES = {
     "verify": "verifying",
 }
 
-__all__ = ["KnightshiftError", "UsageError", *_MODULES]
+__all__ = [
+    "KnightshiftError",
+    "UsageError",
+    "bench",
+    "census",
+    "dataset",
+    "export",
+    "generate",
+    "grade",
+    "report",
+    "retry",
+    "solve",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:

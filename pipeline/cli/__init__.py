@@ -1,13 +1,13 @@
 """The `knightshift` command."""
 
 import os
-import signal
 import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
+from pipeline.cli import interrupts
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.terminal import notify
 
@@ -27,7 +27,6 @@ COMMANDS = {
     "judge": "Answer the SCOI or UVa contest problem.",
 }
 
-INTERRUPTED = 130
 BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
 
@@ -66,7 +65,8 @@ class _Commands(click.Group):
             result = super().invoke(ctx)
             sys.stdout.flush()
         except KeyboardInterrupt as interrupt:
-            _fail("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]), INTERRUPTED)
+            interrupts.say_interrupted(getattr(interrupt, "__notes__", []))
+            sys.exit(interrupts.INTERRUPTED)
         except BrokenPipeError:
             # Otherwise Python complains again as it flushes on the way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -90,5 +90,5 @@ def knightshift() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts.install()
     knightshift(prog_name="knightshift")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from pipeline.cli import interrupts
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.options import Option, Options, flag
 
@@ -60,6 +61,7 @@ def _click_option(option: Option) -> Callable[[Command], Command]:
 @contextmanager
 def resumable() -> Iterator[None]:
     """If the work stops half-way, the message ends with the command that goes on with it."""
+    interrupts.last_words[:] = [_how_to_resume(has_begun=True)]
     try:
         yield
     except (KeyboardInterrupt, KnightshiftError, OSError) as stop:

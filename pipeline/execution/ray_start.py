@@ -14,6 +14,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -60,6 +61,7 @@ def private_ray(cpus: int, shared_bytes: int) -> Iterator[None]:
         # Ray would otherwise keep a token in the home folder, which may not be writable.
         stack.enter_context(_environment({"RAY_AUTH_TOKEN": secrets.token_hex()}))
         stack.enter_context(loopback_only())
+        stack.enter_context(_in_process_groups_of_their_own())
         stack.callback(_kill_private_ray, folder)
         try:
             _init(
@@ -75,7 +77,7 @@ def private_ray(cpus: int, shared_bytes: int) -> Iterator[None]:
             raise KnightshiftError(
                 f"Ray could not start: {error}\n--in-process works without it."
             ) from error
-        sweep_up(p.pid for p in _processes_of(folder) if _is_agent(p))
+        sweep_up(p.pid for p in _processes_of(folder) if _is_lasting(p))
         yield
 
 
@@ -139,6 +141,15 @@ def _init(**options: Any) -> None:
         signal.signal(signal.SIGTERM, on_sigterm)
 
 
+@contextmanager
+def _in_process_groups_of_their_own() -> Iterator[None]:
+    """A signal to the command's group must not end Ray while the driver is still talking to it."""
+    from ray._private import services
+
+    with patch.object(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)):
+        yield
+
+
 def _psutil() -> Any:
     import ray  # noqa: F401  (it brings its own psutil)
 
@@ -155,17 +166,18 @@ def _processes_of(folder: str) -> set[Any]:
     return found
 
 
-def _is_agent(process: Any) -> bool:
+def _is_lasting(process: Any) -> bool:
+    """Whether it lives as long as Ray does. A worker's process id may pass to a stranger."""
     with suppress(_psutil().Error):
-        return any(_AGENT.search(word) for word in process.cmdline()[:3])
+        return process.ppid() == os.getpid() or any(map(_AGENT.search, process.cmdline()[:3]))
     return False
 
 
 @contextmanager
 def _sweeper(folder: str) -> Iterator[Callable[[Iterable[int]], None]]:
-    """If this process is killed outright, Ray ends with it, but for its agents and its folder.
+    """If this process is killed outright, Ray's agents linger for a minute and its folder for ever.
 
-    A shell that waits for the end of its input removes those. Gives a function that names them.
+    A shell that waits for the end of its input removes them. Gives a function that names processes.
     """
     script = 'read pids; read _; kill -9 $pids; sleep 1; rm -rf "$0"'
     with subprocess.Popen(

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 from contextlib import contextmanager
 
@@ -11,6 +12,7 @@ from ray.cluster_utils import Cluster
 
 from pipeline.execution.ray_start import loopback_only
 from tests.support import runs, workloads
+from tests.support.processes import PATIENCE
 
 NODE = {"object_store_memory": 200 * 2**20, "include_dashboard": False}
 
@@ -128,6 +130,20 @@ def test_a_node_that_cannot_see_the_input_or_output_fails_early(cluster, start, 
     assert "Every node must see the input" in no_input.stderr
     assert no_output.returncode == 1
     assert "cannot see the output" in no_output.stderr
+
+
+def test_ctrl_c_ends_the_wait_for_something_that_is_no_ray(cluster, start, tmp_path):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(1))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        address = "{}:{}".format(*silent.getsockname())
+        command = start("solve", boards, "-o", tmp_path / "run", "--address", address)
+        silent.accept()[0].close()  # the first look
+        with silent.accept()[0]:  # Ray, in native code that no signal interrupts
+            command.process.send_signal(signal.SIGINT)
+            done = command.finish()
+    assert done.returncode == 130
+    assert "To resume" in done.stderr
 
 
 def test_a_wrong_address_is_a_message(tmp_path, knightshift):

@@ -27,6 +27,8 @@ def mentions(text, word):
 def test_each_flag_is_on_a_page_that_shows_its_command(name):
     text = "\n".join(page for page in PAGES.values() if f"knightshift {name}" in page)
     assert text, f"no page shows knightshift {name}"
+    if name != "solve":  # whose options are described once, for every command that shares them
+        text += " ".join(f" {flag} " for names in flags_of("solve") for flag in names)
     assert [names for names in flags_of(name) if not any(mentions(text, n) for n in names)] == []
 
 
