@@ -71,7 +71,7 @@ def private_ray(cpus: int, shared_bytes: int) -> Iterator[None]:
                 include_dashboard=False,
                 object_store_memory=SMALLEST_OBJECT_STORE + shared_bytes,
                 _temp_dir=folder,
-                _system_config={"enable_metrics_collection": False},
+                _system_config={"enable_metrics_collection": False, **_priority(cpus)},
             )
         except Exception as error:
             raise KnightshiftError(
@@ -139,6 +139,11 @@ def _init(**options: Any) -> None:
         ray.init(job_config=job, log_to_driver=False, logging_level=logging.CRITICAL, **options)
     if threading.current_thread() is threading.main_thread() and on_sigterm is not None:
         signal.signal(signal.SIGTERM, on_sigterm)
+
+
+def _priority(cpus: int) -> dict[str, int]:
+    """Ray's workers yield to every other process, though a board's timeout runs on meanwhile."""
+    return {"worker_niceness": 0} if cpus <= machine_size()[0] else {}
 
 
 @contextmanager

@@ -42,21 +42,27 @@ class FileLock:
                 holder = os.read(self._file, 200)
                 os.close(self._file)
                 raise _in_use(folder, holder) from None
-            if os.fstat(self._file).st_nlink:  # else the last holder has just unlinked this one
+            if self._is_in_place():  # else the last holder has just unlinked this one
                 break
             os.close(self._file)
         with suppress(OSError):  # the name is a courtesy, which a full disk may deny
             os.write(self._file, f"{_this_process()}\n".encode())
 
     def check(self) -> None:
-        if not os.fstat(self._file).st_nlink:
+        if not self._is_in_place():
             raise KnightshiftError(f"{self._path} was removed while this process was at work")
 
     def release(self) -> None:
-        if os.fstat(self._file).st_nlink:
+        if self._is_in_place():
             with suppress(OSError):
                 os.unlink(self._path)
         os.close(self._file)
+
+    def _is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._file), os.stat(self._path))
+        except FileNotFoundError:
+            return False
 
 
 class Lease:

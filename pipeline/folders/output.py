@@ -199,6 +199,7 @@ class OutputFolder:
 
     def _withdraw(self) -> None:
         """A mistake that was found late leaves no more behind than one found early."""
+        self._lock.check()
         self._clear()
         self._remove_staging()
         (self.location / MANIFEST).remove()

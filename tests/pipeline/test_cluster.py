@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import socket
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -33,7 +33,7 @@ def kill(cluster, node):
     children = raylet.children(recursive=True)
     cluster.remove_node(node, allow_graceful=False)
     for child in children:
-        if child.is_running():
+        with suppress(psutil.NoSuchProcess):
             child.kill()
 
 
