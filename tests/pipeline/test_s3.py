@@ -9,6 +9,7 @@ from pipeline.folders import locks
 from pipeline.folders.parts import list_parts
 from pipeline.storage import Location
 from tests.support import runs, workloads
+from tests.support.processes import wait_until
 from tests.support.s3 import s3_store
 
 
@@ -41,7 +42,8 @@ def test_a_killed_run_resumes_once_its_lease_has_expired(bucket, start, knightsh
     arguments = ["solve", bucket / "in.parquet", "-o", run, *workloads.FLAGS]
     command = start(*arguments, "--workers", 2, env={"AWS_ENDPOINT_URL": bucket.s3_endpoint})
     command.wait_for(lambda: list_parts(run / "results"), "part")
-    command.kill_family()
+    command.process.kill()
+    wait_until(lambda: not command.living_family(), "Ray to end with its driver")
 
     done = knightshift(*arguments, "--s3-endpoint", bucket.s3_endpoint, "--in-process")
     assert done.exit_code == 0
