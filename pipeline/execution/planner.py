@@ -19,9 +19,10 @@ from pipeline.execution.shard import Pace
 LONGEST_SLICE = 15.0
 LONGEST_HOLD = 22.0  # with the time to write, a kill costs a worker under 30 s of finished rows
 SHORTEST_SLICE = 0.4
+SHORTEST_RANGE = 0.1
 FIRST_SLICE = 1.0  # short, since nothing is known yet
-TASKS_A_SECOND = 100  # with many workers, slices are long enough that the driver sees no more
-REPORTS_A_SECOND = 50
+TASKS_A_SECOND = 100  # with many workers, tasks are long enough that the driver sees no more
+REPORTS_A_SECOND = 20
 SLICES_A_RANGE = 16  # a range lasts several slices, so that few parts are cut short by its end
 SPLIT_WAYS = 8
 TASK_BYTES = 128 * 2**20
@@ -109,7 +110,7 @@ class Planner:
         rows = self.waiting_rows / (2 * workers) if workers > 1 else self.waiting_rows
         if self._row_seconds is not None:
             rows = min(rows, SLICES_A_RANGE * pace.start_for / self._row_seconds)
-            rows = max(rows, self._shortest_slice(workers) / 4 / self._row_seconds)
+            rows = max(rows, max(SHORTEST_RANGE, workers / TASKS_A_SECOND) / self._row_seconds)
         if span.rows <= min(1.5 * rows, most):
             return span.end
         end = span.first + min(math.ceil(rows), most)
