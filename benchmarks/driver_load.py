@@ -32,9 +32,8 @@ TARGET_CORES = 1000
 _MOST_STARTING_ROUNDS = 20
 _OFFERED_RATES = (50, 100, 200)  # tasks a second, if there were no gaps; then no sleep at all
 
-# On TARGET_CORES: the usual task, the shortest time slice, and the smallest range at a run's end.
-_SHORTEST_SLICE = TARGET_CORES / TASKS_A_SECOND
-TASK_LENGTHS = (LONGEST_SLICE, _SHORTEST_SLICE, _SHORTEST_SLICE / 4)
+# On TARGET_CORES: the usual task, and the shortest, as at a run's start and end.
+TASK_LENGTHS = (LONGEST_SLICE, TARGET_CORES / TASKS_A_SECOND)
 
 
 class Sleep(Job):
