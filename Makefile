@@ -21,8 +21,10 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q pipeline solver
 	touch $@
 
 .venv/installed-for-tests: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/python -m compileall -q pipeline solver
 	touch $@ .venv/installed

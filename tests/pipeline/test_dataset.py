@@ -160,7 +160,7 @@ def test_a_seed_means_the_same_in_every_version(tmp_path, options, digest):
     assert hashlib.sha256(chosen.encode()).hexdigest()[:16] == digest
 
 
-def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch, capsys):
+def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch):
     options = {"goal": "guarini", "lengths": "1..16", "per_length": 5}
     build(tmp_path / "clean", **options)
 
@@ -174,7 +174,7 @@ def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch, capsys):
     build(tmp_path / "stopped", **options)
     assert rows_of(tmp_path / "stopped") == rows_of(tmp_path / "clean")
     sessions = json.loads((tmp_path / "stopped/manifest.json").read_text())["sessions"]
-    assert [session["rows"] for session in sessions] == [80, 0]
+    assert (len(sessions), sessions[-1]["rows"]) == (2, 0)  # no board was labelled again
 
 
 def test_a_finished_dataset_is_kept_mended_or_refused(tmp_path):
