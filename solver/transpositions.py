@@ -13,7 +13,7 @@ from solver.machine import shift_right, unsigned
 from solver.puzzle import signed
 
 _ENTRY = np.dtype([("white", np.int64), ("black", np.int64), ("mark", np.int64)])
-_USE = np.dtype([("size", np.int64), ("stored", np.int64), ("stamp", np.int64)])
+_USE = np.dtype([(name, np.int64) for name in ("size", "stored", "stamp", "touched")])
 _FIRST_SIZE = 1 << 12
 _DEPTH_BITS = 24  # of a mark; the rest is the iteration's stamp
 _MIXERS = signed(0x9E3779B97F4A7C15), signed(0xD6E8FEB86659FD93)
@@ -55,6 +55,15 @@ def forget(table: Transpositions, white: int, black: int) -> None:
 
 
 @inline
+def _touch_ahead(table: Transpositions) -> None:
+    """Has the system map the next half bit by bit. All at once could outlast a timeout's 0.1 s."""
+    ahead = max(table.use.touched, table.use.size)
+    if ahead < min(2 * table.use.size, len(table.entries)):
+        table.entries[unsigned(ahead)].mark = 0
+        table.use.touched = ahead + 8  # the table doubles after an eighth of its size in stores
+
+
+@inline
 def seen_no_deeper(table: Transpositions, white: int, black: int, depth: int) -> bool:
     """Whether this iteration has met the board at most this deep. If not, now it has."""
     use, entry = table.use, _entry_for(table, white, black)
@@ -62,6 +71,7 @@ def seen_no_deeper(table: Transpositions, white: int, black: int, depth: int) ->
         return True
     entry.white, entry.black, entry.mark = white, black, use.stamp + depth
     use.stored += 1
+    _touch_ahead(table)
     if use.stored * 4 > use.size and use.size < len(table.entries):
         use.size *= 2  # half of the entries are now in the wrong place, and merely forgotten
     return False
