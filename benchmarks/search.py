@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -91,12 +92,12 @@ def seven_by_seven(harness: Harness) -> Iterator[Figure]:
 
 
 def fresh_boards(harness: Harness) -> Iterator[Figure]:
-    for goal, count in ("6x6", 1000), ("7x7", 200):
+    for name, goal, count in ("6x6", "6x6", 1000), ("7x7", "7x7", 200), ("8x8", EIGHT_BY_EIGHT, 40):
         puzzle = Puzzle.from_goal(goal)
         results = _search(puzzle, _fresh(puzzle, count), timeout=10)
         median, mean = np.median(results.seconds) * 1000, np.mean(results.seconds) * 1000
         yield Figure(
-            f"Other {goal} boards, within 10 s each",
+            f"Seeded {name} boards, within 10 s each",
             f"{_solved(results)}; median {median:.1f} ms, mean {mean:.1f} ms",
         )
 
@@ -105,7 +106,7 @@ def eight_by_eight(harness: Harness) -> Iterator[Figure]:
     puzzle = Puzzle.from_goal(EIGHT_BY_EIGHT)
     results = _search(puzzle, _fresh(puzzle, 10), timeout=60)
     outcomes = [
-        f"{bound} in {seconds:.1f} s" if status == Status.SOLVED else f"at least {bound}"
+        f"{bound} in {seconds:.2f} s" if status == Status.SOLVED else f"at least {bound}"
         for seconds, status, bound in sorted(
             zip(results.seconds, results.status, results.lower_bound, strict=True)
         )
@@ -126,7 +127,7 @@ def pruning(harness: Harness) -> Iterator[Figure]:
 
 def timeouts(harness: Harness) -> Iterator[Figure]:
     puzzle, latest = Puzzle.from_goal(EIGHT_BY_EIGHT), 0.0
-    for heuristic in "flow", "distance", "misplaced":
-        results = _search(puzzle, _fresh(puzzle, 5), heuristic=heuristic, timeout=0.5)
-        latest = max(latest, results.seconds.max() - 0.5)
+    for heuristic, timeout in product(("flow", "distance", "misplaced"), (0.05, 0.1, 0.2, 0.5, 1)):
+        results = _search(puzzle, _fresh(puzzle, 3), heuristic=heuristic, timeout=timeout)
+        latest = max(latest, results.seconds.max() - timeout)
     yield Figure("Longest overrun of `--timeout`", f"{latest * 1000:.0f} ms")
