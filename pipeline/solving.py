@@ -45,24 +45,16 @@ def solve(
         return make_run(runtime, origin, location, settings, overwrite=overwrite, began=began)
 
 
-def solve_on(
-    runtime: Runtime,
-    inputs: Inputs,
-    output: Location,
-    settings: Settings,
-    *,
-    overwrite: bool = False,
-    all_workers_first: bool = False,
-) -> RunSummary:
-    """One of several runs on the same Ray."""
+def solve_on(runtime: Runtime, inputs: Inputs, output: Location, settings: Settings) -> RunSummary:
+    """One of several runs on the same Ray. Its workers warm up first, so that timings are fair."""
     return make_run(
         runtime,
         _origin(inputs),
         output,
         settings,
-        overwrite=overwrite,
+        overwrite=False,
         began=time.monotonic(),
-        all_workers_first=all_workers_first,
+        all_workers_first=True,
     )
 
 

@@ -20,10 +20,10 @@ from pipeline.options import ConfigPath
 from pipeline.settings import Settings
 from pipeline.solving import solve_on
 from pipeline.storage import Location, PathLike
+from pipeline.tables import require_table_fits
 from pipeline.terminal import notify
 from solver.compiling import SEARCH_VERSION
 from solver.heuristics import EXACT
-from solver.table import TableTooLarge, check_table_fits
 
 
 def bench(
@@ -67,10 +67,7 @@ def _check_can_run(grid: Grid, shared: Settings, boards: Inputs) -> None:
     if not any(map(len, boards.batches())):
         raise UsageError("the input has no boards, so there is nothing to measure")
     if any(side.heuristic == EXACT for side in grid.sides(boards.puzzle)):
-        try:
-            check_table_fits(boards.puzzle)
-        except TableTooLarge as error:
-            raise UsageError(str(error)) from None
+        require_table_fits(boards.puzzle)
 
 
 class _Bench:
@@ -112,7 +109,7 @@ class _Bench:
 
     def _solve(self, cell: Cell) -> int:
         output, settings = cell.folder(self._folder.location), cell.settings(self._shared)
-        run = solve_on(self._runtime, self._boards, output, settings, all_workers_first=True)
+        run = solve_on(self._runtime, self._boards, output, settings)
         if run.rows_now or self._folder.manifest.rows is None:
             self._folder.manifest.rows = run.rows
             if run.rows_now:

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from pipeline.cli import options
+from pipeline.cli.summaries import print_summary
 from pipeline.difficulty.counting import CensusSettings, census
-from pipeline.terminal import print_json
 
 
 @click.command()
@@ -14,7 +14,4 @@ from pipeline.terminal import print_json
 def command(as_json: bool, **given: Any) -> None:
     """Count the boards at each optimal length, and list the hardest."""
     counts = census(**given)
-    if as_json:
-        print_json(counts.as_dict())
-    else:
-        click.echo(counts)
+    print_summary(counts, as_json)

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from pipeline.cli import options
+from pipeline.cli.summaries import print_summary
 from pipeline.generating import GenerateSettings, generate
-from pipeline.terminal import print_json
 
 
 @click.command()
@@ -17,7 +17,4 @@ def command(as_json: bool, **given: Any) -> None:
     """Write uniform random boards, or every board of a small puzzle, as Parquet parts."""
     with options.resumable():
         summary = generate(progress=True, **given)
-    if as_json:
-        print_json(summary.as_dict())
-    else:
-        click.echo(summary)
+    print_summary(summary, as_json)

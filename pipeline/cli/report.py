@@ -1,9 +1,10 @@
 import click
 
 from pipeline.cli import options
+from pipeline.cli.summaries import print_summary
 from pipeline.reporting import report
 from pipeline.settings import ExecutionSettings
-from pipeline.terminal import notify, print_json
+from pipeline.terminal import notify
 
 html_option = click.option(
     "--html", metavar="FILE", help="Also write one self-contained page, with plots."
@@ -22,9 +23,6 @@ def command(folder: str, html: str | None, s3_endpoint: str | None, as_json: boo
 
 def print_report(folder: str, html: str | None, s3_endpoint: str | None, as_json: bool) -> None:
     found = report(folder, html=html, s3_endpoint=s3_endpoint)
-    if as_json:
-        print_json(found.as_dict())
-    else:
-        click.echo(found)
+    print_summary(found, as_json)
     if html is not None:
         notify(f"Wrote {html}")

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipeline.difficulty.choosing import Choice
 from pipeline.difficulty.settings import DatasetSettings
 from pipeline.execution.job import Batch, Job, Numbers
 from pipeline.execution.runtime import Runtime
 from pipeline.folders.output import OutputFolder
-from pipeline.folders.parts import list_parts
+from pipeline.folders.parts import read_parts
 from pipeline.terminal import counted, notify
 from solver.moves import as_keys
 from solver.puzzle import BLACK, WHITE, Boards, Puzzle
@@ -80,8 +79,7 @@ def fill_by_search(
         place = folder.staging / f"candidates-{choice.candidates}"
         job = CandidateJob(puzzle, settings, list(gaps))
         folder.fill(place, runtime, job, Numbers(size, choice.candidates))
-        parts = [pq.read_table(pa.BufferReader(p.location.read_bytes())) for p in list_parts(place)]
-        _take(choice, pa.concat_tables(parts), list(gaps), settings.wanted)
+        _take(choice, pa.concat_tables(read_parts(place)), list(gaps), settings.wanted)
 
 
 def _take(choice: Choice, solved: pa.Table, lengths: list[int], wanted: int) -> None:

@@ -3,12 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pipeline.errors import UsageError
 from pipeline.options import ConfigPath, Options, option
 from pipeline.settings import puzzle_of
-from pipeline.terminal import notify
+from pipeline.tables import exact_table
 from solver.sampling import numbered_boards, numbers_in
-from solver.table import TableTooLarge, load_table
 
 _BAR_WIDTH = 40
 
@@ -56,10 +54,7 @@ def census(goal: str | None = None, *, config: ConfigPath | None = None, **optio
     """Count the boards at each optimal length, for any goal whose exact table fits in memory."""
     settings = CensusSettings.load(config, goal=goal, **options)
     puzzle = puzzle_of(settings.goal)
-    try:
-        table = load_table(puzzle, notify)
-    except TableTooLarge as error:
-        raise UsageError(str(error)) from None
+    table = exact_table(puzzle)
     lengths = dict(enumerate(table.census()))
     solvable, longest = sum(lengths.values()), max(lengths)
     hardest = numbered_boards(puzzle, numbers_in(table.layer(longest))[: settings.hardest])

@@ -1,7 +1,6 @@
 """From labelled parts to data/: files by split, and the figures that the card quotes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.parquet as pq
 
 from pipeline.difficulty.overlap import overlaps
 from pipeline.difficulty.splits import in_usual_order
-from pipeline.folders.parts import list_parts
+from pipeline.folders.parts import read_parts, read_whole
 from pipeline.storage import Location
 from solver.puzzle import Puzzle
 
@@ -22,7 +21,7 @@ def publish(puzzle: Puzzle, labelled: Location, data: Location) -> dict[str, Any
     data.remove_tree()
     writers, cells, nulls = dict[str, _SplitWriter](), Counter[tuple[int, str]](), Counter[str]()
     held_out = []
-    for table in _parts(labelled):
+    for table in read_parts(labelled):
         for name in pc.unique(table["split"]).to_pylist():
             writer = writers.setdefault(name, _SplitWriter(data, name))
             writer.add(table.filter(pc.field("split") == name))
@@ -35,7 +34,7 @@ def publish(puzzle: Puzzle, labelled: Location, data: Location) -> dict[str, Any
     by_length = defaultdict[str, dict[str, int]](dict)
     for length, name in sorted(cells):
         by_length[str(length)][name] = cells[length, name]
-    training = (table.filter(pc.field("split") == "train") for table in _parts(labelled))
+    training = (table.filter(pc.field("split") == "train") for table in read_parts(labelled))
     return {
         "lengths": {length: sum(splits.values()) for length, splits in by_length.items()},
         "splits": {name: writers[name].rows for name in in_usual_order(writers)},
@@ -48,17 +47,9 @@ def publish(puzzle: Puzzle, labelled: Location, data: Location) -> dict[str, Any
 def is_whole(data: Location, rows: int | None) -> bool:
     files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
     try:
-        return sum(len(_read(file)) for file in files) == rows
+        return sum(len(read_whole(file)) for file in files) == rows
     except (pa.ArrowException, OSError):
         return False
-
-
-def _read(file: Location) -> pa.Table:
-    return pq.read_table(pa.BufferReader(file.read_bytes()), page_checksum_verification=True)
-
-
-def _parts(labelled: Location) -> Iterator[pa.Table]:
-    return (_read(part.location) for part in list_parts(labelled))
 
 
 class _SplitWriter:

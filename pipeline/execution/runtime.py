@@ -13,9 +13,10 @@ from pipeline.execution.job import Job
 from pipeline.execution.pools import InProcessPool, Pool
 from pipeline.folders.manifest import Session
 from pipeline.settings import ExecutionSettings
+from pipeline.tables import exact_table
 from pipeline.terminal import counted, notify
 from solver.puzzle import Puzzle
-from solver.table import Table, TableTooLarge, load_table
+from solver.table import Table
 
 if TYPE_CHECKING:
     from pipeline.execution.ray_pool import RayLink
@@ -44,10 +45,7 @@ class Runtime:
         """Built or loaded here, once; a job that holds it shares it with the workers."""
         if puzzle not in self._tables:
             with self._timed("table"):
-                try:
-                    self._tables[puzzle] = load_table(puzzle, notify)
-                except TableTooLarge as error:
-                    raise UsageError(str(error)) from None
+                self._tables[puzzle] = exact_table(puzzle)
         return self._tables[puzzle]
 
     def pool(self, job: Job, workers: int | None = None) -> Pool:

@@ -23,8 +23,6 @@ from pipeline.folders.manifest import MANIFEST, Manifest, Session, find_manifest
 from pipeline.storage import Location
 from pipeline.terminal import counted, notify
 
-GOAL_KEY = b"knightshift.goal"
-
 _NOT_CONTENT = (LOCK, ".DS_Store", "lost+found")
 
 
@@ -126,12 +124,12 @@ class OutputFolder:
     def finish(self, totals: dict[str, Any], *, success_in: Location | None = None) -> None:
         """Mark the work complete. `success_in` is the folder of parts that gets _SUCCESS."""
         self._lock.check()
-        self._remove_staging()
+        self.staging.remove_tree()
         if not self.was_complete:
             self.manifest.totals, self.manifest.complete = totals, True
             self._end_session("finished")
         if success_in is not None and not (success_in / parts.SUCCESS).exists():
-            self._mark_success(success_in)
+            (success_in / parts.SUCCESS).touch()
 
     def save(self) -> None:
         self._lock.check()
@@ -140,15 +138,9 @@ class OutputFolder:
     def _find_manifest(self) -> Manifest | None:
         return find_manifest(self.location)
 
-    def _remove_staging(self) -> None:
-        self.staging.remove_tree()
-
-    def _mark_success(self, folder: Location) -> None:
-        (folder / parts.SUCCESS).touch()
-
     def _record_task(self, row: dict[str, Any]) -> None:
         if self._log is None:
-            goal = {GOAL_KEY: self.manifest.goal.encode()}
+            goal = {parts.GOAL_KEY: self.manifest.goal.encode()}
             self._log = TaskLog(self.location / "tasks", len(self.manifest.sessions) - 1, goal)
         self._log.add(row)
 
@@ -201,7 +193,7 @@ class OutputFolder:
         """A mistake that was found late leaves no more behind than one found early."""
         self._lock.check()
         self._clear()
-        self._remove_staging()
+        self.staging.remove_tree()
         (self.location / MANIFEST).remove()
 
     def _clear(self) -> None:

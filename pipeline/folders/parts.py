@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pipeline.storage import Location
 
 SUCCESS = "_SUCCESS"
+GOAL_KEY = b"knightshift.goal"  # in the schema metadata of every Parquet file that we write
 PART_KEY = b"knightshift.part"  # in the footer: the part's range, length and totals
 
 # Up to this size every page of a finished folder is checked again; past it, only changed parts.
@@ -84,6 +85,15 @@ def encode_part(table: pa.Table, first: int, end: int, totals: dict[str, float])
         footer = {"first": first, "end": end, "length": len(table), "totals": totals}
         writer.add_key_value_metadata({PART_KEY: json.dumps(footer)})
     return sink.getvalue()
+
+
+def read_whole(location: Location) -> pa.Table:
+    """With checksums verified. Unlike `ParquetFile.read`, this leaves a part's footer behind."""
+    return pq.read_table(pa.BufferReader(location.read_bytes()), page_checksum_verification=True)
+
+
+def read_parts(folder: Location) -> Iterator[pa.Table]:
+    return (read_whole(part.location) for part in list_parts(folder))
 
 
 def survey(folder: Location, rows: int) -> Survey:

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import UsageError
+from pipeline.folders.parts import GOAL_KEY
 from pipeline.inputs.cells import holds_boards
 from pipeline.inputs.columns import Layout, distinct_names, find_board_column
 from pipeline.inputs.files import InputFile
 from pipeline.storage import Location
 
-GOAL_KEY = b"knightshift.goal"  # in the schema metadata of every Parquet file that we write
 MAGIC = b"PAR1"
 
 BATCH_ROWS = 65_536

@@ -8,14 +8,10 @@ import numpy as np
 from pipeline.measures.columns import Chunk, Place, stream
 from pipeline.measures.effort import Effort
 from pipeline.measures.leaders import LISTED, Leaders
+from pipeline.runs.summary import SUMS
 from pipeline.storage import Location
 
 _COLUMNS = (*Effort.COLUMNS, "heuristic", "lower_bound", "nodes_generated")
-_SUMS = {
-    "nodes_expanded": "nodes_expanded",
-    "nodes_generated": "nodes_generated",
-    "search_seconds": "seconds",
-}
 _GAVE_UP = ("timeout", "node_limit", "too_long")
 
 
@@ -24,7 +20,7 @@ class RunScan:
         self.statuses = Counter[str]()
         self.lengths = Counter[int]()
         self.lower_bounds = Counter[int]()  # of the boards on which the search gave up
-        self.sums = dict.fromkeys(_SUMS, 0.0)
+        self.sums = dict.fromkeys(SUMS, 0.0)
         # Of solved boards, by heuristic: a retry holds rows of several.
         self.efforts: defaultdict[str, Effort] = defaultdict(Effort)
         self.costliest, self.longest = Leaders(), Leaders()
@@ -36,7 +32,7 @@ class RunScan:
         statuses = chunk.counts("status")
         self.statuses.update(statuses)
         self.lengths.update(chunk.counts("length"))
-        for name, column in _SUMS.items():
+        for name, column in SUMS.items():
             self.sums[name] += float(np.nansum(chunk.numbers(column)))
         for status in statuses:
             if status == "solved":

@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.errors import UsageError
 from pipeline.execution.job import Source
 from pipeline.execution.planner import LONGEST_SLICE
 from pipeline.execution.runtime import Runtime
@@ -18,10 +17,10 @@ from pipeline.runs.search_job import SolveJob
 from pipeline.runs.summary import RunSummary, run_totals
 from pipeline.settings import SEARCH_SETTINGS, Settings
 from pipeline.storage import Location
+from pipeline.tables import require_table_fits
 from solver.compiling import SEARCH_VERSION
 from solver.heuristics import EXACT
 from solver.puzzle import Puzzle
-from solver.table import TableTooLarge, check_table_fits
 
 RESULTS = "results"
 TASK_MARGIN_SECONDS = 120  # for reading and writing
@@ -97,10 +96,7 @@ def make_run(
 def _manifest(origin: Origin, settings: Settings) -> Manifest:
     heuristic = settings.search().heuristic_for(origin.puzzle)
     if heuristic == EXACT:
-        try:
-            check_table_fits(origin.puzzle)
-        except TableTooLarge as error:
-            raise UsageError(str(error)) from None
+        require_table_fits(origin.puzzle)
     return Manifest(
         kind="run",
         goal=origin.puzzle.goal,

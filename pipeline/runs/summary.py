@@ -10,7 +10,7 @@ from pipeline.execution.job import Totals
 from pipeline.runs.schema import STATUSES
 from pipeline.terminal import counted, plain
 
-_SUMS = {
+SUMS = {
     "nodes_expanded": "nodes_expanded",
     "nodes_generated": "nodes_generated",
     "search_seconds": "seconds",
@@ -18,7 +18,7 @@ _SUMS = {
 
 
 def part_totals(table: pa.Table) -> Totals:
-    totals = {name: pc.sum(table[column]).as_py() or 0 for name, column in _SUMS.items()}
+    totals = {name: pc.sum(table[column]).as_py() or 0 for name, column in SUMS.items()}
     for column in ("status", "length"):
         for each in pc.value_counts(table[column].drop_null()).to_pylist():
             totals[f"{column}:{each['values']}"] = each["counts"]
@@ -31,7 +31,7 @@ def run_totals(totals: Totals) -> dict[str, Any]:
     return {
         "statuses": {status: totals.get(f"status:{status}", 0) for status in STATUSES},
         "lengths": {str(length): lengths[length] for length in sorted(lengths)},
-        **{name: totals.get(name, 0) for name in _SUMS},
+        **{name: totals.get(name, 0) for name in SUMS},
     }
 
 

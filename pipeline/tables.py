@@ -1,0 +1,18 @@
+"""The exact table for a command, to which one that will not fit is a usage error."""
+
+from pipeline.errors import UsageError
+from pipeline.terminal import notify
+from solver.puzzle import Puzzle
+from solver.table import Table, TableTooLarge, check_table_fits, load_table
+
+
+def require_table_fits(puzzle: Puzzle) -> None:
+    try:
+        check_table_fits(puzzle)
+    except TableTooLarge as error:
+        raise UsageError(str(error)) from None
+
+
+def exact_table(puzzle: Puzzle) -> Table:
+    require_table_fits(puzzle)
+    return load_table(puzzle, notify)
