@@ -26,7 +26,7 @@ from pipeline.folders.output import OutputFolder
 from pipeline.settings import ExecutionSettings
 from pipeline.storage import Location
 from pipeline.terminal import print_json
-from solver.puzzle import GOALS
+from solver.board.puzzle import GOALS
 
 TARGET_CORES = 1000
 _MOST_STARTING_ROUNDS = 20

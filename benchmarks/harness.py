@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 HERE = Path(__file__).parent
 CLASSIC = Puzzle.from_goal("classic")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import CLASSIC, Figure, Harness, reference, reference_boards, require
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.exact.table import build_table, load_table
 from solver.results import Results, Status
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import PRUNING_NAMES, SearchSettings
-from solver.table import build_table, load_table
 
 EIGHT_BY_EIGHT = "11111111/01111111/00111111/00011111/0000*111/00000011/00000001/00000000"
 FRESH_SEED = 2027  # no setting was tried on these boards

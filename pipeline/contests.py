@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pipeline.terminal import counted
 from pipeline.textfiles import Line, at_line
-from solver.dialects import to_ascii
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.board.spellings import to_ascii
 
 _END_OF_FILE = "\x1a"  # DOS's mark, still found in old test data
 

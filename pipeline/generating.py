@@ -18,8 +18,8 @@ from pipeline.options import ConfigPath, option
 from pipeline.settings import ExecutionSettings, puzzle_of
 from pipeline.storage import Location, PathLike
 from pipeline.terminal import counted, plain
-from solver.notation import format_boards
-from solver.puzzle import Puzzle
+from solver.board.notation import format_boards
+from solver.board.puzzle import Puzzle
 from solver.sampling import all_boards, random_boards
 
 MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits

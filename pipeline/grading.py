@@ -22,8 +22,8 @@ from pipeline.runs.running import RESULTS, task_timeout
 from pipeline.runs.schema import with_input_columns
 from pipeline.settings import SEARCH_SETTINGS, Settings
 from pipeline.storage import Location, PathLike
-from solver.compiling import SEARCH_VERSION
 from solver.heuristics import EXACT
+from solver.jit.decorators import SEARCH_VERSION
 
 # A limit on length or a chosen heuristic would only get in the way of finding the optimum.
 NOT_FOR_GRADING = ("heuristic", "max_length", "pruning")

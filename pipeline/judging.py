@@ -8,8 +8,8 @@ import numpy as np
 
 from pipeline.contests import Contest, Grid, read_counted_grids, row_lines
 from pipeline.textfiles import at_line, numbered, read_blocks
-from solver.dialects import read_board
-from solver.puzzle import BoardError, Puzzle
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import read_board
 from solver.results import Status
 from solver.searcher import Searcher
 from solver.settings import SearchSettings

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from pipeline.errors import UsageError
 from pipeline.options import Options, option
-from solver.puzzle import GOALS, BoardError, Puzzle
+from solver.board.puzzle import GOALS, BoardError, Puzzle
 from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
 
 SEARCH_SETTINGS = tuple(each.name for each in fields(SearchSettings))

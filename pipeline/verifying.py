@@ -22,7 +22,7 @@ from pipeline.runs.schema import RESULT_SCHEMA
 from pipeline.settings import puzzle_of
 from pipeline.storage import Location, PathLike
 from pipeline.terminal import notify
-from solver.table import Table, TableTooLarge, load_table
+from solver.exact.table import Table, TableTooLarge, load_table
 
 _BOARDS = pa.schema({"board": pa.string()})
 _LABELS = pa.schema(

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from solver.puzzle import BoardError
+from solver.board.puzzle import BoardError
 
 if TYPE_CHECKING:
-    from solver.solution import Solution, solve
+    from solver.api import Solution, solve
 
 __all__ = ["BoardError", "Solution", "solve"]
 
@@ -14,5 +14,5 @@ __all__ = ["BoardError", "Solution", "solve"]
 def __getattr__(name: str) -> Any:
     """Numba takes a while to import, and `--help` has no use for it."""
     if name in __all__:
-        return getattr(import_module("solver.solution"), name)
+        return getattr(import_module("solver.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

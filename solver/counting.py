@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import kernel
-from solver.moves import successors
-from solver.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.board.moves import successors
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.exact.table import Table
+from solver.jit.decorators import kernel
 from solver.results import UNKNOWN, Status
 from solver.sampling import scramble
 from solver.searcher import Searcher
-from solver.table import Table
 
 Integers = NDArray[np.int64]
 # Given boards and for each a length that it has or exceeds: whether it has it, and at what cost.

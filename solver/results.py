@@ -7,9 +7,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Records
-from solver.notation import Bytes, Moves, Offsets, format_moves
-from solver.puzzle import Puzzle
+from solver.board.notation import Bytes, Moves, Offsets, format_moves
+from solver.board.puzzle import Puzzle
+from solver.jit.decorators import Records
 
 UNKNOWN = -1
 

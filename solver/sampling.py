@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Record, inline, kernel, read_only
-from solver.geometry import after_move, empties_of, geometry_of
-from solver.machine import first, shift_right, without_first, wrapping_add
-from solver.numbering import board_at, numbering_of
-from solver.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, signed
+from solver.board.geometry import after_move, empties_of, geometry_of
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, signed
+from solver.exact.numbering import board_at, numbering_of
+from solver.jit.decorators import Record, inline, kernel, read_only
+from solver.jit.instructions import first, shift_right, without_first, wrapping_add
 
 # SplitMix64's constants.
 _STEP = signed(0x9E3779B97F4A7C15)

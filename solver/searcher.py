@@ -7,19 +7,19 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from solver import deepening, stranding
-from solver.compiling import Record, read_only
-from solver.deepening import NEVER, Search
-from solver.descent import make_descent
-from solver.geometry import geometry_of
+from solver.board.geometry import geometry_of
+from solver.board.puzzle import Boards, Puzzle
+from solver.exact.table import Table, load_table
 from solver.heuristics import EXACT, make_heuristic
 from solver.heuristics.exact import solve_exactly
-from solver.puzzle import Boards, Puzzle
+from solver.ida import deepening, stranding
+from solver.ida.deepening import NEVER, Search
+from solver.ida.descent import make_descent
+from solver.ida.transpositions import make_transpositions
+from solver.jit.decorators import Record, read_only
 from solver.results import OUTCOME, UNKNOWN, Results, Status
 from solver.routes.guided import make_guided_descent
 from solver.settings import SearchSettings
-from solver.table import Table, load_table
-from solver.transpositions import make_transpositions
 
 StartBounds = NDArray[np.int32]
 

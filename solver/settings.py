@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+from solver.board.puzzle import Puzzle
 from solver.heuristics import ESTIMATES, EXACT
-from solver.puzzle import Puzzle
 
 HEURISTIC_NAMES = ("auto", EXACT, *ESTIMATES)
 PRUNING_NAMES = ("all", "connectivity", "spurs", "none")

@@ -11,8 +11,8 @@ from pipeline.folders.manifest import Manifest
 from pipeline.options import ConfigPath, Options, flag, gather, option
 from pipeline.settings import Settings, puzzle_of
 from pipeline.storage import Location
+from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
-from solver.puzzle import Puzzle
 from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
 
 CELLS = "cells"

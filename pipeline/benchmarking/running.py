@@ -22,8 +22,8 @@ from pipeline.solving import solve_on
 from pipeline.storage import Location, PathLike
 from pipeline.tables import require_table_fits
 from pipeline.terminal import notify
-from solver.compiling import SEARCH_VERSION
 from solver.heuristics import EXACT
+from solver.jit.decorators import SEARCH_VERSION
 
 
 def bench(

@@ -12,11 +12,11 @@ from pipeline.checking.answers import Answers, Optima, graded, read_answers
 from pipeline.checking.replay import Outcome
 from pipeline.execution.job import Batch, Job, Totals, Verdict
 from pipeline.inputs import decode_boards
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.exact.table import Table
 from solver.results import UNKNOWN
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
-from solver.table import Table
 
 
 @dataclass

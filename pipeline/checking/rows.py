@@ -12,9 +12,9 @@ from pipeline.checking.findings import Findings
 from pipeline.checking.replay import Outcome, explain, replay
 from pipeline.inputs.buffers import string_buffers
 from pipeline.runs.schema import STATUSES
-from solver.notation import parse_boards
-from solver.puzzle import Puzzle
-from solver.table import Table
+from solver.board.notation import parse_boards
+from solver.board.puzzle import Puzzle
+from solver.exact.table import Table
 
 Mask = NDArray[np.bool_]
 

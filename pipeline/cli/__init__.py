@@ -36,11 +36,13 @@ def _fail(message: str, exit_code: int) -> NoReturn:
 
 
 def _refused_by_solver(error: ValueError) -> bool:
-    from solver.puzzle import BoardError
+    from solver.board.puzzle import BoardError
 
     if isinstance(error, BoardError):
         return True
-    table = sys.modules.get("solver.table")  # not worth importing if nothing could have raised
+    table = sys.modules.get(
+        "solver.exact.table"
+    )  # not worth importing if nothing could have raised
     return table is not None and isinstance(error, table.TableTooLarge)
 
 

@@ -16,8 +16,8 @@ from pipeline.cli.options import json_option, settings_options
 from pipeline.errors import UsageError
 from pipeline.settings import SEARCH_SETTINGS, Settings, puzzle_of
 from pipeline.terminal import counted, notify, print_json
-from solver.dialects import fitting_goal, read_board
-from solver.puzzle import BoardError, Puzzle
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import fitting_goal, read_board
 
 _LOADING_SECONDS = 2.0  # compiled code comes from the cache in less
 _GAP = "   "

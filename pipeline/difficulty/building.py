@@ -20,9 +20,9 @@ from pipeline.options import ConfigPath
 from pipeline.settings import puzzle_of
 from pipeline.storage import Location, PathLike
 from pipeline.terminal import notify, plain
-from solver.compiling import SEARCH_VERSION
+from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
-from solver.puzzle import Puzzle
+from solver.jit.decorators import SEARCH_VERSION
 from solver.settings import SearchSettings
 
 _DATA, _CARD = "data", "README.md"

@@ -12,8 +12,8 @@ from pipeline.execution.runtime import Runtime
 from pipeline.folders.output import OutputFolder
 from pipeline.folders.parts import read_parts
 from pipeline.terminal import counted, notify
-from solver.moves import as_keys
-from solver.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.board.moves import as_keys
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.results import Status
 from solver.sampling import random_boards, random_walks
 from solver.searcher import Searcher

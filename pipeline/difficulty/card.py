@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pipeline.difficulty.labels import COLUMNS, dataset_schema
 from pipeline.folders.manifest import Manifest
 from pipeline.options import flag
-from solver.puzzle import Puzzle
-from solver.symmetry import symmetries
+from solver.board.puzzle import Puzzle
+from solver.board.symmetry import symmetries
 
 
 def spans(lengths: list[int]) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.difficulty.settings import DatasetSettings
-from solver.moves import nearest_layers
-from solver.puzzle import Boards, Puzzle
+from solver.board.moves import nearest_layers
+from solver.board.puzzle import Boards, Puzzle
+from solver.exact.table import Table
 from solver.sampling import lottery, numbered_boards, numbers_in
-from solver.table import Table
 
 # Part of what a seed means, so it never changes.
 _WIDEST_LAYER = 100_000

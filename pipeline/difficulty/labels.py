@@ -12,15 +12,15 @@ from pipeline.difficulty.settings import DatasetSettings
 from pipeline.execution.job import Batch, Job
 from pipeline.inputs import GOAL_KEY
 from pipeline.inputs.buffers import row_strings, strings
+from solver.board.notation import Bytes, format_boards, parse_boards
+from solver.board.puzzle import Boards, Puzzle
+from solver.board.symmetry import canonical
 from solver.counting import count_solutions, judge_by_search, judge_by_table
-from solver.estimates import estimates
-from solver.notation import Bytes, format_boards, parse_boards
-from solver.puzzle import Boards, Puzzle
+from solver.exact.table import Table
+from solver.heuristics.estimates import estimates
 from solver.results import UNKNOWN, Status
 from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
-from solver.symmetry import canonical
-from solver.table import Table
 
 TIERS = {"easy": 0, "medium": 11, "hard": 21, "expert": 31}  # with the shortest length of each
 

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from pipeline.difficulty.labels import parse_rows
 from pipeline.inputs.buffers import one_array, string_buffers
-from solver.moves import as_keys
-from solver.notation import Bytes
-from solver.puzzle import Boards, Puzzle, members, signed
-from solver.symmetry import symmetries
+from solver.board.moves import as_keys
+from solver.board.notation import Bytes
+from solver.board.puzzle import Boards, Puzzle, members, signed
+from solver.board.symmetry import symmetries
 
 
 def overlaps(

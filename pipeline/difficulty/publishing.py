@@ -11,7 +11,7 @@ from pipeline.difficulty.overlap import overlaps
 from pipeline.difficulty.splits import in_usual_order
 from pipeline.folders.parts import read_parts, read_whole
 from pipeline.storage import Location
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 _ROWS_A_FILE = 500_000
 

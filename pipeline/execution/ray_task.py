@@ -13,7 +13,7 @@ import ray
 
 from pipeline.execution.shard import Report, Worker
 from pipeline.folders.manifest import TOOL, installed_version
-from solver.compiling import SEARCH_VERSION
+from solver.jit.decorators import SEARCH_VERSION
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -15,8 +15,8 @@ from pipeline.folders.manifest import Session
 from pipeline.settings import ExecutionSettings
 from pipeline.tables import exact_table
 from pipeline.terminal import counted, notify
-from solver.puzzle import Puzzle
-from solver.table import Table
+from solver.board.puzzle import Puzzle
+from solver.exact.table import Table
 
 if TYPE_CHECKING:
     from pipeline.execution.ray_pool import RayLink

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from pipeline.inputs.buffers import one_array, strings
-from solver.dialects import NUMBERED_SQUARES
+from solver.board.spellings import NUMBERED_SQUARES
 
 _TEXT_TYPES = (
     *(types.is_string, types.is_large_string, types.is_string_view, types.is_null),

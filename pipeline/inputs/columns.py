@@ -10,7 +10,7 @@ from pyarrow import types
 
 from pipeline.errors import UsageError
 from pipeline.inputs.cells import board_text, is_text
-from solver.dialects import to_ascii
+from solver.board.spellings import to_ascii
 
 BOARD = "board"
 _PANDAS_INDEX = "__index_level_"

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
-from solver.dialects import PLAIN_FEN, expand_fen, read_board, respell
-from solver.notation import format_boards, parse_boards
-from solver.puzzle import BoardError, Boards, Puzzle
+from solver.board.notation import format_boards, parse_boards
+from solver.board.puzzle import BoardError, Boards, Puzzle
+from solver.board.spellings import PLAIN_FEN, expand_fen, read_board, respell
 
 
 class Decoded(NamedTuple):

@@ -20,8 +20,8 @@ from pipeline.inputs.header import Header, find_header, is_hint, split_line
 from pipeline.storage import Location
 from pipeline.terminal import Notify, counted
 from pipeline.textfiles import MAX_LINE, Block, Line, at_line
-from solver.dialects import to_ascii
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.board.spellings import to_ascii
 
 _TABLE_SUFFIXES = ("csv", "tsv", "tab")
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pipeline.inputs.columns import BOARD, name_key
 from pipeline.textfiles import Line
-from solver.dialects import MAX_BOARD_TEXT, is_board, to_ascii
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.board.spellings import MAX_BOARD_TEXT, is_board, to_ascii
 
 SEPARATORS = ",;\t|"
 

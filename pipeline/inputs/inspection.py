@@ -19,8 +19,8 @@ from pipeline.inputs.parquet import MAGIC, ParquetInput, inspect_parquet
 from pipeline.inputs.source import Source, stage
 from pipeline.inputs.text import inspect_text
 from pipeline.storage import Location, PathLike
-from solver.dialects import board_fault, fitting_goal, is_board
-from solver.puzzle import BoardError, Puzzle
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import board_fault, fitting_goal, is_board
 
 Places = PathLike | Location | Iterable[PathLike | Location]
 

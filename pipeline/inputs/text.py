@@ -18,8 +18,8 @@ from pipeline.inputs.parquet import BATCH_ROWS
 from pipeline.storage import Location
 from pipeline.terminal import Notify
 from pipeline.textfiles import Line, numbered
-from solver.dialects import is_board
-from solver.puzzle import GOALS, Puzzle
+from solver.board.puzzle import GOALS, Puzzle
+from solver.board.spellings import is_board
 
 _BOARDS_ONLY = Layout(pa.schema([(BOARD, pa.string())]), 0)
 _JSON_SUFFIXES = ("jsonl", "ndjson", "json")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipeline.reporting import formats
 from pipeline.reporting.charts import Chart
 from pipeline.terminal import plain
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 Record = Mapping[str, Any]
 

@@ -13,7 +13,7 @@ from pipeline.folders.manifest import TOOL, installed_version
 from pipeline.reporting import drawing
 from pipeline.reporting.charts import Chart
 from pipeline.reporting.document import Document, Walk
-from solver.puzzle import BoardError, Puzzle, members
+from solver.board.puzzle import BoardError, Puzzle, members
 
 _WIDTHS = {"half": 5.2, "whole": 10.6, "phone": 3.9}  # inches; the style sheet picks one
 _MOVE = re.compile(r"([a-z][0-9]+)([a-z][0-9]+)")

@@ -18,7 +18,7 @@ from pipeline.runs.running import RESULTS
 from pipeline.runs.schema import RESULT_SCHEMA, with_input_columns
 from pipeline.storage import Location
 from pipeline.terminal import notify
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 
 @dataclass(frozen=True)

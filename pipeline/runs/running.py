@@ -18,9 +18,9 @@ from pipeline.runs.summary import RunSummary, run_totals
 from pipeline.settings import SEARCH_SETTINGS, Settings
 from pipeline.storage import Location
 from pipeline.tables import require_table_fits
-from solver.compiling import SEARCH_VERSION
+from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
-from solver.puzzle import Puzzle
+from solver.jit.decorators import SEARCH_VERSION
 
 RESULTS = "results"
 TASK_MARGIN_SECONDS = 120  # for reading and writing

@@ -13,10 +13,10 @@ from pipeline.inputs import decode_boards
 from pipeline.runs.rows import answered, answers, one_answer, unsearched_rows
 from pipeline.runs.schema import RETRIED_STATUSES
 from pipeline.runs.summary import part_totals
-from solver.puzzle import Boards, Puzzle
+from solver.board.puzzle import Boards, Puzzle
+from solver.exact.table import Table
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
-from solver.table import Table
 
 
 class Questions(NamedTuple):

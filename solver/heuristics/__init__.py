@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 if TYPE_CHECKING:
     from solver.heuristics.protocol import Heuristic

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.geometry import geometry_of, rings
-from solver.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle, members
+from solver.board.geometry import geometry_of, rings
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle, members
 
 
 class Distance(NamedTuple):

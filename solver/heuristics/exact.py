@@ -5,11 +5,11 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Records, kernel
-from solver.puzzle import Boards
+from solver.board.puzzle import Boards
+from solver.exact.table import Table
+from solver.exact.walk import walk
+from solver.jit.decorators import Records, kernel
 from solver.results import OUTCOME, UNKNOWN, Results, Status
-from solver.table import Table
-from solver.walk import walk
 
 
 def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int) -> Results:

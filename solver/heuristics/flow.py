@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.arcs import direction_of
-from solver.compiling import Record, Records
-from solver.geometry import geometry_of
-from solver.machine import copy_record, unsigned
-from solver.puzzle import Puzzle
-from solver.transport import FLOW, plan_flow, take_jump
+from solver.board.geometry import geometry_of
+from solver.board.puzzle import Puzzle
+from solver.flows.arcs import direction_of
+from solver.flows.min_cost import FLOW, plan_flow, take_jump
+from solver.jit.decorators import Record, Records
+from solver.jit.instructions import copy_record, unsigned
 
 
 class Flow(NamedTuple):

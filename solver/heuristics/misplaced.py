@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from solver.compiling import Record
-from solver.geometry import geometry_of
-from solver.machine import count, unsigned
-from solver.puzzle import BLACK, WHITE, Puzzle
+from solver.board.geometry import geometry_of
+from solver.board.puzzle import BLACK, WHITE, Puzzle
+from solver.jit.decorators import Record
+from solver.jit.instructions import count, unsigned
 
 
 class Misplaced(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from solver.compiling import compiled_methods
+from solver.jit.decorators import compiled_methods
 
 
 @compiled_methods

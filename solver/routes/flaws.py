@@ -10,7 +10,8 @@ replace it: the knight that leaves is the one that comes back.
 
 import numpy as np
 
-from solver.arcs import (
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE
+from solver.flows.arcs import (
     Arcs,
     crossing_out,
     downstream,
@@ -23,9 +24,8 @@ from solver.arcs import (
     touched,
     upstream,
 )
-from solver.compiling import Record, inline, routine
-from solver.machine import first, unsigned, without_first
-from solver.puzzle import BLACK, MAX_CELLS, WHITE
+from solver.jit.decorators import Record, inline, routine
+from solver.jit.instructions import first, unsigned, without_first
 from solver.routes.plan import avoid_squares, refresh, route_of
 
 START, GOAL = 0, 1

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arcs import direction_of, entering, leaving, tails
-from solver.compiling import Record, Records, inline, routine
-from solver.descent import EXHAUSTED, FOUND, PAUSED
-from solver.geometry import after_move, empties_of, geometry_of, is_goal
+from solver.board.geometry import after_move, empties_of, geometry_of, is_goal
+from solver.board.notation import Moves
+from solver.board.puzzle import BLACK, WHITE, Puzzle
+from solver.flows.arcs import direction_of, entering, leaving, tails
 from solver.heuristics import flow
-from solver.machine import copy_record, count, first, unsigned, without_first
-from solver.notation import Moves
-from solver.puzzle import BLACK, WHITE, Puzzle
+from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
+from solver.ida.transpositions import Transpositions, forget, seen_no_deeper
+from solver.jit.decorators import Record, Records, inline, routine
+from solver.jit.instructions import copy_record, count, first, unsigned, without_first
 from solver.routes.flaws import START, is_flawless, set_end
 from solver.routes.plan import PLAN, play_jump, route_of
 from solver.routes.planner import Planner, find_route, make_planner, pick, pose, reset
-from solver.transpositions import Transpositions, forget, seen_no_deeper
 
 _PLANNING, _ROUTED, _EXPANDED = range(3)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solver.arcs import (
+from solver.flows.arcs import (
     Arcs,
     directions,
     downstream,
@@ -15,9 +15,9 @@ from solver.arcs import (
     tails,
     upstream,
 )
-from solver.compiling import Record, inline, routine
-from solver.machine import first, unsigned
-from solver.transport import FLOW, drop_knight, free_arcs, send, take_jump
+from solver.flows.min_cost import FLOW, drop_knight, free_arcs, send, take_jump
+from solver.jit.decorators import Record, inline, routine
+from solver.jit.instructions import first, unsigned
 
 _SHARE = np.dtype(  # one colour's part of a plan
     [

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arcs import directions, leaving, load, single, store, tails
-from solver.compiling import Record, Records, inline, routine
-from solver.descent import EXHAUSTED, FOUND, PAUSED
-from solver.geometry import geometry_of
-from solver.machine import copy_record, first, unsigned
-from solver.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle
+from solver.board.geometry import geometry_of
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle
+from solver.flows.arcs import directions, leaving, load, single, store, tails
+from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
+from solver.jit.decorators import Record, Records, inline, routine
+from solver.jit.instructions import copy_record, first, unsigned
 from solver.routes.flaws import GOAL, PROBLEM, START, choose_flaw, drop_unreachable, set_end
 from solver.routes.plan import PLAN, avoid_squares, close_jump, fix_jump, start_share
 

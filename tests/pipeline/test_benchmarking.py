@@ -8,7 +8,7 @@ import pipeline
 from benchmarks.readme_plot import effort_plot
 from pipeline import KnightshiftError, UsageError
 from pipeline.benchmarking.grid import Grid
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 from tests.support import editing, runs
 
 CLASSIC = Puzzle.from_goal("classic")

@@ -11,8 +11,8 @@ import pipeline
 import solver
 from pipeline.difficulty.choosing import choose_from_table
 from pipeline.difficulty.settings import DatasetSettings
-from solver.puzzle import Puzzle
-from solver.table import load_table
+from solver.board.puzzle import Puzzle
+from solver.exact.table import load_table
 from tests.support.puzzles import breadth_first, play, reference, successors
 
 ROOT = Path(__file__).parents[2]

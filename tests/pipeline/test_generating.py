@@ -7,7 +7,7 @@ import pytest
 import pipeline
 from pipeline import UsageError
 from pipeline.generating import GenerateJob
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 from tests.support import runs
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.checking.replay import Outcome, replay
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 GOAL = "0*#/***/1*1"
 

@@ -3,14 +3,14 @@ from itertools import groupby
 import numpy as np
 from hypothesis import given, settings
 
+from solver.board.moves import nearest_layers
+from solver.board.notation import format_boards
+from solver.board.puzzle import Puzzle
+from solver.board.symmetry import canonical, symmetries
 from solver.counting import count_solutions, judge_by_search, judge_by_table
-from solver.moves import nearest_layers
-from solver.notation import format_boards
-from solver.puzzle import Puzzle
+from solver.exact.table import build_table, load_table
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
-from solver.symmetry import canonical, symmetries
-from solver.table import build_table, load_table
 from tests.support.puzzles import (
     OPEN_CORRIDOR,
     boards_of,

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solver.dialects import fitting_goal, read_board
-from solver.puzzle import BoardError, Puzzle
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import fitting_goal, read_board
 
 CLASSIC, GUARINI = Puzzle.from_goal("classic"), Puzzle.from_goal("guarini")
 INNER = "10110/01*11/10111/01001/00000"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from solver.board.puzzle import Puzzle
 from solver.heuristics import ESTIMATES, EXACT
-from solver.puzzle import Puzzle
 from solver.results import Status
 from solver.searcher import Searcher
 from solver.settings import SearchSettings

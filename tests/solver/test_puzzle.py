@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solver.notation import format_boards, parse_boards
-from solver.puzzle import BoardError, Puzzle
+from solver.board.notation import format_boards, parse_boards
+from solver.board.puzzle import BoardError, Puzzle
 from solver.sampling import random_boards
 from tests.support.puzzles import CORRIDOR
 

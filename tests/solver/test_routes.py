@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.exact.table import build_table, load_table
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import PRUNING_NAMES, SearchSettings
-from solver.table import build_table, load_table
 from tests.support.puzzles import boards_of, breadth_first, random_goal, small_puzzles
 
 CLASSIC = Puzzle.from_goal("classic")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import solver
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 from solver.results import OUTCOME, Results, Status
 from solver.sampling import random_boards
 from solver.searcher import Searcher

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from hypothesis import strategies as st
 
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 CORRIDOR = "11###11#/#11##1#1/1111#111/1#######/1####1##/######*#/#1##11##/###1###0"

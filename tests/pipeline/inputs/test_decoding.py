@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.inputs import decode_boards, decoding
-from solver.dialects import read_board
-from solver.puzzle import BoardError, Puzzle
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import read_board
 from tests.support.inputs import BOARDS
 
 CLASSIC = Puzzle.from_goal("classic")

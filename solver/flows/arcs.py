@@ -13,8 +13,8 @@ from numba.core import types
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from solver.compiling import Record, inline
-from solver.machine import INT64, call, first, instruction
+from solver.jit.decorators import Record, inline
+from solver.jit.instructions import INT64, call, first, instruction
 
 _VECTOR = ir.VectorType(INT64, 8)
 _INT32 = ir.IntType(32)

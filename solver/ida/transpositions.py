@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.compiling import Record, Records, inline
-from solver.machine import shift_right, unsigned
-from solver.puzzle import signed
+from solver.board.puzzle import signed
+from solver.jit.decorators import Record, Records, inline
+from solver.jit.instructions import shift_right, unsigned
 
 _ENTRY = np.dtype([("white", np.int64), ("black", np.int64), ("mark", np.int64)])
 _USE = np.dtype([(name, np.int64) for name in ("size", "stored", "stamp", "touched")])

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.compiling import Record, Records, inline, routine
-from solver.geometry import after_move, empties_of, is_goal
+from solver.board.geometry import after_move, empties_of, is_goal
+from solver.board.notation import Moves
 from solver.heuristics.protocol import Heuristic
-from solver.machine import count, first, unsigned, without_first
-from solver.notation import Moves
-from solver.transpositions import Transpositions, seen_no_deeper
+from solver.ida.transpositions import Transpositions, seen_no_deeper
+from solver.jit.decorators import Record, Records, inline, routine
+from solver.jit.instructions import count, first, unsigned, without_first
 
 FOUND, EXHAUSTED, PAUSED = range(3)
 

@@ -8,14 +8,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from solver.compiling import Record, Records, inline, kernel
-from solver.geometry import after_move, empties_of, geometry_of
-from solver.machine import first, prefetch, unsigned, without_first
-from solver.notation import Moves
-from solver.numbering import move_bit, number_of, numbering_of, pattern_of, pattern_rank
-from solver.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, members
-from solver.sweep import Bitset
-from solver.table import has
+from solver.board.geometry import after_move, empties_of, geometry_of
+from solver.board.notation import Moves
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, members
+from solver.exact.numbering import move_bit, number_of, numbering_of, pattern_of, pattern_rank
+from solver.exact.sweep import Bitset
+from solver.exact.table import has
+from solver.jit.decorators import Record, Records, inline, kernel
+from solver.jit.instructions import first, prefetch, unsigned, without_first
 
 _LANES = 32
 

@@ -7,7 +7,8 @@ it loses nothing (downhill), two moves, or, where the way back is closed, four o
 
 import numpy as np
 
-from solver.arcs import (
+from solver.board.puzzle import MAX_CELLS
+from solver.flows.arcs import (
     Arcs,
     crossing_out,
     directions,
@@ -19,9 +20,8 @@ from solver.arcs import (
     single,
     store,
 )
-from solver.compiling import Record, inline, routine
-from solver.machine import first, scratch_sets, unsigned, without_first
-from solver.puzzle import MAX_CELLS
+from solver.jit.decorators import Record, inline, routine
+from solver.jit.instructions import first, scratch_sets, unsigned, without_first
 
 FLOW = np.dtype(
     [

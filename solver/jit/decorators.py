@@ -14,7 +14,7 @@ from numba.core import caching, types
 from numba.extending import overload_method, register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from solver.caching import cache_folder
+from solver.host import cache_folder
 
 # One element of a structured array. Compiled code treats it as a pointer to a C struct.
 Record: TypeAlias = Any
@@ -26,7 +26,7 @@ Class = TypeVar("Class", bound=type)
 
 def _hash_of_sources() -> str:
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]
 

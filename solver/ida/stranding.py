@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from solver.compiling import Record, kernel
-from solver.geometry import after_move, empties_of, geometry_of, is_goal, rings
-from solver.machine import first, now, without_first
-from solver.puzzle import Puzzle, members, signed
+from solver.board.geometry import after_move, empties_of, geometry_of, is_goal, rings
+from solver.board.puzzle import Puzzle, members, signed
+from solver.jit.decorators import Record, kernel
+from solver.jit.instructions import first, now, without_first
 
 STRANDED, CONNECTED, UNDECIDED = range(3)
 FIRST_FLOOD, LARGEST_FLOOD = 1 << 12, 1 << 21  # boards visited

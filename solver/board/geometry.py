@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from solver.compiling import Record, inline
-from solver.machine import count, first
-from solver.puzzle import BLACK, JUMPS, MAX_CELLS, WHITE, Puzzle, members, signed
+from solver.board.puzzle import BLACK, JUMPS, MAX_CELLS, WHITE, Puzzle, members, signed
+from solver.jit.decorators import Record, inline
+from solver.jit.instructions import count, first
 
 GEOMETRY = np.dtype(
     [

@@ -5,14 +5,14 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Record, Records, compiled_methods, inline, kernel
-from solver.descent import EXHAUSTED, FOUND
-from solver.geometry import components_match, is_goal, length_parity
-from solver.machine import now
-from solver.notation import Moves
-from solver.puzzle import BLACK, WHITE, Boards
+from solver.board.geometry import components_match, is_goal, length_parity
+from solver.board.notation import Moves
+from solver.board.puzzle import BLACK, WHITE, Boards
+from solver.ida.descent import EXHAUSTED, FOUND
+from solver.ida.transpositions import Transpositions, begin_board, begin_iteration
+from solver.jit.decorators import Record, Records, compiled_methods, inline, kernel
+from solver.jit.instructions import now
 from solver.results import UNKNOWN, Status
-from solver.transpositions import Transpositions, begin_board, begin_iteration
 
 NEVER = 2**62
 

@@ -5,10 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Record, inline, kernel, routine
-from solver.geometry import geometry_of
-from solver.machine import count, first, shift_right, unsigned, without_first, wrapping_add
-from solver.numbering import (
+from solver.board.geometry import geometry_of
+from solver.board.puzzle import BLACK, WHITE, Puzzle
+from solver.exact.numbering import (
     block_of,
     empties_in,
     move_bit,
@@ -16,7 +15,8 @@ from solver.numbering import (
     numbering_of,
     pattern_rank,
 )
-from solver.puzzle import BLACK, WHITE, Puzzle
+from solver.jit.decorators import Record, inline, kernel, routine
+from solver.jit.instructions import count, first, shift_right, unsigned, without_first, wrapping_add
 
 Bitset = NDArray[np.int64]
 Planes = NDArray[np.int64]  # one bitset a row

@@ -10,9 +10,9 @@ from math import comb
 
 import numpy as np
 
-from solver.compiling import Record, inline
-from solver.machine import count, first, shift_right, unsigned, without_first
-from solver.puzzle import MAX_CELLS, Puzzle, members
+from solver.board.puzzle import MAX_CELLS, Puzzle, members
+from solver.jit.decorators import Record, inline
+from solver.jit.instructions import count, first, shift_right, unsigned, without_first
 
 _HALF = 13  # patterns of up to twice this many bits are ranked by two look-ups
 

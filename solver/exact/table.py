@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.caching import cache_folder
-from solver.compiling import Record, inline, kernel, read_only
-from solver.machine import unsigned
-from solver.numbering import number_of, numbering_of
-from solver.puzzle import BLACK, WHITE, Boards, Puzzle
-from solver.sweep import Bitset, Planes, sweep
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.exact.numbering import number_of, numbering_of
+from solver.exact.sweep import Bitset, Planes, sweep
+from solver.host import cache_folder
+from solver.jit.decorators import Record, inline, kernel, read_only
+from solver.jit.instructions import unsigned
 
 Notify = Callable[[str], None]
 

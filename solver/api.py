@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from solver.dialects import read_board
-from solver.puzzle import Puzzle
+from solver.board.puzzle import Puzzle
+from solver.board.spellings import read_board
 from solver.results import UNKNOWN, Status
 from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import Record, kernel, read_only
-from solver.geometry import after_move, empties_of, geometry_of
-from solver.machine import count, first, without_first
-from solver.notation import Moves
-from solver.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.board.geometry import after_move, empties_of, geometry_of
+from solver.board.notation import Moves
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.jit.decorators import Record, kernel, read_only
+from solver.jit.instructions import count, first, without_first
 
 
 class Successors(NamedTuple):

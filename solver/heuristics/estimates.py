@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import kernel, read_only
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.heuristics import make_heuristic
 from solver.heuristics.protocol import Heuristic
-from solver.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.jit.decorators import kernel, read_only
 
 
 def estimates(name: str, puzzle: Puzzle, solvable_boards: Boards) -> NDArray[np.int32]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.notation import Bytes
-from solver.puzzle import Puzzle
+from solver.board.notation import Bytes
+from solver.board.puzzle import Puzzle
 
 _SWAP_COLOURS = np.frombuffer(bytes.maketrans(b"01", b"10"), np.uint8)
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.puzzle import GOALS, BoardError, Puzzle
+from solver.board.puzzle import GOALS, BoardError, Puzzle
 
 MAX_BOARD_TEXT = 4096  # characters; the largest board needs under 500 in any spelling
 

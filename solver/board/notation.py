@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiling import kernel, read_only
-from solver.machine import count, unsigned
-from solver.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle
+from solver.jit.decorators import kernel, read_only
+from solver.jit.instructions import count, unsigned
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]

@@ -1,0 +1,1 @@
+"""The puzzle, and its boards and moves as numbers and as text."""

@@ -1,0 +1,1 @@
+"""The exact table: numbering every board, building the table, and walking down it."""

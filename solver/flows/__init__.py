@@ -1,0 +1,1 @@
+"""Sets of jumps, and the minimum-cost flow over them."""

@@ -1,0 +1,1 @@
+"""IDA*: raising the bound, one iteration, transpositions, and proofs of unsolvability."""
