@@ -21,10 +21,10 @@ from pipeline.execution.job import Batch, Job, Numbers
 from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, TASKS_A_SECOND
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.task_log import read_tasks
-from pipeline.folders.manifest import Manifest
-from pipeline.folders.output import OutputFolder
-from pipeline.settings import ExecutionSettings
-from pipeline.storage import Location
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from pipeline.store.output import OutputFolder
 from pipeline.terminal import print_json
 from solver.board.puzzle import GOALS
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from pipeline.benchmarking.comparison import compare
-from pipeline.folders.manifest import read_manifest
-from pipeline.reporting import charts, drawing
-from pipeline.storage import Location
+from pipeline.commands.bench.comparison import compare
+from pipeline.commands.report import charts, drawing
+from pipeline.store.locations import Location
+from pipeline.store.manifest import read_manifest
 
 WIDTH = 7.0  # inches
 

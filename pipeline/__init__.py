@@ -6,28 +6,29 @@ from typing import TYPE_CHECKING, Any
 from pipeline.errors import KnightshiftError, UsageError
 
 if TYPE_CHECKING:
-    from pipeline.benchmarking import bench
-    from pipeline.difficulty import census, dataset
-    from pipeline.exporting import export
-    from pipeline.generating import generate
-    from pipeline.grading import grade
-    from pipeline.reporting import report
-    from pipeline.retrying import retry
-    from pipeline.solving import solve
-    from pipeline.verifying import verify
+    from pipeline.commands.bench import bench
+    from pipeline.commands.census import census
+    from pipeline.commands.dataset.building import dataset
+    from pipeline.commands.export.exporting import export
+    from pipeline.commands.generate import generate
+    from pipeline.commands.grade.grading import grade
+    from pipeline.commands.report import report
+    from pipeline.commands.solve.fresh import solve
+    from pipeline.commands.solve.retry import retry
+    from pipeline.commands.verify.verification import verify
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
 _MODULES = {
-    "bench": "benchmarking",
-    "census": "difficulty",
-    "dataset": "difficulty",
-    "export": "exporting",
-    "generate": "generating",
-    "grade": "grading",
-    "report": "reporting",
-    "retry": "retrying",
-    "solve": "solving",
-    "verify": "verifying",
+    "bench": "bench",
+    "census": "census",
+    "dataset": "dataset.building",
+    "export": "export.exporting",
+    "generate": "generate",
+    "grade": "grade.grading",
+    "report": "report",
+    "retry": "solve.retry",
+    "solve": "solve.fresh",
+    "verify": "verify.verification",
 }
 
 __all__ = [
@@ -49,7 +50,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.commands.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

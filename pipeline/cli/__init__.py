@@ -40,9 +40,7 @@ def _refused_by_solver(error: ValueError) -> bool:
 
     if isinstance(error, BoardError):
         return True
-    table = sys.modules.get(
-        "solver.exact.table"
-    )  # not worth importing if nothing could have raised
+    table = sys.modules.get("solver.exact.table")  # if not imported, it raised nothing
     return table is not None and isinstance(error, table.TableTooLarge)
 
 

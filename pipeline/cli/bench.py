@@ -2,14 +2,14 @@ from typing import Any
 
 import click
 
-from pipeline.benchmarking import bench
-from pipeline.benchmarking.agreement import Disagreement
-from pipeline.benchmarking.grid import Grid, load_settings
 from pipeline.cli import options
 from pipeline.cli.report import html_option, print_report
+from pipeline.commands.bench import bench
+from pipeline.commands.bench.agreement import Disagreement
+from pipeline.commands.bench.grid import Grid, load_settings
+from pipeline.commands.report.reports import page_location
 from pipeline.errors import KnightshiftError
-from pipeline.reporting.reports import page_location
-from pipeline.settings import Settings
+from pipeline.settings.search import Settings
 
 
 @click.command()

@@ -4,7 +4,7 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import print_summary
-from pipeline.difficulty.counting import CensusSettings, census
+from pipeline.commands.census import CensusSettings, census
 
 
 @click.command()

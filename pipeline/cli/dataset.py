@@ -4,8 +4,8 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import print_summary
-from pipeline.difficulty.building import dataset
-from pipeline.difficulty.settings import DatasetSettings
+from pipeline.commands.dataset.building import dataset
+from pipeline.commands.dataset.settings import DatasetSettings
 
 
 @click.command()

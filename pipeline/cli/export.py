@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from pipeline.cli.options import settings_options
-from pipeline.exporting import FORMATS, export
-from pipeline.settings import Settings
+from pipeline.commands.export.exporting import FORMATS, export
+from pipeline.settings.search import Settings
 
 
 @click.command()

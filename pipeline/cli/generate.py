@@ -4,7 +4,7 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import print_summary
-from pipeline.generating import GenerateSettings, generate
+from pipeline.commands.generate import GenerateSettings, generate
 
 
 @click.command()

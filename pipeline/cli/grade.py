@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pipeline.cli import options
-from pipeline.grading import NOT_FOR_GRADING, GradeSettings, GradeSummary, grade
+from pipeline.commands.grade.grading import NOT_FOR_GRADING, GradeSettings, GradeSummary, grade
 from pipeline.terminal import plain, print_json
 
 

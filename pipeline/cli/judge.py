@@ -5,8 +5,8 @@ from typing import IO
 
 import click
 
-from pipeline.contests import CONTESTS
-from pipeline.judging import judge
+from pipeline.commands.judge import judge
+from pipeline.inputs.contests import CONTESTS
 
 
 @click.command()

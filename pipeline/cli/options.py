@@ -10,7 +10,7 @@ import click
 
 from pipeline.cli import interrupts
 from pipeline.errors import KnightshiftError, UsageError
-from pipeline.options import Option, Options, flag
+from pipeline.settings.options import Option, Options, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -2,8 +2,8 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import print_summary
-from pipeline.reporting import report
-from pipeline.settings import ExecutionSettings
+from pipeline.commands.report import report
+from pipeline.settings.execution import ExecutionSettings
 from pipeline.terminal import notify
 
 html_option = click.option(

@@ -4,8 +4,8 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import finish_run
-from pipeline.retrying import retry
-from pipeline.settings import Settings
+from pipeline.commands.solve.retry import retry
+from pipeline.settings.search import Settings
 
 
 @click.command()

@@ -14,7 +14,7 @@ import click
 import solver
 from pipeline.cli.options import json_option, settings_options
 from pipeline.errors import UsageError
-from pipeline.settings import SEARCH_SETTINGS, Settings, puzzle_of
+from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
 from pipeline.terminal import counted, notify, print_json
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import fitting_goal, read_board

@@ -4,8 +4,8 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import finish_run
-from pipeline.settings import Settings
-from pipeline.solving import solve
+from pipeline.commands.solve.fresh import solve
+from pipeline.settings.search import Settings
 
 
 @click.command()

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import click
 
+from pipeline.commands.solve.summary import RunSummary
 from pipeline.errors import KnightshiftError
-from pipeline.runs.summary import RunSummary
 from pipeline.terminal import counted, print_json
 
 

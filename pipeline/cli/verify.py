@@ -6,10 +6,10 @@ from dataclasses import asdict
 import click
 
 from pipeline.cli.options import json_option, settings_options
+from pipeline.commands.verify.verification import Verification, verify
 from pipeline.errors import KnightshiftError
-from pipeline.settings import Settings
+from pipeline.settings.search import Settings
 from pipeline.terminal import counted, plain, print_json
-from pipeline.verifying import Verification, verify
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.execution.planner import Span
 from pipeline.execution.shard import Report
-from pipeline.folders.manifest import Session
+from pipeline.store.manifest import Session
 
 PHASES = ("warm_up", "read", "search", "write")
 

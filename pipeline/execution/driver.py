@@ -18,8 +18,8 @@ from pipeline.execution.publisher import Publisher
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.shard import Order, Report
 from pipeline.execution.staffing import Staffing
-from pipeline.folders.manifest import Session
-from pipeline.progress import progress_bar
+from pipeline.store.manifest import Session
+from pipeline.terminal.progress import progress_bar
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's

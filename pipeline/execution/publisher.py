@@ -5,8 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from pipeline.execution.shard import MARKER
-from pipeline.folders.parts import part_name
-from pipeline.storage import Location
+from pipeline.store.locations import Location
+from pipeline.store.parts import part_name
 
 THREADS = 32
 

@@ -8,18 +8,18 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Self
 
 from pipeline.errors import UsageError
-from pipeline.execution import ray_start
 from pipeline.execution.job import Job
 from pipeline.execution.pools import InProcessPool, Pool
-from pipeline.folders.manifest import Session
-from pipeline.settings import ExecutionSettings
-from pipeline.tables import exact_table
+from pipeline.execution.ray import start as ray_start
+from pipeline.execution.tables import exact_table
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.store.manifest import Session
 from pipeline.terminal import counted, notify
 from solver.board.puzzle import Puzzle
 from solver.exact.table import Table
 
 if TYPE_CHECKING:
-    from pipeline.execution.ray_pool import RayLink
+    from pipeline.execution.ray.pool import RayLink
 
 WORKER_MEMORY = 256  # MiB for a worker's code and rows, besides what its job asks for
 DRIVER_MEMORY = 768  # MiB for this process and Ray's own
@@ -52,7 +52,7 @@ class Runtime:
         if self.settings.in_process:
             return InProcessPool(job)
         link = self._started()
-        from pipeline.execution.ray_pool import RayPool
+        from pipeline.execution.ray.pool import RayPool
 
         return RayPool(link, job, self._local_slots(job, workers))
 
@@ -97,7 +97,7 @@ class Runtime:
             if not self.settings.address:
                 notify(f"Using the Ray cluster at {address}, since RAY_ADDRESS is set.")
             self._cleanup.enter_context(ray_start.joined_cluster(address))
-        from pipeline.execution.ray_pool import RayLink
+        from pipeline.execution.ray.pool import RayLink
 
         link = RayLink()
         self._cleanup.callback(link.close)

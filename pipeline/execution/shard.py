@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from pipeline.errors import KnightshiftError
 from pipeline.execution.job import Batch, Job, Slice, Totals, Verdict
-from pipeline.folders.parts import encode_part
-from pipeline.storage import Location
+from pipeline.store.locations import Location
+from pipeline.store.parts import encode_part
 
 MARKER = "_marker"  # in the staging folder, so that a worker can tell that it sees the real one
 

@@ -9,8 +9,8 @@ from pipeline.execution import faults
 from pipeline.execution.planner import Span
 from pipeline.execution.pools import Pool
 from pipeline.execution.shard import Order, Pace, Report
-from pipeline.settings import ExecutionSettings
-from pipeline.storage import Location
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.store.locations import Location
 from pipeline.terminal import counted, notify
 
 CHECK_SECONDS = 0.5

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.storage import Location
+from pipeline.store.locations import Location
 
 TASK_SCHEMA = pa.schema(
     {

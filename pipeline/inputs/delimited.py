@@ -17,9 +17,9 @@ from pipeline.inputs.columns import BOARD, Layout, distinct_names, find_board_co
 from pipeline.inputs.discovery import suffix
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, text_blocks
 from pipeline.inputs.header import Header, find_header, is_hint, split_line
-from pipeline.storage import Location
+from pipeline.inputs.textfiles import MAX_LINE, Block, Line, at_line
+from pipeline.store.locations import Location
 from pipeline.terminal import Notify, counted
-from pipeline.textfiles import MAX_LINE, Block, Line, at_line
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import to_ascii
 

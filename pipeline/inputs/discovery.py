@@ -9,11 +9,11 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from pipeline.errors import UsageError
-from pipeline.folders.manifest import find_manifest
-from pipeline.folders.parts import SUCCESS, list_parts, tile
 from pipeline.inputs.files import reading, text_head
 from pipeline.inputs.header import looks_like_board
-from pipeline.storage import Location
+from pipeline.store.locations import Location
+from pipeline.store.manifest import find_manifest
+from pipeline.store.parts import SUCCESS, list_parts, tile
 from pipeline.terminal import Notify, counted
 
 PARQUET_SUFFIXES = ("parquet", "pq", "parq")

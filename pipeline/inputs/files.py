@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import Layout
-from pipeline.storage import Location
-from pipeline.textfiles import Block, Line, numbered, read_blocks
+from pipeline.inputs.textfiles import Block, Line, numbered, read_blocks
+from pipeline.store.locations import Location
 
 SAMPLE_ROWS = 1000
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pipeline.inputs.columns import BOARD, name_key
-from pipeline.textfiles import Line
+from pipeline.inputs.textfiles import Line
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import MAX_BOARD_TEXT, is_board, to_ascii
 

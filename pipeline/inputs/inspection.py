@@ -18,7 +18,7 @@ from pipeline.inputs.files import SAMPLE_ROWS, InputFile, reading
 from pipeline.inputs.parquet import MAGIC, ParquetInput, inspect_parquet
 from pipeline.inputs.source import Source, stage
 from pipeline.inputs.text import inspect_text
-from pipeline.storage import Location, PathLike
+from pipeline.store.locations import Location, PathLike
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import board_fault, fitting_goal, is_board
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import BOARD, Layout, find_board_column, name_key
 from pipeline.inputs.files import InputFile, text_blocks
-from pipeline.storage import Location
-from pipeline.textfiles import Block, at_line
+from pipeline.inputs.textfiles import Block, at_line
+from pipeline.store.locations import Location
 
 MAX_KEYS = 10_000
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import UsageError
-from pipeline.folders.parts import GOAL_KEY
 from pipeline.inputs.cells import holds_boards
 from pipeline.inputs.columns import Layout, distinct_names, find_board_column
 from pipeline.inputs.files import InputFile
-from pipeline.storage import Location
+from pipeline.store.locations import Location
+from pipeline.store.parts import GOAL_KEY
 
 MAGIC = b"PAR1"
 

@@ -19,7 +19,7 @@ from pipeline.inputs.parquet import (
     open_parquet,
     stream_row_groups,
 )
-from pipeline.storage import Location
+from pipeline.store.locations import Location
 
 # A range is read from the start of its row group, so a larger group is first cut into chunks.
 MAX_GROUP_ROWS = 2**20

@@ -7,17 +7,17 @@ from itertools import islice
 
 import pyarrow as pa
 
-from pipeline.contests import Grid, read_count, read_counted_grids, read_grids, row_lines
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import BOARD, Layout
+from pipeline.inputs.contests import Grid, read_count, read_counted_grids, read_grids, row_lines
 from pipeline.inputs.delimited import inspect_delimited
 from pipeline.inputs.discovery import suffix
 from pipeline.inputs.files import InputFile, reading, text_blocks, text_head
 from pipeline.inputs.json_lines import inspect_json_lines
 from pipeline.inputs.parquet import BATCH_ROWS
-from pipeline.storage import Location
+from pipeline.inputs.textfiles import Line, numbered
+from pipeline.store.locations import Location
 from pipeline.terminal import Notify
-from pipeline.textfiles import Line, numbered
 from solver.board.puzzle import GOALS, Puzzle
 from solver.board.spellings import is_board
 

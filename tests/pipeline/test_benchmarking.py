@@ -7,7 +7,7 @@ import pytest
 import pipeline
 from benchmarks.readme_plot import effort_plot
 from pipeline import KnightshiftError, UsageError
-from pipeline.benchmarking.grid import Grid
+from pipeline.commands.bench.grid import Grid
 from solver.board.puzzle import Puzzle
 from tests.support import editing, runs
 

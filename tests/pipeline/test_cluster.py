@@ -10,7 +10,7 @@ import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
-from pipeline.execution.ray_start import loopback_only
+from pipeline.execution.ray.start import loopback_only
 from tests.support import runs, workloads
 from tests.support.processes import PATIENCE
 

@@ -7,7 +7,7 @@ from ray.runtime_env import RuntimeEnv
 
 import pipeline
 from pipeline.cli.solve import command
-from pipeline.settings import Settings
+from pipeline.settings.search import Settings
 from tests.support import runs
 
 CONFIGS = runs.ROOT / "configs"

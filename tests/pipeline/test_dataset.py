@@ -9,8 +9,8 @@ import pytest
 
 import pipeline
 import solver
-from pipeline.difficulty.choosing import choose_from_table
-from pipeline.difficulty.settings import DatasetSettings
+from pipeline.commands.dataset.choosing import choose_from_table
+from pipeline.commands.dataset.settings import DatasetSettings
 from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
 from tests.support.puzzles import breadth_first, play, reference, successors

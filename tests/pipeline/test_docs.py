@@ -8,7 +8,7 @@ import pytest
 import pipeline
 from pipeline.cli import COMMANDS, knightshift
 from pipeline.execution.task_log import TASK_SCHEMA
-from pipeline.runs.schema import RESULT_SCHEMA, STATUSES
+from pipeline.store.schema import RESULT_SCHEMA, STATUSES
 from tests.support.runs import ROOT
 
 PAGES = {page: page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}

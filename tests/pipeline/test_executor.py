@@ -9,9 +9,9 @@ import pytest
 from pipeline import KnightshiftError
 from pipeline.execution.job import Batch
 from pipeline.execution.pools import Loss
-from pipeline.execution.ray_pool import RayPool
+from pipeline.execution.ray.pool import RayPool
 from pipeline.execution.runtime import Runtime
-from pipeline.settings import ExecutionSettings
+from pipeline.settings.execution import ExecutionSettings
 from tests.support import jobs, runs
 from tests.support.jobs import Count, fill
 
@@ -127,7 +127,7 @@ def test_a_task_given_up_for_dead_that_finishes_adds_no_rows(runtime, tmp_path, 
         with open(tmp_path / "starts", "a") as file:
             file.write("x")
 
-    monkeypatch.setattr("pipeline.execution.ray_pool.RayPool", Unreliable)
+    monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", Unreliable)
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(400))
     jobs.solve_with_trap(runtime, boards, tmp_path / "run", 0, note_the_start, **QUICK)
 

@@ -6,7 +6,7 @@ import pytest
 
 import pipeline
 from pipeline import UsageError
-from pipeline.generating import GenerateJob
+from pipeline.commands.generate import GenerateJob
 from solver.board.puzzle import Puzzle
 from tests.support import runs
 

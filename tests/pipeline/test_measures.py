@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.commands.measures.columns import fetch, stream
+from pipeline.commands.measures.distribution import ByLength, Distribution
+from pipeline.commands.measures.leaders import Leaders
+from pipeline.commands.measures.worker_time import stints, time_shares
+from pipeline.commands.report import formats
 from pipeline.execution.task_log import TASK_SCHEMA
-from pipeline.folders.manifest import Session
-from pipeline.measures.columns import fetch, stream
-from pipeline.measures.distribution import ByLength, Distribution
-from pipeline.measures.leaders import Leaders
-from pipeline.measures.worker_time import stints, time_shares
-from pipeline.reporting import formats
-from pipeline.storage import Location
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Session
 
 
 def distribution_of(*batches):

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import KnightshiftError
+from pipeline.commands.solve.running import task_timeout
 from pipeline.execution import faults
 from pipeline.execution.job import Job, Numbers
 from pipeline.execution.planner import Planner, Span
 from pipeline.execution.shard import Failure
-from pipeline.runs.running import task_timeout
-from pipeline.settings import Settings
+from pipeline.settings.search import Settings
 
 
 @given(

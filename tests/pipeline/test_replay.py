@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.checking.replay import Outcome, replay
+from pipeline.commands.replay import Outcome, replay
 from solver.board.puzzle import Puzzle
 
 GOAL = "0*#/***/1*1"

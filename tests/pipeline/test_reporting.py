@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
+from pipeline.commands.measures.worker_time import Stint
+from pipeline.commands.report import charts, drawing
 from pipeline.execution.task_log import TASK_SCHEMA
-from pipeline.measures.worker_time import Stint
-from pipeline.reporting import charts, drawing
 from tests.support import editing, runs
 from tests.support.s3 import s3_store
 

@@ -5,9 +5,9 @@ import pytest
 
 import pipeline
 from pipeline import KnightshiftError, UsageError
-from pipeline.folders import locks
-from pipeline.folders.parts import list_parts
-from pipeline.storage import Location
+from pipeline.store import locks
+from pipeline.store.locations import Location
+from pipeline.store.parts import list_parts
 from tests.support import runs, workloads
 from tests.support.processes import wait_until
 from tests.support.s3 import s3_store

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pipeline import UsageError
-from pipeline.options import MAX_CONFIG_BYTES, Options, gather, option
-from pipeline.settings import Settings
-from pipeline.storage import Location
+from pipeline.settings.options import MAX_CONFIG_BYTES, Options, gather, option
+from pipeline.settings.search import Settings
+from pipeline.store.locations import Location
 from pipeline.terminal import plain
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import pipeline
 from pipeline import UsageError
-from pipeline.runs.schema import RESULT_SCHEMA, with_input_columns
+from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from tests.support import runs
 from tests.support.runs import CLASSIC_GOAL
 
@@ -153,12 +153,14 @@ def rows_in_every_reader(run):
 def test_results_open_in_every_reader_in_order_finished_or_not(tmp_path, run, boards, monkeypatch):
     assert rows_in_every_reader(run) == [list(range(50))] * 4
 
-    def interrupt_at_row_20(self, rows, first, start_until, work=pipeline.solving.Origin.job.work):
+    def interrupt_at_row_20(
+        self, rows, first, start_until, work=pipeline.commands.solve.fresh.Origin.job.work
+    ):
         if first == 20:
             raise KeyboardInterrupt
         return work(self, rows, first, start_until)
 
-    monkeypatch.setattr("pipeline.runs.search_job.SolveJob.work", interrupt_at_row_20)
+    monkeypatch.setattr("pipeline.commands.solve.search_job.SolveJob.work", interrupt_at_row_20)
     with pytest.raises(KeyboardInterrupt):
         solve(boards, tmp_path / "stopped")
     assert rows_in_every_reader(tmp_path / "stopped") == [list(range(20))] * 4
@@ -250,7 +252,7 @@ def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
     with pytest.raises(UsageError, match=r"was 1 file\(s\), and is now 2"):
         solve([boards, boards], run)
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.runs.running.SEARCH_VERSION", "newer")
+        patch.setattr("pipeline.commands.solve.running.SEARCH_VERSION", "newer")
         with pytest.raises(UsageError, match=r"search_version was .* is now newer"):
             solve(boards, run)
     runs.write_boards(boards, runs.classic_boards(50)[::-1], id=range(50))

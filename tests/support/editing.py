@@ -5,8 +5,8 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.folders.parts import encode_part, part_name
-from pipeline.runs.summary import part_totals
+from pipeline.commands.solve.summary import part_totals
+from pipeline.store.parts import encode_part, part_name
 from tests.support import runs
 
 

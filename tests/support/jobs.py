@@ -11,15 +11,15 @@ from pathlib import Path
 import pyarrow as pa
 from ray import cloudpickle
 
+from pipeline.commands.solve.fresh import _origin
+from pipeline.commands.solve.running import make_run
+from pipeline.commands.solve.search_job import SolveJob
 from pipeline.execution.job import Batch, Job, Numbers
-from pipeline.folders.manifest import Manifest
-from pipeline.folders.output import OutputFolder
 from pipeline.inputs import inspect_inputs
-from pipeline.runs.running import make_run
-from pipeline.runs.search_job import SolveJob
-from pipeline.settings import Settings
-from pipeline.solving import _origin
-from pipeline.storage import Location
+from pipeline.settings.search import Settings
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from pipeline.store.output import OutputFolder
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
 

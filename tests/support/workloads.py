@@ -4,7 +4,7 @@ from functools import cache
 from tempfile import TemporaryDirectory
 
 import pipeline
-from pipeline.options import flag
+from pipeline.settings.options import flag
 from tests.support import runs
 
 SETTINGS = {"heuristic": "misplaced", "memory": 0, "max_nodes": 100_000, "timeout": 0}

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline import UsageError
 from pipeline.inputs import GOAL_KEY, decode_boards, inspect_inputs, parquet, source
-from pipeline.storage import Location
+from pipeline.store.locations import Location
 from tests.support.inputs import BOARDS, read_boards, read_rows
 from tests.support.runs import classic_boards, write_boards
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline import UsageError, textfiles
+from pipeline import UsageError
+from pipeline.inputs import textfiles
 from tests.support.inputs import BOARDS, read_boards, read_rows
 
 A, B, C = BOARDS

@@ -1,1 +1,0 @@
-"""Checks of solutions, runs and datasets that do not rely on the search."""

@@ -1,0 +1,44 @@
+"""The folder of a benchmark, which may gain cells but never lose one."""
+
+from collections.abc import Iterable
+
+from pipeline.commands.bench.grid import CELLS, planned_cells
+from pipeline.commands.bench.summary import SUMMARY
+from pipeline.errors import UsageError
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from pipeline.store.output import OutputFolder
+
+LIMITS = ("timeout", "max_length", "max_nodes")
+
+
+class BenchmarkFolder(OutputFolder):
+    def __init__(
+        self, location: Location, manifest: Manifest, overwrite: bool, reads: Iterable[Location]
+    ) -> None:
+        entries = (CELLS, SUMMARY)
+        super().__init__(
+            location, manifest, fixed=LIMITS, entries=entries, overwrite=overwrite, reads=reads
+        )
+        self._settings = manifest.settings
+
+    def withdraw_summary(self) -> None:
+        """The benchmark is unfinished again, and an old summary must not pass for its result."""
+        self.manifest.settings = self._settings
+        self._reopen()
+        (self.location / SUMMARY).remove()
+
+    def _go_on_from(self, earlier: Manifest) -> None:
+        kept = {cell.name for cell in planned_cells(self.manifest)}
+        dropped = [
+            cell.name
+            for cell in planned_cells(earlier)
+            if cell.name not in kept and cell.folder(self.location).exists()
+        ]
+        if dropped:
+            raise UsageError(
+                f"{self.location} cannot be resumed: these options leave out its cell "
+                f"{dropped[0]}.\nA benchmark may only gain cells. Give the earlier values too, "
+                "another -o, or --overwrite to start again."
+            )
+        super()._go_on_from(earlier)

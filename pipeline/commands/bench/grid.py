@@ -1,0 +1,129 @@
+"""What a benchmark varies, and the cells that follow from it."""
+
+import itertools
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from pipeline.errors import UsageError
+from pipeline.settings.options import ConfigPath, Options, flag, gather, option
+from pipeline.settings.search import Settings, puzzle_of
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from solver.board.puzzle import Puzzle
+from solver.heuristics import EXACT
+from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
+
+CELLS = "cells"
+PRUNED = "flow"  # the one heuristic that --pruning affects
+
+
+class Side(NamedTuple):
+    """One way to search."""
+
+    heuristic: str
+    memory: int
+    pruning: str
+
+    @staticmethod
+    def of(heuristic: str, memory: int, pruning: str) -> "Side":
+        """Without what the heuristic has no use for, which would only run the same search twice."""
+        return Side(
+            heuristic,
+            0 if heuristic == EXACT else memory,
+            pruning if heuristic == PRUNED else "none",
+        )
+
+    def label(self, among: Sequence["Side"]) -> str:
+        """The heuristic, and whatever else tells its sides apart."""
+        kin = [side for side in among if side.heuristic == self.heuristic]
+        words = [self.heuristic]
+        if len({side.memory for side in kin}) > 1:
+            words.append(f"{self.memory:,} MiB")
+        if len({side.pruning for side in kin}) > 1:
+            words.append(f"pruning {self.pruning}")
+        return ", ".join(words)
+
+
+class Cell(NamedTuple):
+    """One run of a benchmark."""
+
+    side: Side
+    workers: int | None  # None for every CPU
+    repeat: int  # from 1
+
+    @property
+    def name(self) -> str:
+        heuristic, memory, pruning = self.side
+        words = (
+            heuristic,
+            "" if heuristic == EXACT else f"m{memory}",
+            pruning if heuristic == PRUNED else "",
+            f"w{self.workers}" if self.workers else "",
+            f"r{self.repeat}",
+        )
+        return "-".join(filter(None, words))
+
+    def folder(self, benchmark: Location) -> Location:
+        return benchmark / CELLS / self.name
+
+    def settings(self, shared: Settings) -> Settings:
+        return replace(shared, **self.side._asdict(), workers=self.workers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid(Options):
+    """The options of `bench` that differ from those of `solve`."""
+
+    heuristic: tuple[str, ...] = option(
+        ("flow",), "A heuristic to measure; repeat it to compare.", choices=HEURISTIC_NAMES
+    )
+    workers: tuple[int, ...] = option(
+        (),
+        "A worker count; repeat it to compare.  [default: every CPU]",
+        minimum=1,
+        maximum=100_000,
+    )
+    memory: tuple[int, ...] = option(
+        (DEFAULT_MEMORY,), "Transposition table a worker; repeat it to compare.", metavar="MIB"
+    )
+    pruning: tuple[str, ...] = option(
+        ("all",), "The pruning rules of flow; repeat it to compare.", choices=PRUNING_NAMES
+    )
+    repeat: int = option(1, "How often each combination is run.", minimum=1, maximum=1000)
+    seed: int = option(0, "Decides the order in which the cells run.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in "heuristic", "memory", "pruning":
+            if not getattr(self, name):
+                raise UsageError(f"{flag(name)} needs at least one value")
+
+    def sides(self, puzzle: Puzzle) -> list[Side]:
+        heuristics = [SearchSettings(name).heuristic_for(puzzle) for name in self.heuristic]
+        combinations = itertools.product(heuristics, self.memory, self.pruning)
+        return list(dict.fromkeys(Side.of(*each) for each in combinations))
+
+    def cells(self, puzzle: Puzzle) -> list[Cell]:
+        """In the order of the summary."""
+        counts: list[int | None] = [*sorted(set(self.workers))] or [None]
+        repeats = range(1, self.repeat + 1)
+        return [Cell(*each) for each in itertools.product(self.sides(puzzle), counts, repeats)]
+
+    def schedule(self, puzzle: Puzzle) -> list[Cell]:
+        """In the order of running: a round for each repeat, shuffled so that drift favours none."""
+        cells = self.cells(puzzle)
+        random.Random(self.seed).shuffle(cells)
+        return sorted(cells, key=lambda cell: cell.repeat)
+
+
+def load_settings(config: ConfigPath | None, given: Mapping[str, Any]) -> tuple[Grid, Settings]:
+    """What the cells vary, and what they share."""
+    varied, shared = gather(config, given, Grid, Settings)
+    return Grid(**varied), Settings(**shared)
+
+
+def planned_cells(manifest: Manifest) -> list[Cell]:
+    recorded = {name: value for name, value in manifest.settings.items() if name in Grid.declared()}
+    return Grid(**recorded).cells(puzzle_of(manifest.goal))

@@ -1,0 +1,108 @@
+"""The figures of one finished cell."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pipeline.commands.bench.agreement import numbered
+from pipeline.commands.bench.grid import Cell
+from pipeline.commands.bench.machines import Machine, describe
+from pipeline.commands.measures.distribution import Distribution
+from pipeline.commands.measures.effort import SHORTEST_SECONDS, Effort
+from pipeline.commands.measures.worker_time import (
+    Stint,
+    load_tasks,
+    stints,
+    time_shares,
+    timed_rows,
+)
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest, find_manifest
+from pipeline.store.parts import list_parts, tile
+
+Row = dict[str, Any]
+
+_TIMED_APART = ("startup_seconds", "table_seconds", "warm_up_seconds")
+_LOSSES = {"crashed", "node_lost", "abandoned"}
+
+
+class Measured(NamedTuple):
+    cell: Cell
+    row: Row  # of summary.parquet
+    common: Effort  # on the boards that every cell solved
+    solve_times: Distribution  # of all the boards that this cell solved
+    work: list[Stint]
+
+
+def ratio(amount: float | None, per: float | None) -> float | None:
+    return amount / per if amount is not None and per else None
+
+
+def finished_run(folder: Location) -> Manifest | None:
+    run = find_manifest(folder)
+    if run is None or not run.complete or not run.sessions:
+        return None
+    return run if tile(list_parts(folder / "results"), run.rows or 0) else None
+
+
+def measure(
+    cell: Cell,
+    folder: Location,
+    run: Manifest,
+    solved_by_all: NDArray[np.bool_],
+    machines: Mapping[str, Machine],
+) -> Measured:
+    common, solve_times = Effort(), Distribution(SHORTEST_SECONDS)
+    solved = errors = nodes = 0
+    for rows, chunk in numbered(folder, Effort.COLUMNS):
+        is_solved = chunk.holds("status", "solved")
+        common.add(chunk, solved_by_all[rows])
+        solve_times.add(chunk.numbers("seconds")[is_solved])
+        solved += int(is_solved.sum())
+        errors += int(chunk.holds("status", "error").sum())
+        nodes += int(np.nansum(chunk.numbers("nodes_expanded")))
+    tasks = load_tasks(folder)
+    work = stints(tasks, run.sessions)
+    # A driver that was killed may have left no record of how long its rows took.
+    seconds = sum(stint.seconds for stint in work) if timed_rows(work) >= (run.rows or 0) else None
+    used = {describe(machines[n]) for n in tasks["node"].unique().to_pylist() if n in machines}
+    row = {
+        "cell": cell.name,
+        **cell.side._asdict(),
+        **_conditions(cell, run, tasks),
+        "boards": run.rows,
+        "solved": solved,
+        "errors": errors,
+        "coverage": ratio(solved, run.rows),
+        "common_boards": int(solved_by_all.sum()),
+        **{f"nodes_{name}": value for name, value in common.nodes.figures().items()},
+        **{f"seconds_{name}": value for name, value in common.seconds.figures().items()},
+        "nodes_expanded": nodes,
+        **{name: sum(getattr(each, name) for each in run.sessions) for name in _TIMED_APART},
+        "work_seconds": seconds,
+        "boards_per_second": ratio(run.rows, seconds),
+        "nodes_per_second": ratio(nodes, seconds),
+        **{f"share_{name}": share for name, share in time_shares(work).items()},
+        "hardware": "; ".join(sorted(used)) or None,
+    }
+    return Measured(cell, row, common, solve_times, work)
+
+
+def _conditions(cell: Cell, run: Manifest, tasks: pa.Table) -> Row:
+    lost_a_worker = not _LOSSES.isdisjoint(tasks["outcome"].unique().to_pylist())
+    used = max(session.workers for session in run.sessions)
+    return {
+        "workers": cell.workers or used,
+        "repeat": cell.repeat,
+        "started": run.sessions[0].started,
+        "workers_used": used,
+        "interrupted": run.sessions[-1].rows < (run.rows or 0) or lost_a_worker,
+        "fewer_workers": used < (cell.workers or 0),
+        "mode": run.sessions[-1].mode,
+        "node_count": max(session.nodes for session in run.sessions),
+        "versions": ", ".join(f"{name} {version}" for name, version in run.versions.items()),
+        "search_version": run.search_version,
+    }

@@ -1,0 +1,79 @@
+"""What a benchmark found: summary.parquet, with one row for each cell, and what `bench` returns."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.commands.measures.worker_time import SHARES
+from pipeline.inputs import GOAL_KEY
+from pipeline.store.locations import Location
+
+SUMMARY = "summary.parquet"
+STATISTICS = ("mean", "geomean", "median", "p95", "max")
+COSTS = tuple(f"{cost}_{name}" for cost in ("nodes", "seconds") for name in STATISTICS)
+
+SUMMARY_SCHEMA = pa.schema(
+    {
+        "cell": pa.string(),
+        "heuristic": pa.string(),
+        "memory": pa.int64(),
+        "pruning": pa.string(),
+        "workers": pa.int64(),
+        "repeat": pa.int64(),
+        "started": pa.float64(),
+        "workers_used": pa.int64(),
+        "interrupted": pa.bool_(),
+        "fewer_workers": pa.bool_(),
+        "boards": pa.int64(),
+        "solved": pa.int64(),
+        "errors": pa.int64(),
+        "coverage": pa.float64(),
+        "common_boards": pa.int64(),
+        **dict.fromkeys(COSTS, pa.float64()),
+        "nodes_expanded": pa.int64(),
+        "startup_seconds": pa.float64(),
+        "table_seconds": pa.float64(),
+        "warm_up_seconds": pa.float64(),
+        "work_seconds": pa.float64(),
+        "boards_per_second": pa.float64(),
+        "nodes_per_second": pa.float64(),
+        "speedup": pa.float64(),
+        "efficiency": pa.float64(),
+        **{f"share_{name}": pa.float64() for name in SHARES},
+        "mode": pa.string(),
+        "node_count": pa.int64(),
+        "hardware": pa.string(),
+        "versions": pa.string(),
+        "search_version": pa.string(),
+    }
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchSummary:
+    """What `bench` returns. `--json` prints the same names."""
+
+    kind: str = "benchmark"
+    path: str
+    goal: str
+    complete: bool
+    boards: int | None  # None until a cell has counted them
+    common_boards: int  # that every cell solved
+    planned_cells: int
+    settings: dict[str, Any]
+    sides: list[dict[str, Any]]  # one for each heuristic, memory and pruning
+    scaling: list[dict[str, Any]]  # one for each side and worker count
+    cells: list[dict[str, Any]]  # the rows of summary.parquet
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def write_summary(folder: Location, goal: str, rows: Sequence[dict[str, Any]]) -> None:
+    schema = SUMMARY_SCHEMA.with_metadata({GOAL_KEY: goal.encode()})
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.Table.from_pylist(rows, schema), sink)
+    (folder / SUMMARY).write_bytes(sink.getvalue())

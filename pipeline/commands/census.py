@@ -1,0 +1,70 @@
+"""`census`: how many boards there are at each optimal length."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pipeline.execution.tables import exact_table
+from pipeline.settings.options import ConfigPath, Options, option
+from pipeline.settings.search import puzzle_of
+from solver.sampling import numbered_boards, numbers_in
+
+_BAR_WIDTH = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class CensusSettings(Options):
+    goal: str = option("classic", "The puzzle: a goal's name, or any board.", metavar="GOAL")
+    hardest: int = option(10, "How many of the boards at the greatest length to list.")
+
+
+@dataclass(frozen=True)
+class Census:
+    """What `census` returns. `--json` prints the same names."""
+
+    goal: str
+    boards: int
+    solvable: int
+    unreachable: int
+    lengths: dict[int, int]
+    mean_length: float
+    longest: int
+    hardest: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        most = max(self.lengths.values())
+        width = max(len(f"{most:,}"), len("Boards"))
+        lines = [f"Length  {'Boards':>{width}}"]
+        for length, count in self.lengths.items():
+            bar = "#" * round(_BAR_WIDTH * count / most)
+            lines.append(f"{length:>6}  {count:>{width},}  {bar}".rstrip())
+        lines += [
+            "",
+            f"Boards       {self.boards:,} ({self.goal})",
+            f"Solvable     {self.solvable:,}, in {self.mean_length:.2f} moves on average",
+            f"Unreachable  {self.unreachable:,}",
+            f"Hardest      {self.lengths[self.longest]:,} at {self.longest} moves",
+        ]
+        return "\n".join([*lines, *(f"  {board}" for board in self.hardest)])
+
+
+def census(goal: str | None = None, *, config: ConfigPath | None = None, **options: Any) -> Census:
+    """Count the boards at each optimal length, for any goal whose exact table fits in memory."""
+    settings = CensusSettings.load(config, goal=goal, **options)
+    puzzle = puzzle_of(settings.goal)
+    table = exact_table(puzzle)
+    lengths = dict(enumerate(table.census()))
+    solvable, longest = sum(lengths.values()), max(lengths)
+    hardest = numbered_boards(puzzle, numbers_in(table.layer(longest))[: settings.hardest])
+    return Census(
+        goal=puzzle.name,
+        boards=puzzle.state_count,
+        solvable=solvable,
+        unreachable=puzzle.state_count - solvable,
+        lengths=lengths,
+        mean_length=sum(length * count for length, count in lengths.items()) / solvable,
+        longest=longest,
+        hardest=[puzzle.format(*board) for board in hardest.tolist()],
+    )

@@ -1,0 +1,1 @@
+"""`dataset`: boards at every length, labelled and split."""

@@ -1,0 +1,1 @@
+"""`export`: any input as text for another tool."""

@@ -1,0 +1,116 @@
+"""`generate`: uniform random boards, or every board, as Parquet parts."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from pipeline.errors import UsageError
+from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.execution.runtime import Runtime
+from pipeline.inputs import GOAL_KEY
+from pipeline.inputs.buffers import row_strings
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.settings.options import ConfigPath, option
+from pipeline.settings.search import puzzle_of
+from pipeline.store.flat import FlatFolder
+from pipeline.store.locations import Location, PathLike
+from pipeline.store.manifest import Manifest
+from pipeline.terminal import counted, plain
+from solver.board.notation import format_boards
+from solver.board.puzzle import Puzzle
+from solver.sampling import all_boards, random_boards
+
+MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits
+MOST_FOR_ALL = 10**10
+FEW_BOARDS = 10_000_000  # are written sooner than Ray starts
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenerateSettings(ExecutionSettings):
+    count: int | None = option(None, "How many boards.", short="-n", maximum=MOST_BOARDS)
+    seed: int = option(0, "The same seed gives the same boards.")
+    all: bool = option(False, "Every board of the puzzle, solvable or not, once each.")
+    goal: str = option("classic", "The puzzle: a goal's name, or any board.", metavar="GOAL")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.all == (self.count is not None):
+            raise UsageError("give either -n, for that many random boards, or --all")
+        puzzle = puzzle_of(self.goal)
+        if self.all and puzzle.state_count > MOST_FOR_ALL:
+            raise UsageError(
+                f"the goal {puzzle.name} has {puzzle.state_count:,} boards, and --all writes at "
+                f"most {MOST_FOR_ALL:,}; take a sample with -n"
+            )
+
+
+@dataclass(frozen=True)
+class GenerateSummary:
+    output: str
+    goal: str
+    rows: int
+    seed: int | None  # None for all boards
+    seconds: float
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        which = "all there are" if self.seed is None else f"seed {self.seed}"
+        return f"{counted(self.rows, 'board')} ({self.goal}, {which}) in {plain(self.output)}"
+
+
+class GenerateJob(Job):
+    fixed_parts = True
+
+    def __init__(self, puzzle: Puzzle, seed: int | None, metadata: dict[bytes, str]) -> None:
+        self._puzzle, self._seed = puzzle, seed
+        self.schema = pa.schema({"board": pa.string()}, {GOAL_KEY: puzzle.goal, **metadata})
+
+    def prepare(self) -> None:
+        next(self.work(range(1), 0, 0.0))
+
+    def work(self, rows: range, first: int, start_until: float) -> Iterator[Batch]:
+        if self._seed is None:
+            boards = all_boards(self._puzzle, rows.start, rows.stop)
+        else:
+            boards = random_boards(self._puzzle, self._seed, rows.start, rows.stop)
+        texts = row_strings(format_boards(self._puzzle, boards))
+        yield Batch(len(rows), pa.table([texts], schema=self.schema))
+
+
+def generate(
+    count: int | None = None,
+    output: PathLike | None = None,
+    *,
+    config: ConfigPath | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> GenerateSummary:
+    """Write `count` uniform boards, or with `all=True` every board, to the folder `output`.
+
+    Board i depends only on the goal, the seed and i. The same call again resumes.
+    """
+    began = time.monotonic()
+    if output is None:
+        raise UsageError("generate needs an output folder")
+    settings = GenerateSettings.load(config, count=count, **options)
+    puzzle = puzzle_of(settings.goal)
+    rows = puzzle.state_count if settings.count is None else settings.count
+    seed = None if settings.all else settings.seed
+    identity = {"count": settings.count, "seed": seed, "all": settings.all}
+    manifest = Manifest(kind="boards", goal=puzzle.goal, settings=identity, rows=rows)
+    location = Location.of(output, settings.s3_endpoint)
+    if rows <= FEW_BOARDS and not (settings.address or settings.workers):
+        settings = replace(settings, in_process=True)
+    with (
+        Runtime(settings, progress=progress) as runtime,
+        FlatFolder(location, manifest, fixed=identity, entries=(), overwrite=overwrite) as folder,
+    ):
+        job = GenerateJob(puzzle, seed, folder.part_metadata())
+        folder.finish(folder.fill(location, runtime, job, Numbers(rows)), success_in=location)
+    return GenerateSummary(str(location), puzzle.name, rows, seed, time.monotonic() - began)

@@ -1,0 +1,1 @@
+"""`grade`: verdicts on another solver's answers."""

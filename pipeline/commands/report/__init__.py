@@ -1,0 +1,5 @@
+"""Reports on a run, a dataset or a benchmark: as tables, as JSON and as a page."""
+
+from pipeline.commands.report.reports import Report, report
+
+__all__ = ["Report", "report"]

@@ -1,0 +1,254 @@
+"""The report on a benchmark."""
+
+from pipeline.commands.bench.comparison import Comparison, compare, is_flagged
+from pipeline.commands.bench.summary import BenchSummary
+from pipeline.commands.measures.columns import fetch, stream
+from pipeline.commands.measures.leaders import Leaders
+from pipeline.commands.measures.worker_time import SHARES
+from pipeline.commands.report import charts, formats, shared
+from pipeline.commands.report.document import Column, Document, Record, Section, Table, text
+from pipeline.settings.search import puzzle_of
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from pipeline.store.parts import list_parts
+from pipeline.terminal import counted
+
+_SIDE = Column("Search", "side", text)
+_WORKERS = Column("Workers", "workers")
+_SHORT_CELL_SECONDS = 1.0
+_NOTABLE_SLOWDOWN = 1.25
+
+
+def describe_benchmark(folder: Location, manifest: Manifest) -> Document:
+    comparison = compare(folder, manifest)
+    summary = comparison.summary(manifest.complete)
+    return Document(
+        "benchmark",
+        text(folder.name),
+        puzzle_of(manifest.goal),
+        summary.as_dict(),
+        _headlines(summary),
+        _sections(comparison, summary) if summary.cells else [],
+        shared.provenance(manifest, _facts(summary)),
+        _warnings(manifest, summary),
+    )
+
+
+def _sections(comparison: Comparison, summary: BenchSummary) -> list[Section]:
+    """What the benchmark varies comes first."""
+    compared = [_sides(comparison, summary), _scaling(comparison, summary)]
+    if len(summary.sides) == 1 < len(summary.scaling):
+        compared.reverse()
+    return [*compared, _hardest(comparison), _cells(summary)]
+
+
+def _headlines(summary: BenchSummary) -> dict[str, str]:
+    done, planned = len(summary.cells), summary.planned_cells
+    found = {"Cells (runs)": f"{done:,}" if done == planned else f"{done:,} of {planned:,}"}
+    if not done:
+        return found
+    found["Boards"] = formats.number(summary.boards)
+    found["Solved in every cell"] = formats.number(summary.common_boards)
+    if summary.common_boards and len(summary.sides) > 1:
+        fastest = min(summary.sides, key=lambda side: side["seconds_geomean"] or 0)
+        found["Fastest on those"] = text(fastest["side"])
+    scaled = [row for row in summary.scaling if row["speedup"] and not row["flagged"]]
+    if len(summary.sides) == 1 and len(scaled) > 1:
+        base, most = summary.scaling[0]["workers"], scaled[-1]["workers"]
+        found[f"Speed-up, {base:,} to {most:,} workers"] = formats.times(scaled[-1]["speedup"])
+    return found
+
+
+def _facts(summary: BenchSummary) -> dict[str, str]:
+    cells = summary.cells
+    facts = {"Limits": shared.limits(summary.settings)}
+    if cells:
+        modes = ", ".join(dict.fromkeys(text(cell["mode"]) for cell in cells))
+        facts["Ran on"] = f"{counted(max(cell['node_count'] for cell in cells), 'node')} ({modes})"
+        facts["Hardware"] = "; ".join(map(text, _hardware(summary)))
+        facts["Timed apart"] = shared.timed_apart(cells)
+    return facts
+
+
+def _hardware(summary: BenchSummary) -> list[str]:
+    recorded = (cell["hardware"] for cell in summary.cells if cell["hardware"])
+    return sorted({machine for machines in recorded for machine in machines.split("; ")})
+
+
+def _warnings(manifest: Manifest, summary: BenchSummary) -> list[str]:
+    cells = summary.cells
+    flagged = [f"{cell['cell']} ({_flags(cell)})" for cell in cells if is_flagged(cell)]
+    cpus = max((each["cpus"] for each in manifest.details.get("machines", {}).values()), default=0)
+    crowded = [
+        cell for cell in cells if cell["mode"] == "local" and cell["workers_used"] > cpus > 0
+    ]
+    brief = [cell for cell in cells if 0 < (cell["work_seconds"] or 0) < _SHORT_CELL_SECONDS]
+    warnings = {
+        "This benchmark is not finished, and the figures cover only its finished cells. If it "
+        "has stopped, the command that started it resumes it.": not summary.complete,
+        f"Flagged: {formats.listed(flagged)}. A flagged cell counts only where it has no "
+        "sound repeat. To measure one again, delete its folder and run the same command.": flagged,
+        "No board was solved in every cell, so nodes and times cannot be compared. Raise the "
+        "limits or use easier boards.": cells and not summary.common_boards,
+        f"Some cells had more workers than the machine's {counted(cpus, 'CPU')}.": crowded,
+        "The cells did not all run on one kind of machine.": len(_hardware(summary)) > 1,
+        "Some cells took under a second, which is too short to judge a speed-up by. Use more "
+        "boards.": brief and len(summary.scaling) > len(summary.sides),
+    }
+    return [warning for warning, applies in warnings.items() if applies] + _contention(summary)
+
+
+def _contention(summary: BenchSummary) -> list[str]:
+    """Workers that slow each other down look busy, so the shares of time would not show it."""
+    alone = {side["side"]: side["seconds_mean"] for side in summary.sides}
+    slowdowns = [
+        (row["seconds_mean"] / alone[row["side"]], row["workers"])
+        for row in summary.scaling
+        if row["seconds_mean"] and alone[row["side"]]
+    ]
+    slowdown, workers = max(slowdowns, default=(1, 1))
+    if slowdown < _NOTABLE_SLOWDOWN:
+        return []
+    return [
+        f"The same searches took {formats.times(slowdown)} as long with {workers:,} workers as "
+        "with the fewest. The workers share cores or memory bandwidth, or other work was running."
+    ]
+
+
+def _flags(cell: Record) -> str:
+    flags = ["interrupted"] if cell["interrupted"] else []
+    if cell["fewer_workers"]:
+        flags.append(f"{cell['workers_used']:,} of {cell['workers']:,} workers")
+    return ", ".join(flags)
+
+
+def _sides(comparison: Comparison, summary: BenchSummary) -> Section:
+    typical = {comparison.label(side): comparison.typical(side) for side in comparison.sides}
+    common = f"the {counted(summary.common_boards, 'board')} that every cell solved"
+    coverage = [_SIDE, Column("Solved", "solved"), Column("Coverage", "coverage", formats.percent)]
+    tables = [Table("Coverage", coverage, summary.sides, f"Over all {summary.boards:,} boards.")]
+    for cost, title, show in (
+        ("nodes", "Nodes expanded for a board", formats.number),
+        ("seconds", "Search time for a board", formats.duration),
+    ):
+        columns = [
+            Column(heading, f"{cost}_{name}", show) for heading, name in shared.STATISTICS.items()
+        ]
+        if summary.common_boards:
+            records = _against_best(summary.sides, f"{cost}_geomean")
+            relative = [Column("Against best", "relative", formats.times)] * (len(records) > 1)
+            columns[1:1] = relative
+            tables.append(Table(title, [_SIDE, *columns], records, f"Over {common}."))
+    return Section(
+        "Searches compared" if len(typical) > 1 else "Search",
+        [
+            charts.solved_in_time_chart({name: each.solve_times for name, each in typical.items()}),
+            charts.effort_chart({n: e.common.nodes_by_length for n, e in typical.items()}, common),
+        ],
+        tables,
+    )
+
+
+def _against_best(sides: list[dict[str, float]], key: str) -> list[Record]:
+    best = min(side[key] for side in sides)
+    return [side | {"relative": side[key] / best} for side in sides]
+
+
+def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
+    rows: list[Record] = [row | {"range": _range(row)} for row in summary.scaling]
+    varies = len(rows) > len(summary.sides)
+    repeated = any(row["repeats"] > 1 for row in rows)
+    gains = [Column("Speed-up", "speedup", formats.times)]
+    gains.append(Column("Efficiency", "efficiency", formats.percent))
+    throughput = [
+        _SIDE,
+        _WORKERS,
+        Column("Wall time", "work_seconds", formats.duration),
+        *([Column("Range", "range", str)] if repeated else []),
+        Column("Boards a second", "boards_per_second"),
+        Column("Nodes a second", "nodes_per_second", formats.short),
+        *(gains if varies else []),
+    ]
+    note = "Over all boards, solved or not, without start-up, compilation or table building."
+    note += " Times are medians of the repeats." if repeated else ""
+    shares = [Column(name.capitalize(), f"share_{name}", formats.percent) for name in SHARES]
+    bars = {
+        _bar_label(row, summary): {name: row[f"share_{name}"] for name in SHARES} for row in rows
+    }
+    widest = max(comparison.measured, key=lambda each: each.row["workers_used"])
+    timeline = charts.timeline_chart(widest.work, f"Tasks by worker, in {widest.cell.name}")
+    return Section(
+        "Scaling" if varies else "Throughput",
+        [*([_speedup_chart(rows)] if varies else []), charts.shares_chart(bars), timeline],
+        [
+            Table("Throughput", throughput, rows, note),
+            Table("Share of worker time", [_SIDE, _WORKERS, *shares], rows, folded=True),
+        ],
+    )
+
+
+def _range(row: Record) -> str:
+    ends = (formats.duration(row[f"work_seconds_{end}"]) for end in ("min", "max"))
+    return formats.span(*ends)
+
+
+def _bar_label(row: Record, summary: BenchSummary) -> str:
+    workers = counted(row["workers"], "worker")
+    if len(summary.sides) == 1:
+        return workers
+    return f"{row['side']}\n{workers}" if len(summary.scaling) > len(summary.sides) else row["side"]
+
+
+def _speedup_chart(rows: list[Record]) -> charts.Lines:
+    """Drawn at the workers that a cell really had."""
+    rows = [row for row in rows if row["speedup"]]
+    counts = sorted({row["workers_used"] for row in rows})
+    lines = []
+    for side in dict.fromkeys(row["side"] for row in rows):
+        own = [row for row in rows if row["side"] == side]
+        low, middle, high = (
+            [row["speedup"] * row["work_seconds"] / row[key] for row in own]
+            for key in ("work_seconds_max", "work_seconds", "work_seconds_min")
+        )
+        lines.append(
+            charts.Line(str(side), [row["workers_used"] for row in own], middle, low, high)
+        )
+    ideal = charts.Line("ideal", counts, [count / counts[0] for count in counts], style="guide")
+    spread = bool(counts) and counts[-1] > 8 * counts[0]
+    return charts.Lines(
+        "Speed-up",
+        "How many times faster than with the fewest workers. A band spans any repeats.",
+        charts.Axis(
+            "Workers", formats.number, log=spread, ticks=counts if len(counts) < 12 else ()
+        ),
+        charts.Axis("Speed-up", lambda factor: f"{factor:g}×", log=spread),
+        [*lines, ideal],
+    )
+
+
+def _hardest(comparison: Comparison) -> Section:
+    """By length, on which all cells agree; from the cell that solved most."""
+    best = max(comparison.measured, key=lambda each: each.row["solved"])
+    parts = list_parts(best.cell.folder(comparison.folder) / "results")
+    leaders = Leaders()
+    for chunk in stream((part.location for part in parts), ("length", "nodes_expanded")):
+        leaders.add(chunk, chunk.numbers("length"), chunk.numbers("nodes_expanded"))
+    longest = fetch(leaders.places, shared.SOLVED)
+    note = f"As solved by {comparison.label(best.cell.side)}."
+    table = Table("Longest solutions", shared.SOLVED_COLUMNS, longest, note, in_terminal=False)
+    return Section("Hardest boards", tables=[table], walks=shared.walks(longest))
+
+
+def _cells(summary: BenchSummary) -> Section:
+    columns = [
+        Column("Cell", "cell", text),
+        Column("Solved", "solved"),
+        Column("Wall time", "work_seconds", formats.duration),
+        Column("Warm-up", "warm_up_seconds", formats.duration),
+        Column("Workers used", "workers_used"),
+        Column("Flags", "flags", text),
+    ]
+    ran = sorted(summary.cells, key=lambda cell: cell["started"])
+    records = [cell | {"flags": _flags(cell) or None} for cell in ran]
+    title = "Every cell, in the order in which they ran"
+    return Section("Cells", tables=[Table(title, columns, records, folded=True, in_terminal=False)])

@@ -1,0 +1,94 @@
+"""What a report says, apart from how it is shown: in a terminal or on a page."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pipeline.commands.report import formats
+from pipeline.commands.report.charts import Chart
+from pipeline.terminal import plain
+from solver.board.puzzle import Puzzle
+
+Record = Mapping[str, Any]
+
+_LONGEST_TEXT = 200
+_LONGEST_NON_BOARD = 70
+
+
+def text(value: object, longest: int = _LONGEST_TEXT) -> str:
+    """A user's text, cut to a length that a table can hold."""
+    if value is None:
+        return formats.UNKNOWN
+    whole = str(value)
+    return plain(whole[:longest]) + ("…" if len(whole) > longest else "")
+
+
+def board(value: object) -> str:
+    """Set in fixed width. A true board is never cut; what only stands in its column is."""
+    is_notation = set(str(value)) <= set("01*#/")
+    return text(value, _LONGEST_TEXT if is_notation else _LONGEST_NON_BOARD)
+
+
+class Column(NamedTuple):
+    heading: str
+    key: str
+    show: Callable[[Any], str] = formats.number
+
+    @property
+    def style(self) -> str:
+        return "text" if self.show is text else "board" if self.show is board else "number"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    records: Sequence[Record]
+    note: str = ""
+    folded: bool = False  # on the page, where a chart says the same
+    in_terminal: bool = True
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [[each.show(record[each.key]) for each in self.columns] for record in self.records]
+
+
+class Walk(NamedTuple):
+    """A solution to step through."""
+
+    label: str
+    board: str
+    moves: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """What has no data is left out."""
+
+    title: str
+    charts: Sequence[Chart] = ()
+    tables: Sequence[Table] = ()
+    walks: Sequence[Walk] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "charts", [chart for chart in self.charts if chart.has_data])
+        object.__setattr__(self, "tables", [table for table in self.tables if table.records])
+
+    def __bool__(self) -> bool:
+        return bool(self.charts or self.tables or self.walks)
+
+
+@dataclass(frozen=True)
+class Document:
+    kind: str
+    name: str
+    puzzle: Puzzle
+    summary: dict[str, Any]  # what --json prints
+    headlines: Mapping[str, str]
+    sections: Sequence[Section]
+    facts: Mapping[str, str]  # how it was made
+    warnings: Sequence[str] = field(default_factory=list)
+
+    @property
+    def tables(self) -> Iterable[Table]:
+        return (table for section in self.sections for table in section.tables)

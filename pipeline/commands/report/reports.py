@@ -1,0 +1,78 @@
+"""`report`: finds out what a folder holds, and describes it."""
+
+from typing import Any
+
+from pyarrow import fs
+
+from pipeline.commands.report import console
+from pipeline.commands.report.benchmark import describe_benchmark
+from pipeline.commands.report.dataset import describe_dataset
+from pipeline.commands.report.document import Document
+from pipeline.commands.report.run import describe_run
+from pipeline.errors import UsageError
+from pipeline.store.locations import Location, PathLike
+from pipeline.store.manifest import find_manifest, read_manifest
+
+_DESCRIBERS = {"run": describe_run, "dataset": describe_dataset, "benchmark": describe_benchmark}
+_PARQUET_FOLDERS = ("results", "data", "tasks")
+_PAGE_START = b"<!doctype html>"
+
+
+class Report:
+    """`str` gives the tables that the command prints, and `as_dict` what `--json` prints."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._document.summary
+
+    def html(self) -> str:
+        """One page that needs no other file and no network."""
+        from pipeline.commands.report.page import render  # Matplotlib is slow to import
+
+        return render(self._document)
+
+    def __str__(self) -> str:
+        return console.render(self._document)
+
+
+def report(
+    folder: PathLike, *, html: PathLike | None = None, s3_endpoint: str | None = None
+) -> Report:
+    """Summarise a run, a dataset or a benchmark, finished or not. `html` names a page to write."""
+    location = Location.of(folder, s3_endpoint)
+    if _is_parquet_folder(location) and not find_manifest(location):
+        location = location.parent
+    manifest = read_manifest(location, *_DESCRIBERS)
+    page = None if html is None else page_location(html, s3_endpoint)
+    found = Report(_DESCRIBERS[manifest.kind](location, manifest))
+    if page is not None:
+        try:
+            page.write_bytes(found.html().encode())
+        except OSError as error:
+            raise UsageError(f"cannot write {page}: {error.strerror or error}") from None
+    return found
+
+
+def page_location(html: PathLike, s3_endpoint: str | None) -> Location:
+    """Refuses a place where the page would destroy something."""
+    page = Location.of(html, s3_endpoint)
+    if _is_parquet_folder(page.parent):
+        raise UsageError(f"a page in {page.parent} would break Parquet readers; put it elsewhere")
+    if page.exists() and not _may_be_replaced(page):
+        raise UsageError(f"{page} exists and is no HTML file; give --html another name")
+    return page
+
+
+def _is_parquet_folder(folder: Location) -> bool:
+    return folder.name in _PARQUET_FOLDERS and find_manifest(folder.parent) is not None
+
+
+def _may_be_replaced(page: Location) -> bool:
+    if page.info().type != fs.FileType.File or page.path.startswith(("/dev/", "/proc/")):
+        return False
+    if page.name.lower().endswith((".html", ".htm")):
+        return True
+    with page.open() as file:
+        return file.read(len(_PAGE_START)).lower() in (b"", _PAGE_START)

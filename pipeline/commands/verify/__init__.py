@@ -1,0 +1,1 @@
+"""`verify`: checks of a folder that share no code with the search."""

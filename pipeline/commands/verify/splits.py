@@ -1,0 +1,80 @@
+"""What holds across a whole dataset: no board twice, and no mirror images in two splits."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipeline.commands.verify.findings import Findings
+from pipeline.inputs.buffers import one_array, row_strings, string_buffers
+from pipeline.inputs.parquet import open_parquet
+from pipeline.store.parts import Part
+
+COLUMNS = ("board", "canonical", "split")
+
+_SWAP_COLOURS = np.frombuffer(bytes.maketrans(b"01", b"10"), np.uint8)
+
+
+def check_splits(goal: str, parts: Sequence[Part], found: Findings) -> None:
+    """The parts must be sound, and every board one of the goal's."""
+    table = pa.concat_tables(map(_read, parts))
+    if not len(table):
+        return
+    boards, canonical, split = (one_array(table[name]) for name in COLUMNS)
+    unlabelled = pc.or_(canonical.is_null(), split.is_null())
+    found.fail_rows(0, np.asarray(unlabelled), "canonical or split is null")
+    twin = _first_with_same(boards)
+    found.fail_rows(
+        0, twin != np.arange(len(table)), lambda at: f"the board is that of row {twin[at]} too"
+    )
+    mirror = _first_with_same(_least_image(goal, boards))
+    namesake = _first_with_same(canonical)
+    found.fail_rows(
+        0,
+        mirror != namesake,
+        lambda at: (
+            f"canonical differs from that of its mirror image in row {mirror[at]}"
+            if mirror[at] < namesake[at]
+            else f"canonical is that of row {namesake[at]}, which is no mirror image of it"
+        ),
+    )
+    in_split = _first_with_same(split)
+    found.fail_rows(
+        0,
+        in_split != in_split[mirror],
+        lambda at: f"it is in {split[at]}, but its mirror image is in {split[mirror[at]]}",
+    )
+
+
+def _read(part: Part) -> pa.Table:
+    with open_parquet(part.location) as file:
+        return file.read(COLUMNS)
+
+
+def _first_with_same(column: pa.Array) -> NDArray[np.intp]:
+    """For each row, the first row with the same value."""
+    codes = np.asarray(pc.dictionary_encode(column, null_encoding="encode").indices)
+    return np.unique(codes, return_index=True)[1].take(codes)
+
+
+def _least_image(goal: str, boards: pa.Array) -> pa.Array:
+    """The same text for boards that a symmetry of the goal maps to each other."""
+    rows = goal.split("/")
+    target = np.array([list(row.encode()) for row in rows], np.uint8)[np.newaxis]
+    text = string_buffers(boards)[1]
+    grids = text[text != ord("/")].reshape(len(boards), len(rows), -1)
+    least = None
+    for goal_image, image in zip(_images(target), _images(grids), strict=True):
+        if np.array_equal(goal_image, target):
+            texts = row_strings(np.ascontiguousarray(image).reshape(len(boards), -1))
+            least = texts if least is None else pc.min_element_wise(least, texts)
+    return least
+
+
+def _images(grids: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
+    for coloured in (grids, _SWAP_COLOURS[grids]):
+        for flipped in (coloured, coloured[:, ::-1]):
+            for turns in range(4):
+                yield np.rot90(flipped, turns, (1, 2))

@@ -1,0 +1,140 @@
+"""Tasks on Ray Core. A coroutine for each one forwards its news, so none is ever polled."""
+
+import asyncio
+import pickle
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import ray
+from ray import cloudpickle, exceptions
+
+from pipeline.execution.job import Job
+from pipeline.execution.pools import Event, Loss
+from pipeline.execution.ray.task import make_task
+from pipeline.execution.shard import Order
+
+NODES_SECONDS = 1.0  # between looks at the cluster's nodes
+SHARED_FROM_BYTES = 2**16
+
+_pickle: Callable[..., bytes] = cloudpickle.dumps
+_nodes: Callable[[], list[dict[str, Any]]] = ray.nodes
+
+_NODE_LOSSES = (exceptions.NodeDiedError, exceptions.ObjectLostError, exceptions.TaskCancelledError)
+
+
+class RayLink:
+    """What all the jobs on one Ray have in common."""
+
+    def __init__(self) -> None:
+        # Ray's own retries would hide a second start from the driver.
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
+        self.task = ray.remote(**options)(make_task())
+        self.loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
+        self._thread.start()
+        self._shared: dict[tuple[int, int], tuple[Any, Any]] = {}
+
+    def share(self, job: Job) -> list[Any]:
+        """The job's pickle, then its large arrays. One that a job has had before is not resent."""
+        arrays = []
+
+        def keep_in_pickle(buffer: pickle.PickleBuffer) -> bool:
+            array = np.frombuffer(buffer.raw(), np.uint8)
+            if array.nbytes < SHARED_FROM_BYTES:
+                return True
+            arrays.append(array)
+            return False
+
+        pickled = _pickle(job, protocol=5, buffer_callback=keep_in_pickle)
+        # Holding an array keeps its address from being used for another.
+        shared = {}
+        for array in arrays:
+            address = array.ctypes.data, array.nbytes
+            shared[address] = self._shared.get(address) or (array, ray.put(array))
+        self._shared = shared or self._shared
+        references = [shared[array.ctypes.data, array.nbytes][1] for array in arrays]
+        return [pickled if len(pickled) < SHARED_FROM_BYTES else ray.put(pickled), *references]
+
+    def close(self) -> None:
+        async def cancel_all() -> None:
+            tasks = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*filter(None, tasks), return_exceptions=True)
+
+        asyncio.run_coroutine_threadsafe(cancel_all(), self.loop).result()
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self._thread.join()
+        self._shared.clear()
+
+
+class RayPool:
+    def __init__(self, link: RayLink, job: Job, local_slots: int | None) -> None:
+        """`local_slots` is for a private Ray; a cluster's are counted as nodes come and go."""
+        self.mode = "cluster" if local_slots is None else "local"
+        self._link, self._local_slots = link, local_slots
+        self._memory = job.memory * 2**20 if local_slots is None else 0
+        self._task = link.task.options(memory=self._memory) if self._memory else link.task
+        self._job = [uuid.uuid4().hex, *link.share(job)]
+        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._streams: dict[int, Any] = {}
+        self._slots, self._counted = 0, float("-inf")
+
+    def slots(self) -> int:
+        if self._local_slots is not None:
+            return self._local_slots
+        if time.monotonic() > self._counted + NODES_SECONDS:
+            self._slots = sum(self._slots_of(node["Resources"]) for node in _living_nodes())
+            self._counted = time.monotonic()
+        return self._slots
+
+    def submit(self, order: Order) -> None:
+        stream = self._task.remote(_pickle(order), *self._job)
+        self._streams[order.attempt] = stream
+        asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
+
+    def next_event(self, timeout: float) -> Event | None:
+        try:
+            return self._events.get(timeout=timeout)
+        except queue.Empty:
+            return None
+
+    def kill(self, attempt: int) -> None:
+        if (stream := self._streams.pop(attempt, None)) is not None:
+            ray.cancel(stream, force=True)
+
+    def is_alive(self, node: str) -> bool:
+        return any(each["NodeID"] == node for each in _living_nodes())
+
+    def _slots_of(self, resources: dict[str, float]) -> int:
+        cpus = int(resources.get("CPU", 0))
+        return min(cpus, int(resources.get("memory", 0) // self._memory)) if self._memory else cpus
+
+    async def _forward(self, attempt: int, stream: Any) -> None:
+        try:
+            async for reference in stream:
+                news = await reference
+                self._events.put((attempt, Loss("failed", news) if isinstance(news, str) else news))
+        except Exception as error:
+            self._events.put((attempt, _loss(error)))
+        finally:
+            self._streams.pop(attempt, None)
+
+
+def _living_nodes() -> list[dict[str, Any]]:
+    return [node for node in _nodes() if node["Alive"]]
+
+
+def _loss(error: Exception) -> Loss:
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return Loss("crashed", "Ray killed it, as the node ran out of memory")
+    if isinstance(error, exceptions.WorkerCrashedError):
+        return Loss("crashed", "the worker process died")
+    if isinstance(error, _NODE_LOSSES):
+        return Loss("node_lost", str(error).strip().partition("\n")[0])
+    return Loss("failed", f"Ray could not run a task: {error}")

@@ -1,0 +1,69 @@
+"""The function that Ray runs, and the check that a worker has the driver's code."""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from pipeline.execution.shard import Report, Worker
+from pipeline.store.manifest import TOOL, installed_version
+from solver.jit.decorators import SEARCH_VERSION
+
+_PACKAGE = Path(__file__).parents[2]
+
+
+@cache
+def code_version() -> str:
+    """Two builds may share a version number, so the code that writes a run is hashed too."""
+    digest = hashlib.sha256()
+    for source in sorted([*_PACKAGE.glob("execution/*.py"), *_PACKAGE.glob("commands/solve/*.py")]):
+        digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
+    build = digest.hexdigest()[:8]
+    return f"{installed_version(TOOL)} (build {build}, search_version {SEARCH_VERSION})"
+
+
+@cache
+def _worker() -> Worker:
+    return Worker(ray.get_runtime_context().get_node_id())
+
+
+def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[Report]:
+    return _worker().run(pickle.loads(order), job_id, lambda: pickle.loads(job, buffers=buffers))
+
+
+def make_task() -> Callable[..., Iterator[Report | str]]:
+    """A nested function travels by value, so it runs even where this package is missing or old.
+
+    For the same reason neither its arguments nor its annotations are of this package's types.
+    A text that it yields is a refusal.
+    """
+    wanted = code_version()
+    # A Ray that the API's caller started puts these first, where a solver.py would shadow ours.
+    users_folders = {os.getcwd(), os.path.dirname(os.path.realpath(sys.argv[0]))}
+    users_folders.discard(str(_PACKAGE.parent))
+
+    def knightshift(order: bytes, job_id: str, job: bytes, *buffers: Any) -> Iterator[Any]:
+        import socket
+
+        sys.path.sort(key=lambda folder: folder in users_folders)
+        try:
+            from pipeline.execution.ray import task as ray_task
+
+            found = f"has Knightshift {ray_task.code_version()}"
+        except ImportError as error:
+            found = f"cannot import Knightshift ({error})"
+        if found == f"has Knightshift {wanted}":
+            yield from ray_task.serve(order, job_id, job, buffers)
+        else:
+            yield (
+                f"the worker on {socket.gethostname()} {found}, but this command is Knightshift "
+                f"{wanted}. Install the same version on every node."
+            )
+
+    return knightshift

@@ -1,5 +1,0 @@
-"""Reports on a run, a dataset or a benchmark: as tables, as JSON and as a page."""
-
-from pipeline.reporting.reports import Report, report
-
-__all__ = ["Report", "report"]

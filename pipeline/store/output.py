@@ -1,0 +1,258 @@
+"""A folder that a command fills: claimed, locked, resumed or refused, and finished."""
+
+import os
+import time
+import uuid
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from types import TracebackType
+from typing import Any, Self
+
+from pyarrow import fs
+
+from pipeline.errors import KnightshiftError, UsageError
+from pipeline.execution.driver import Driver
+from pipeline.execution.job import Job, Source, Totals
+from pipeline.execution.publisher import Publisher
+from pipeline.execution.runtime import Runtime
+from pipeline.execution.task_log import TaskLog
+from pipeline.store import parts
+from pipeline.store.locations import Location
+from pipeline.store.locks import LOCK, lock
+from pipeline.store.manifest import MANIFEST, Manifest, Session, find_manifest
+from pipeline.terminal import counted, notify
+
+_NOT_CONTENT = (LOCK, ".DS_Store", "lost+found")
+
+
+class OutputFolder:
+    """Entering it starts the work afresh, resumes it, or refuses; leaving it records how it went.
+
+    `fixed` names the settings that a resume may not change. `entries` are the files and folders
+    that the command writes, besides the manifest, tasks/ and staging/: `overwrite` removes those
+    and nothing else. `reads` are the inputs, which may not lie in them.
+    """
+
+    staging_name = "staging"
+
+    def __init__(
+        self,
+        location: Location,
+        manifest: Manifest,
+        *,
+        fixed: Collection[str],
+        entries: Collection[str],
+        overwrite: bool = False,
+        reads: Iterable[Location] = (),
+    ) -> None:
+        self.location, self.manifest = location, manifest
+        self.staging = location / self.staging_name
+        self.session = Session(started=time.time())
+        self.was_complete = False  # and still is: there has been nothing to do
+        self._fixed, self._overwrite = fixed, overwrite
+        self._products = list(entries)
+        self._entries = [*entries, "tasks", self.staging_name]
+        self._log: TaskLog | None = None
+        self._check_apart_from(reads)
+
+    def __enter__(self) -> Self:
+        try:
+            self._earlier_manifest()  # a stranger's folder is not to be touched, even by the lock
+            self._is_new = not self.location.exists()
+            self.location.make_folder()
+            self._lock = lock(self.location)
+        except OSError as error:
+            raise UsageError(f"cannot write to {self.location}: {error}") from None
+        try:
+            self._begin()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if error is not None:
+            error.work_has_begun = True  # type: ignore[attr-defined]
+        try:
+            with suppress(OSError, KnightshiftError):  # the first failure is the one to report
+                if isinstance(error, UsageError) and not self._holds_work(self.manifest):
+                    self._withdraw()
+                elif not self.manifest.complete:
+                    stopped = isinstance(error, KeyboardInterrupt)
+                    self._end_session("interrupted" if stopped else "failed")
+        finally:
+            self._lock.release()
+            if self._is_new and not self.location.on_s3:
+                with suppress(OSError):
+                    os.rmdir(self.location.path)  # if it is empty
+
+    def fill(
+        self,
+        folder: Location,
+        runtime: Runtime,
+        job: Job,
+        source: Source,
+        *,
+        workers: int | None = None,
+        task_timeout: float | None = None,
+        all_workers_first: bool = False,
+    ) -> Totals:
+        """Make `folder` hold a part for each row of `source` exactly once; return the totals."""
+        totals = Counter[str]()
+        while missing := self._missing(folder, source.rows, totals):
+            self._reopen()
+            (folder / parts.SUCCESS).remove()
+            folder.make_folder()
+            staging = self.staging / f"parts-{uuid.uuid4().hex[:12]}"
+            with Publisher(staging, folder, self._lock.check) as publisher:
+                driver = Driver(runtime, job, source, publisher, self.session, self._record_task)
+                totals.update(driver.run(missing, workers, task_timeout, all_workers_first))
+            if parts.tile(parts.list_parts(folder), source.rows):
+                break
+        return dict(totals)
+
+    def is_intact(self, folder: Location) -> bool:
+        """Whether the work was complete and the parts in `folder` still are, with no source."""
+        if not self.was_complete or self.manifest.rows is None:
+            return False
+        found = parts.survey(folder, self.manifest.rows)
+        return not found.unsound and parts.tile(found.sound, self.manifest.rows)
+
+    def finish(self, totals: dict[str, Any], *, success_in: Location | None = None) -> None:
+        """Mark the work complete. `success_in` is the folder of parts that gets _SUCCESS."""
+        self._lock.check()
+        self.staging.remove_tree()
+        if not self.was_complete:
+            self.manifest.totals, self.manifest.complete = totals, True
+            self._end_session("finished")
+        if success_in is not None and not (success_in / parts.SUCCESS).exists():
+            (success_in / parts.SUCCESS).touch()
+
+    def save(self) -> None:
+        self._lock.check()
+        (self.location / MANIFEST).write_bytes(self.manifest.to_json())
+
+    def _find_manifest(self) -> Manifest | None:
+        return find_manifest(self.location)
+
+    def _record_task(self, row: dict[str, Any]) -> None:
+        if self._log is None:
+            goal = {parts.GOAL_KEY: self.manifest.goal.encode()}
+            self._log = TaskLog(self.location / "tasks", len(self.manifest.sessions) - 1, goal)
+        self._log.add(row)
+
+    def _check_apart_from(self, inputs: Iterable[Location]) -> None:
+        own = [self.location / name for name in self._entries]
+        for file in inputs:
+            if any(file.is_within(entry) for entry in own):
+                raise UsageError(f"the input {file} lies in the output; choose another -o")
+
+    def _is_content(self, name: str) -> bool:
+        return name not in _NOT_CONTENT and not name.endswith(".draft")
+
+    def _earlier_manifest(self) -> Manifest | None:
+        if self.location.info().type == fs.FileType.File:
+            raise UsageError(f"{self.location} is a file; the output is a folder")
+        earlier = self._find_manifest()
+        if earlier is None and any(self._is_content(c.base_name) for c in self.location.children()):
+            raise UsageError(
+                f"{self.location} holds files that this command did not write, and is never "
+                "emptied; choose a new or empty folder"
+            )
+        if earlier is not None and earlier.kind != self.manifest.kind:
+            raise UsageError(
+                f"{self.location} holds another command's output ({earlier.kind}); "
+                "choose a new or empty folder"
+            )
+        return earlier
+
+    def _begin(self) -> None:
+        earlier = self._earlier_manifest()
+        if earlier is not None and (self._overwrite or self._was_false_start(earlier)):
+            self._clear()
+        elif earlier is not None:
+            self._go_on_from(earlier)
+        if not self.was_complete:
+            self._start_session()
+
+    def _holds_work(self, manifest: Manifest) -> bool:
+        places = [self.location / name for name in self._products]
+        return any(session.rows for session in manifest.sessions) or any(
+            place.info().is_file or place.children() for place in places
+        )
+
+    def _was_false_start(self, earlier: Manifest) -> bool:
+        """It failed with nothing done, so the remedy may well be another setting."""
+        failed = bool(earlier.sessions) and earlier.sessions[-1].outcome == "failed"
+        return failed and not self._holds_work(earlier)
+
+    def _withdraw(self) -> None:
+        """A mistake that was found late leaves no more behind than one found early."""
+        self._lock.check()
+        self._clear()
+        self.staging.remove_tree()
+        (self.location / MANIFEST).remove()
+
+    def _clear(self) -> None:
+        """The manifest stays until it is replaced, so that the folder is always known as ours."""
+        for name in self._entries:
+            entry = self.location / name
+            if entry.info().type == fs.FileType.Directory:
+                (entry / parts.SUCCESS).remove()
+                entry.remove_tree()
+            else:
+                entry.remove()
+
+    def _go_on_from(self, earlier: Manifest) -> None:
+        if changes := list(self.manifest.changes_from(earlier, self._fixed)):
+            carry_over = (
+                "Use `knightshift retry` to carry its finished rows over to a new run, "
+                if earlier.kind == "run"
+                else "Use the same settings, "
+            )
+            raise UsageError(
+                f"{self.location} cannot be resumed: {'; '.join(changes)}.\n"
+                f"{carry_over}another -o, or --overwrite to start again."
+            )
+        if earlier.complete:
+            self.was_complete = True
+        else:
+            earlier.settings, earlier.inputs = self.manifest.settings, self.manifest.inputs
+            earlier.retry_of = self.manifest.retry_of
+            earlier.details |= self.manifest.details
+        self.manifest = earlier
+
+    def _start_session(self) -> None:
+        self.manifest.sessions.append(self.session)
+        self.save()
+
+    def _reopen(self) -> None:
+        if self.was_complete:
+            self.was_complete = self.manifest.complete = False
+            self._start_session()
+        else:
+            self.save()
+
+    def _end_session(self, outcome: str) -> None:
+        self.session.ended, self.session.outcome = time.time(), outcome
+        if self._log is not None:
+            self._log.flush()
+        self.save()
+
+    def _missing(self, folder: Location, rows: int, totals: Counter[str]) -> list[tuple[int, int]]:
+        """Drop unsound parts, set `totals` to those of the rest, and return the ranges to do."""
+        found = parts.survey(folder, rows)
+        for part, fault in found.unsound.items():
+            notify(f"{part.location} {fault}; its rows are done again.")
+            (folder / parts.SUCCESS).remove()
+            part.location.remove()
+        totals.clear()
+        totals.update(found.totals)
+        missing = parts.gaps(found.sound, rows) if found.sound else [(0, rows)]
+        if missing and found.sound:
+            done = sum(part.end - part.first for part in found.sound)
+            notify(f"Resuming: {done:,} of {counted(rows, 'row')} are done.")
+        return missing
