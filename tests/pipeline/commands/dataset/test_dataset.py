@@ -15,7 +15,7 @@ from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
 from tests.support.puzzles import breadth_first, play, reference, successors
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[4]
 SIX_KNIGHTS = Puzzle.from_goal("six-knights").goal
 
 

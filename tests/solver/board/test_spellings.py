@@ -57,7 +57,7 @@ def test_spellings(text, board):
 
 
 def test_the_documented_spellings_are_one_board():
-    page = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "inputs.md").read_text(encoding="utf-8")
     section = page.partition("## Boards")[2].partition("## Formats")[0]
     assert [read(text) for text in re.findall(r"\| `([^`]+)` \|\n", section)] == [INNER] * 7
 
