@@ -16,7 +16,7 @@ from pipeline.settings.execution import ExecutionSettings
 from pipeline.store.manifest import Session
 from pipeline.terminal import counted, notify
 from solver.board.puzzle import Puzzle
-from solver.exact.table import Table
+from solver.exact import Table
 
 if TYPE_CHECKING:
     from pipeline.execution.ray.pool import RayLink

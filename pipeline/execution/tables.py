@@ -3,7 +3,7 @@
 from pipeline.errors import UsageError
 from pipeline.terminal import notify
 from solver.board.puzzle import Puzzle
-from solver.exact.table import Table, TableTooLarge, check_table_fits, load_table
+from solver.exact import Table, TableTooLarge, check_table_fits, load_table
 
 
 def require_table_fits(puzzle: Puzzle) -> None:

@@ -1,1 +1,5 @@
 """The exact table: numbering every board, building the table, and walking down it."""
+
+from solver.exact.table import Table, TableTooLarge, check_table_fits, load_table
+
+__all__ = ["Table", "TableTooLarge", "check_table_fits", "load_table"]

@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import hashlib
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -15,6 +13,7 @@ from numba.extending import overload_method, register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from solver.host import cache_folder
+from solver.version import SOLVER_VERSION
 
 # One element of a structured array. Compiled code treats it as a pointer to a C struct.
 Record: TypeAlias = Any
@@ -22,16 +21,6 @@ Records: TypeAlias = Any
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
-
-
-def _hash_of_sources() -> str:
-    digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:12]
-
-
-SEARCH_VERSION = _hash_of_sources()
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
@@ -55,7 +44,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     # Numba notices edits to a kernel's own file only, so the folder is named for all of them.
     users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "compiled" / SEARCH_VERSION)
+    numba.config.CACHE_DIR = str(cache_folder() / "compiled" / SOLVER_VERSION)
     with contextlib.suppress(RuntimeError, OSError):  # nowhere to write
         compiled._cache = _ForgivingCache(function)
     numba.config.CACHE_DIR = users_folder

@@ -23,7 +23,7 @@ from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, read_manifest
 from pipeline.terminal import notify
 from solver.heuristics import EXACT
-from solver.jit.decorators import SEARCH_VERSION
+from solver.version import SEARCH_VERSION
 
 
 def bench(

@@ -22,8 +22,8 @@ from pipeline.store.output import OutputFolder
 from pipeline.terminal import notify, plain
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
-from solver.jit.decorators import SEARCH_VERSION
 from solver.settings import SearchSettings
+from solver.version import SEARCH_VERSION
 
 _DATA, _CARD = "data", "README.md"
 

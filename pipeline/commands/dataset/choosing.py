@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.commands.dataset.settings import DatasetSettings
 from solver.board.moves import nearest_layers
 from solver.board.puzzle import Boards, Puzzle
-from solver.exact.table import Table
+from solver.exact import Table
 from solver.sampling import lottery, numbered_boards, numbers_in
 
 # Part of what a seed means, so it never changes.

@@ -16,7 +16,7 @@ from solver.board.notation import Bytes, format_boards, parse_boards
 from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import canonical
 from solver.counting import count_solutions, judge_by_search, judge_by_table
-from solver.exact.table import Table
+from solver.exact import Table
 from solver.heuristics.estimates import estimates
 from solver.results import UNKNOWN, Status
 from solver.searcher import Searcher

@@ -23,7 +23,7 @@ from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.schema import with_input_columns
 from solver.heuristics import EXACT
-from solver.jit.decorators import SEARCH_VERSION
+from solver.version import SEARCH_VERSION
 
 # A limit on length or a chosen heuristic would only get in the way of finding the optimum.
 NOT_FOR_GRADING = ("heuristic", "max_length", "pruning")

@@ -13,7 +13,7 @@ from pipeline.commands.replay import Outcome
 from pipeline.execution.job import Batch, Job, Totals, Verdict
 from pipeline.inputs import decode_boards
 from solver.board.puzzle import Puzzle
-from solver.exact.table import Table
+from solver.exact import Table
 from solver.results import UNKNOWN
 from solver.searcher import Searcher
 from solver.settings import SearchSettings

@@ -20,7 +20,7 @@ from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
-from solver.jit.decorators import SEARCH_VERSION
+from solver.version import SEARCH_VERSION
 
 RESULTS = "results"
 TASK_MARGIN_SECONDS = 120  # for reading and writing

@@ -14,7 +14,7 @@ from pipeline.execution.job import Batch, Job, Totals, Verdict
 from pipeline.inputs import decode_boards
 from pipeline.store.schema import RETRIED_STATUSES
 from solver.board.puzzle import Boards, Puzzle
-from solver.exact.table import Table
+from solver.exact import Table
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
 

@@ -14,7 +14,7 @@ from pipeline.inputs.buffers import string_buffers
 from pipeline.store.schema import STATUSES
 from solver.board.notation import parse_boards
 from solver.board.puzzle import Puzzle
-from solver.exact.table import Table
+from solver.exact import Table
 
 Mask = NDArray[np.bool_]
 

@@ -22,7 +22,7 @@ from pipeline.store.parts import SUCCESS, Part, list_parts
 from pipeline.store.schema import RESULT_SCHEMA
 from pipeline.terminal import notify
 from pipeline.terminal.progress import progress_bar
-from solver.exact.table import Table, TableTooLarge, load_table
+from solver.exact import Table, TableTooLarge, load_table
 
 _BOARDS = pa.schema({"board": pa.string()})
 _LABELS = pa.schema(

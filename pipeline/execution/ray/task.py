@@ -13,7 +13,7 @@ import ray
 
 from pipeline.execution.shard import Report, Worker
 from pipeline.store.manifest import TOOL, installed_version
-from solver.jit.decorators import SEARCH_VERSION
+from solver.version import SEARCH_VERSION
 
 _PACKAGE = Path(__file__).parents[2]
 

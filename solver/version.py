@@ -1,0 +1,22 @@
+"""Hashes of the source, which tell whether two builds can be mixed."""
+
+import hashlib
+from pathlib import Path
+
+_SOLVER = Path(__file__).parent
+# Reading text, sampling, counting and caching have no say in a board's row.
+_DECIDES_RESULTS = (
+    "board/geometry.py board/puzzle.py exact/walk.py flows/*.py heuristics/*.py ida/*.py "
+    "routes/*.py searcher.py"
+)
+
+
+def source_hash(package: Path, *patterns: str) -> str:
+    digest = hashlib.sha256()
+    for source in sorted(file for pattern in patterns for file in package.glob(pattern)):
+        digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:12]
+
+
+SEARCH_VERSION = source_hash(_SOLVER, *_DECIDES_RESULTS.split())
+SOLVER_VERSION = source_hash(_SOLVER, "**/*.py")
