@@ -1,9 +1,21 @@
-"""The columns of RUN/results."""
+"""The columns of RUN/results, and how any output's columns grow and take in an input's."""
 
 import pyarrow as pa
 
 STATUSES = ("solved", "unsolvable", "too_long", "timeout", "node_limit", "invalid", "error")
 RETRIED_STATUSES = ("timeout", "node_limit", "too_long", "error")
+
+_ADDED = {b"knightshift": b"added"}
+
+
+def added(name: str, kind: pa.DataType) -> pa.Field:
+    """A column that the first release lacks. Its mark tells it from an old input's of that name."""
+    return pa.field(name, kind, metadata=_ADDED)
+
+
+def is_added(column: pa.Field) -> bool:
+    return bool(_ADDED.items() <= (column.metadata or {}).items())
+
 
 RESULT_SCHEMA = pa.schema(
     {
@@ -36,5 +48,5 @@ def with_input_columns(own: pa.Schema, extra: pa.Schema) -> pa.Schema:
         while name.casefold() in taken or (name != column.name and name.casefold() in reserved):
             name = f"input_{name}"
         taken.add(name.casefold())
-        columns.append(column.with_name(name))
+        columns.append(column.with_name(name).remove_metadata())
     return pa.schema(columns, own.metadata)
