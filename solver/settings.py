@@ -1,7 +1,12 @@
 """The settings that decide a search's results."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from typing import Any
+
+import msgspec
+import numpy as np
 
 from solver.board.puzzle import Puzzle
 from solver.heuristics import ESTIMATES, EXACT
@@ -10,6 +15,29 @@ HEURISTIC_NAMES = ("auto", EXACT, *ESTIMATES)
 PRUNING_NAMES = ("all", "connectivity", "spurs", "none")
 DEFAULT_MEMORY = 256  # MiB
 _MOST_STATES_FOR_AUTO_EXACT = 100_000_000
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def checked(
+    name: str,
+    value: Any,
+    kind: type,
+    choices: Sequence[str] = (),
+    minimum: float = 0,
+    maximum: float = math.inf,
+) -> Any:
+    """A setting's value as a `kind`, or a ValueError that says what it must be."""
+    try:
+        value = msgspec.convert(value.item() if isinstance(value, np.generic) else value, kind)
+        if kind in (int, float) and not minimum <= value <= maximum:
+            wanted = f"at most {maximum:,}" if value > maximum else f"at least {minimum:,}"
+        elif not choices or value in choices:
+            return value
+        else:
+            wanted = f"one of {', '.join(choices)}"
+    except msgspec.ValidationError:
+        wanted = _KINDS[kind]
+    raise ValueError(f"{name} must be {wanted}, not {repr(value)[:100]}")
 
 
 @dataclass(frozen=True)
@@ -22,16 +50,12 @@ class SearchSettings:
     pruning: str = "all"
 
     def __post_init__(self) -> None:
-        for name, choices in ("heuristic", HEURISTIC_NAMES), ("pruning", PRUNING_NAMES):
-            if (value := getattr(self, name)) not in choices:
-                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-        for name in "memory", "timeout", "max_length", "max_nodes":
-            value = getattr(self, name)
-            if value is None and name.startswith("max_"):
-                continue
-            kind, noun = (Real, "number") if name == "timeout" else (Integral, "whole number")
-            if isinstance(value, bool) or not isinstance(value, kind) or not float(value) >= 0:
-                raise ValueError(f"{name} must be a {noun}, 0 or more, not {value!r}")
+        checked("heuristic", self.heuristic, str, HEURISTIC_NAMES)
+        checked("pruning", self.pruning, str, PRUNING_NAMES)
+        checked("memory", self.memory, int)
+        checked("timeout", self.timeout, float)
+        for name, limit in ("max_length", self.max_length), ("max_nodes", self.max_nodes):
+            checked(name, 0 if limit is None else limit, int)
 
     def heuristic_for(self, puzzle: Puzzle) -> str:
         if self.heuristic != "auto":

@@ -1,44 +1,20 @@
 """Settings that are declared once and serve the flags, the TOML file, the API and the manifest."""
 
 import difflib
-import math
-import numbers
+import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
+from functools import cache
 from typing import Any, Self, get_args, get_origin
 
 from pipeline.errors import UsageError
+from solver.settings import checked
 
 ConfigPath = str | os.PathLike[str]
 
 MAX_CONFIG_BYTES = 2**20
-
-_KINDS: dict[type, tuple[type, str]] = {
-    bool: (bool, "true or false"),
-    int: (numbers.Integral, "a whole number"),
-    float: (numbers.Real, "a number"),
-    str: (str, "text"),
-}
-
-
-def option(
-    default: Any,
-    help: str,
-    *,
-    metavar: str | None = None,
-    choices: Sequence[str] = (),
-    minimum: float = 0,
-    maximum: float = 2**63 - 1,
-    short: str | None = None,
-) -> Any:
-    """A field of an `Options`: a bool, int, float or str, maybe `| None`.
-
-    `tuple[kind, ...]` makes it repeatable.
-    """
-    about = {"help": help, "metavar": metavar, "choices": tuple(choices), "short": short}
-    return field(default=default, metadata={**about, "minimum": minimum, "maximum": maximum})
 
 
 def flag(name: str) -> str:
@@ -47,45 +23,34 @@ def flag(name: str) -> str:
 
 @dataclass(frozen=True)
 class Option:
-    name: str
-    kind: type
-    repeatable: bool
     default: Any
     help: str
-    metavar: str | None
-    choices: tuple[str, ...]
-    short: str | None
-    minimum: float
-    maximum: float
+    _: KW_ONLY
+    metavar: str | None = None
+    choices: Sequence[str] = ()
+    minimum: float = 0
+    maximum: float = 2**63 - 1
+    short: str | None = None
+    # These three come from the field that holds it.
+    name: str = ""
+    kind: type = str
+    repeatable: bool = False
 
     def checked(self, value: Any) -> Any:
         if value is None and self.default is None:
             return None
-        if not self.repeatable:
-            return self._checked_one(value)
-        values = value if isinstance(value, list | tuple | range) else [value]
-        return tuple(map(self._checked_one, values))
+        rule = self.kind, self.choices, self.minimum, self.maximum
+        values = value if self.repeatable and isinstance(value, list | tuple | range) else [value]
+        try:
+            values = tuple(checked(flag(self.name), each, *rule) for each in values)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        return values if self.repeatable else values[0]
 
-    def _checked_one(self, value: Any) -> Any:
-        accepted, description = _KINDS[self.kind]
-        if not isinstance(value, accepted) or (isinstance(value, bool) and self.kind is not bool):
-            raise self._refusal(description, value)
-        if self.choices and value not in self.choices:
-            raise self._refusal(f"one of {', '.join(self.choices)}", value)
-        if self.kind in (int, float):
-            self._check_range(value)
-        return self.kind(value)
 
-    def _check_range(self, value: Any) -> None:
-        if isinstance(value, float) and not math.isfinite(value):
-            raise self._refusal("a finite number", value)
-        if value < self.minimum:
-            raise self._refusal(f"at least {self.minimum:,}", value)
-        if value > self.maximum:
-            raise self._refusal(f"at most {self.maximum:,}", value)
-
-    def _refusal(self, expected: str, value: Any) -> UsageError:
-        return UsageError(f"{flag(self.name)} must be {expected}, not {repr(value)[:100]}")
+def option(default: Any, help: str, **rules: Any) -> Any:
+    """A field of an `Options`: a bool, int, float or str, maybe `| None`, or a tuple of them."""
+    return field(default=default, metadata={"option": Option(default, help, **rules)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,14 +62,14 @@ class Options:
             object.__setattr__(self, name, declared.checked(getattr(self, name)))
 
     @classmethod
+    @cache
     def declared(cls) -> dict[str, Option]:
         return {
-            each.name: Option(
+            each.name: replace(
+                each.metadata["option"],
                 name=each.name,
-                kind=(get_args(each.type) or [each.type])[0],  # type: ignore[arg-type]
+                kind=(get_args(each.type) or [each.type])[0],
                 repeatable=get_origin(each.type) is tuple,
-                default=each.default,
-                **each.metadata,
             )
             for each in fields(cls)
         }
@@ -168,8 +133,7 @@ def _read_toml(path: ConfigPath) -> dict[str, Any]:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise UsageError(f"a config file holds at most {MAX_CONFIG_BYTES:,} bytes")
-        is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        return tomllib.loads(data.decode(json.detect_encoding(data)))
     except OSError as error:
         raise UsageError(f"cannot read the config file: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
