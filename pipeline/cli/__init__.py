@@ -35,15 +35,6 @@ def _fail(message: str, exit_code: int) -> NoReturn:
     sys.exit(exit_code)
 
 
-def _refused_by_solver(error: ValueError) -> bool:
-    from solver.board.puzzle import BoardError
-
-    if isinstance(error, BoardError):
-        return True
-    table = sys.modules.get("solver.exact.table")  # if not imported, it raised nothing
-    return table is not None and isinstance(error, table.TableTooLarge)
-
-
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -77,7 +68,10 @@ class _Commands(click.Group):
         except MemoryError as error:
             _fail(f"Error: out of memory. {error}", KnightshiftError.exit_code)
         except ValueError as error:
-            if not _refused_by_solver(error):
+            from solver.board.puzzle import BoardError
+            from solver.exact import TableTooLarge
+
+            if not isinstance(error, BoardError | TableTooLarge):
                 raise
             _fail(f"Error: {error}", UsageError.exit_code)
         return result

@@ -1,6 +1,5 @@
 """`export`: any input as judge input, CSV or JSON Lines."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -18,6 +17,7 @@ from pipeline.inputs.contests import CONTESTS, Contest
 from pipeline.inputs.inspection import Places
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.schema import with_input_columns
+from solver.host import atomic_write
 
 FORMATS = (*CONTESTS, "csv", "jsonl")
 
@@ -82,27 +82,17 @@ def _table_text(source: Inputs, is_csv: bool) -> Iterator[bytes]:
 
 def _save(chunks: Iterable[bytes], target: Location, source: Inputs) -> None:
     """The target changes only once the whole text has been made."""
-    if any(_same_file(target, file) for file in source.files):
+    if any(target.is_within(file) for file in source.files):
         raise UsageError(f"{target} is one of the inputs; write to another file")
-    if target.info().type == fs.FileType.Directory:
+    if (kind := target.info().type) == fs.FileType.Directory:
         raise UsageError(f"{target} is a folder; name a file")
-    if target.info().type == fs.FileType.Unknown:  # a pipe or a device, which must not be replaced
-        with open(target.path, "wb") as device:
-            device.writelines(chunks)
-        return
     target.parent.make_folder()
-    beside = None if target.on_s3 else target.parent.path
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=beside) as folder:
-        draft = Location.of(folder) / "draft"
-        with open(draft.path, "wb") as file:
+    if target.on_s3:
+        with tempfile.NamedTemporaryFile() as draft:
+            draft.writelines(chunks)
+            draft.flush()
+            fs.copy_files(draft.name, target.path, destination_filesystem=target.filesystem)
+    else:
+        is_device = kind == fs.FileType.Unknown  # or a pipe: neither must be replaced
+        with open(target.path, "wb") if is_device else atomic_write(target.path) as file:
             file.writelines(chunks)
-        if target.on_s3:
-            fs.copy_files(draft.path, target.path, destination_filesystem=target.filesystem)
-        else:
-            draft.move_to(target)
-
-
-def _same_file(one: Location, other: Location) -> bool:
-    if one.on_s3 or other.on_s3:
-        return one == other
-    return os.path.realpath(one.path) == os.path.realpath(other.path)

@@ -1,10 +1,9 @@
 """Arrow tables as CSV and JSON Lines, a column at a time."""
 
-import json
-import math
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, types
@@ -86,17 +85,5 @@ def _dumped(array: pa.Array) -> pa.Array:
 
 
 def _dumps(value: Any) -> str:
-    return json.dumps(_finite(value), ensure_ascii=False, separators=(",", ":"), default=_spelt)
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _spelt(value: object) -> str:
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    """NaN and the infinities, which JSON lacks, become null."""
+    return msgspec.json.encode(value, enc_hook=str).decode()
