@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 
-from pipeline.inputs.contests import Contest, Grid, read_counted_grids, row_lines
+from pipeline.inputs.contests import Contest, BoardLines, read_counted_grids, row_lines
 from pipeline.inputs.textfiles import at_line, numbered, read_blocks
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import read_board
@@ -28,7 +28,7 @@ def judge(contest: Contest, stream: IO[bytes], name: str) -> Iterator[str]:
             yield contest.answer(length if status == Status.SOLVED else None)
 
 
-def _board(puzzle: Puzzle, contest: Contest, grid: Grid, name: str) -> tuple[int, int]:
+def _board(puzzle: Puzzle, contest: Contest, grid: BoardLines, name: str) -> tuple[int, int]:
     # A row's last square may be a space that was lost, but only if the board lacks its empty one.
     may_end_in_space = contest.empty_square == " " and len(re.findall("[*._ ]", grid.text)) == 1
     for number, row in grid.lines:

@@ -30,7 +30,7 @@ CONTESTS = {
 }
 
 
-class Grid(NamedTuple):
+class BoardLines(NamedTuple):
     """A board written a line a row."""
 
     lines: list[Line]
@@ -54,20 +54,20 @@ def row_lines(puzzle: Puzzle, lines: Iterable[Line]) -> Iterator[Line]:
             yield Line(number, text)
 
 
-def read_grids(puzzle: Puzzle, rows: Iterable[Line], name: object) -> Iterator[Grid]:
+def read_grids(puzzle: Puzzle, rows: Iterable[Line], name: object) -> Iterator[BoardLines]:
     """The boards in the output of `row_lines`."""
     lines: list[Line] = []
     for number, text in rows:
         lines.append(Line(number, _as_row(text, puzzle.columns)))
         if len(lines) == puzzle.rows:
-            yield Grid(lines)
+            yield BoardLines(lines)
             lines = []
     if lines:
         cause = f"the input ends after {len(lines)} of this board's {puzzle.rows} rows"
         raise at_line(name, lines[0].number, cause)
 
 
-def read_counted_grids(puzzle: Puzzle, rows: Iterator[Line], name: object) -> Iterator[Grid]:
+def read_counted_grids(puzzle: Puzzle, rows: Iterator[Line], name: object) -> Iterator[BoardLines]:
     """The boards after a count, which must be right: a wrong one means that lines were lost."""
     first = next(rows, Line(1, ""))
     count = read_count(first.text)

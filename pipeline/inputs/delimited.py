@@ -53,13 +53,10 @@ class _Records:
                 raise at_line(self._location, line, cause) from None
 
     def _lines(self, pending: deque[str]) -> Iterator[str]:
-        while pending or self._refill(pending):
+        while pending:
             yield pending.popleft()
-
-    def _refill(self, pending: deque[str]) -> bool:
-        if block := next(self.blocks, None):
-            pending.extend(block.raw_lines())
-        return bool(pending)
+            if not pending and (block := next(self.blocks, None)):  # only if the reader asks on
+                pending.extend(block.raw_lines())
 
 
 def _blocks_from(location: Location, first_line: int) -> Iterator[Block]:

@@ -11,17 +11,17 @@ from pyarrow import fs
 from pipeline.errors import UsageError
 from pipeline.inputs.files import reading, text_head
 from pipeline.inputs.header import looks_like_board
+from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import find_manifest
-from pipeline.store.parts import SUCCESS, list_parts, tile
+from pipeline.store.parts import list_parts, tile
 from pipeline.terminal import Notify, counted
 
 PARQUET_SUFFIXES = ("parquet", "pq", "parq")
 TEXT_SUFFIXES = ("csv", "tsv", "tab", "jsonl", "ndjson", "txt", "in", "fen")
 
-_PARTS_FOLDERS = {"run": "results", "grades": "results", "dataset": "data"}
 _HIDDEN = (".", "_", "~$")  # the last is Excel's mark for a file that is open
-_COMPANIONS = re.compile(r"(readme|licen[cs]e)(\.\w+)?|manifest\.json", re.IGNORECASE)
+_COMPANIONS = re.compile(rf"(readme|licen[cs]e)(\.\w+)?|{re.escape(layout.MANIFEST)}", re.I)
 _WILDCARD = re.compile(r"[*?[]")
 _MAX_DEPTH = 32  # a link to a parent folder would go on for ever
 
@@ -32,8 +32,8 @@ class Found(NamedTuple):
 
 
 def suffix(location: Location) -> str:
-    """The file's extension, looking through .gz."""
-    _, dot, extension = location.name.lower().removesuffix(".gz").rpartition(".")
+    """The file's extension, looking through that of its compression."""
+    _, dot, extension = re.sub(r"\.(gz|bz2|xz|zst)$", "", location.name.lower()).rpartition(".")
     return extension if dot else ""
 
 
@@ -83,12 +83,12 @@ class _Search:
         """Where the rows of one of our own outputs are; any other folder stands for itself."""
         manifest = find_manifest(folder)
         if manifest is None:
-            if (folder / "_staging").exists() and not (folder / SUCCESS).exists():
+            if (folder / "_staging").exists() and not (folder / layout.SUCCESS).exists():
                 self._notify(f"{folder} is not finished; only its finished rows are read.")
             return folder
-        if manifest.kind not in _PARTS_FOLDERS:
+        if manifest.kind not in layout.ROWS_FOLDER:
             raise UsageError(f"{folder} is a {manifest.kind}, which has no boards of its own")
-        parts = folder / _PARTS_FOLDERS[manifest.kind]
+        parts = folder / layout.ROWS_FOLDER[manifest.kind]
         if not manifest.complete:
             self._notify(f"{folder} is not finished; only its finished rows are read.")
         elif manifest.kind != "dataset" and not tile(list_parts(parts), manifest.rows or 0):

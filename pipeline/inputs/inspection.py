@@ -1,11 +1,13 @@
 """A first look at the inputs, which finds every fault that can be found before work starts."""
 
 import hashlib
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -16,7 +18,7 @@ from pipeline.inputs.columns import shared_schema
 from pipeline.inputs.discovery import PARQUET_SUFFIXES, Found, discover, suffix
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, reading
 from pipeline.inputs.parquet import MAGIC, ParquetInput, inspect_parquet
-from pipeline.inputs.source import Source, stage
+from pipeline.inputs.source import InputRows, stage
 from pipeline.inputs.text import inspect_text
 from pipeline.store.locations import Location, PathLike
 from solver.board.puzzle import BoardError, Puzzle
@@ -54,7 +56,7 @@ class Inputs:
         for file in self._files:
             yield from file.tables(self.schema)
 
-    def stage(self, folder: Location) -> Source:
+    def stage(self, folder: Location) -> InputRows:
         return stage(self._files, self.schema, folder)
 
 
@@ -121,11 +123,9 @@ def _settle_puzzle(goal: str | None, files: list[ParquetInput]) -> Puzzle:
 
 
 def _fingerprint(file: InputFile) -> dict[str, Any]:
-    digest = hashlib.sha256()
     with reading(file.location), file.location.open() as stream:
-        while block := stream.read(_HASH_BLOCK):
-            digest.update(block)
-        size = stream.size()
+        size, buffered = stream.size(), io.BufferedReader(stream, _HASH_BLOCK)
+        digest = hashlib.file_digest(buffered, "sha256")
     return {
         "path": str(file.location),
         "bytes": size,
@@ -135,15 +135,9 @@ def _fingerprint(file: InputFile) -> dict[str, Any]:
 
 
 def _check_some_board_fits(inputs: Inputs) -> None:
-    sample: list[str] = []
-    for table in inputs.batches():
-        for text in table[0][: SAMPLE_ROWS - len(sample)].to_pylist():
-            if is_board(inputs.puzzle, text or ""):
-                return
-            sample.append(text or "")
-        if len(sample) == SAMPLE_ROWS:
-            break
-    if not sample:
+    texts = (text.as_py() or "" for table in inputs.batches() for text in table[0])
+    sample = list(islice(texts, SAMPLE_ROWS))
+    if not sample or any(is_board(inputs.puzzle, text) for text in sample):
         return
     example = next(filter(None, sample), "")
     fitting = fitting_goal(example)

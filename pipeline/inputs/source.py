@@ -2,8 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import accumulate, count, groupby
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -12,14 +12,9 @@ import pyarrow.parquet as pq
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import Layout
 from pipeline.inputs.files import InputFile, reading
-from pipeline.inputs.parquet import (
-    BATCH_BYTES,
-    ParquetInput,
-    RowGroup,
-    open_parquet,
-    stream_row_groups,
-)
+from pipeline.inputs.parquet import ParquetInput
 from pipeline.store.locations import Location
+from pipeline.store.parquet import BATCH_BYTES, open_parquet, stream_row_groups
 
 # A range is read from the start of its row group, so a larger group is first cut into chunks.
 MAX_GROUP_ROWS = 2**20
@@ -37,7 +32,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Slice:
+class InputSlice:
     schema: pa.Schema
     pieces: tuple[Piece, ...]
     skip: int  # rows of the first piece
@@ -60,54 +55,42 @@ class Slice:
         return pa.concat_tables(tables) if tables else self.schema.empty_table()
 
 
-class Source:
+class InputRows:
     def __init__(self, schema: pa.Schema, pieces: Iterable[Piece]) -> None:
         self._schema = schema
         self._pieces = [piece for piece in pieces if piece.rows]
         *self.boundaries, self.rows = accumulate((piece.rows for piece in self._pieces), initial=0)
 
-    def slice(self, first: int, end: int) -> Slice:
+    def slice(self, first: int, end: int) -> InputSlice:
         end = min(end, self.rows)
         if first >= end:
-            return Slice(self._schema, (), 0, 0)
+            return InputSlice(self._schema, (), 0, 0)
         start, stop = bisect_right(self.boundaries, first) - 1, bisect_left(self.boundaries, end)
         pieces = tuple(self._pieces[start:stop])
-        return Slice(self._schema, pieces, first - self.boundaries[start], end - first)
+        return InputSlice(self._schema, pieces, first - self.boundaries[start], end - first)
 
 
-def stage(files: Iterable[InputFile], schema: pa.Schema, folder: Location) -> Source:
+def stage(files: Iterable[InputFile], schema: pa.Schema, folder: Location) -> InputRows:
     """Write what cannot be read by range as Parquet chunks in `folder`."""
-    names = (folder / f"chunk-{number:08}.parquet" for number in count())
-    chunk_layout = Layout(schema, 0)
+    pieces: list[Piece] = []
 
-    def staged(tables: Iterable[pa.Table]) -> Iterator[Piece]:
+    def copy(tables: Iterable[pa.Table]) -> None:
         for chunk in _chunks(tables):
-            location = next(names)
-            location.write_bytes(_serialised(chunk))
-            yield Piece(location, chunk_layout, 0, len(chunk))
+            location, sink = folder / f"chunk-{len(pieces):08}.parquet", pa.BufferOutputStream()
+            pq.write_table(chunk, sink, len(chunk), use_dictionary=False, write_statistics=False)
+            location.write_bytes(sink.getvalue())
+            pieces.append(Piece(location, Layout(schema, 0), 0, len(chunk)))
 
-    def pieces() -> Iterator[Piece]:
-        for file in files:
-            if not isinstance(file, ParquetInput):
-                yield from staged(file.tables(schema))
-                continue
-            for number, group in enumerate(file.row_groups):
-                if _is_oversized(group):
-                    yield from staged(_group_tables(file, number, schema))
-                else:
-                    yield Piece(file.location, file.layout, number, group.rows)
-
-    return Source(schema, pieces())
-
-
-def _is_oversized(group: RowGroup) -> bool:
-    return group.rows > MAX_GROUP_ROWS or group.size > MAX_GROUP_BYTES
-
-
-def _group_tables(file: ParquetInput, group: int, schema: pa.Schema) -> Iterator[pa.Table]:
-    with reading(file.location):
-        for batch in file.batches([group]):
-            yield file.layout.conform(batch, schema)
+    for file in files:
+        if not isinstance(file, ParquetInput):
+            copy(file.tables(schema))
+            continue
+        for number, rows, size in file.row_groups:
+            if rows > MAX_GROUP_ROWS or size > MAX_GROUP_BYTES:
+                copy(replace(file, row_groups=(file.row_groups[number],)).tables(schema))
+            else:
+                pieces.append(Piece(file.location, file.layout, number, rows))
+    return InputRows(schema, pieces)
 
 
 def _chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -121,11 +104,3 @@ def _chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
             held, rows, size = [], 0, 0
     if rows:
         yield pa.concat_tables(held)
-
-
-def _serialised(chunk: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        chunk, sink, row_group_size=len(chunk), use_dictionary=False, write_statistics=False
-    )
-    return sink.getvalue()

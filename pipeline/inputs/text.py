@@ -9,14 +9,20 @@ import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import BOARD, Layout
-from pipeline.inputs.contests import Grid, read_count, read_counted_grids, read_grids, row_lines
+from pipeline.inputs.contests import (
+    BoardLines,
+    read_count,
+    read_counted_grids,
+    read_grids,
+    row_lines,
+)
 from pipeline.inputs.delimited import inspect_delimited
 from pipeline.inputs.discovery import suffix
 from pipeline.inputs.files import InputFile, reading, text_blocks, text_head
 from pipeline.inputs.json_lines import inspect_json_lines
-from pipeline.inputs.parquet import BATCH_ROWS
 from pipeline.inputs.textfiles import Line, numbered
 from pipeline.store.locations import Location
+from pipeline.store.parquet import BATCH_ROWS
 from pipeline.terminal import Notify
 from solver.board.puzzle import GOALS, Puzzle
 from solver.board.spellings import is_board
@@ -43,7 +49,7 @@ class GridsInput(InputFile):
     puzzle: Puzzle
     has_count: bool
 
-    def grids(self, lines: Iterator[Line]) -> Iterator[Grid]:
+    def grids(self, lines: Iterator[Line]) -> Iterator[BoardLines]:
         read = read_counted_grids if self.has_count else read_grids
         return read(self.puzzle, row_lines(self.puzzle, lines), self.location)
 

@@ -7,8 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline import UsageError
-from pipeline.inputs import GOAL_KEY, decode_boards, inspect_inputs, parquet, source
+from pipeline.inputs import decode_boards, inspect_inputs, source
+from pipeline.store import parquet
 from pipeline.store.locations import Location
+from pipeline.store.parts import GOAL_KEY
 from tests.support.inputs import BOARDS, read_boards, read_rows
 from tests.support.runs import classic_boards, write_boards
 

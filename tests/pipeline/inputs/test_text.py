@@ -1,10 +1,13 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import re
 from contextlib import suppress
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,6 +52,9 @@ SAVINGS = {
     "no last line end": lambda text: text.removesuffix("\n").encode(),
     "empty lines": lambda text: ("\n" + text.replace("\n", "\n\n  \n")).encode(),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode("utf-8-sig")),
+    "zstd": lambda text: pa.compress(text.encode(), "zstd", asbytes=True),
 }
 
 
@@ -91,6 +97,19 @@ def test_every_format_however_it_is_saved_and_named(save, name):
 )
 def test_tables_as_people_save_them(save, text):
     assert read_rows(save("a.csv", text)) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf16_below_a_title_without_ascii(save, encoding):
+    assert read_rows(save("a.csv", f"骑士精神\n{table()}".encode(encoding))) == ROWS
+
+
+def test_a_folder_stands_for_its_compressed_files_too(save):
+    for board, (end, name) in zip(
+        BOARDS, {"bz2": "bzip2", "xz": "xz", "zst": "zstd"}.items(), strict=True
+    ):
+        file = save(f"a.csv.{end}", SAVINGS[name](f"board\n{board}\n"))
+    assert read_boards(file.parent) == BOARDS
 
 
 def test_what_is_passed_over_is_announced(save, capsys):
@@ -172,8 +191,8 @@ def test_csv_values_are_kept_across_blocks(tmp_path_factory, notes, quoting):
         ("a.csv", f"board,board\n{A},{B}\n", "several columns"),
         ("a.csv", f"id,board\n1,{A}\né,{B}\n".encode("cp1252"), "line 3: this is not UTF-8"),
         ("a.csv", table().encode("utf-16")[:-1], "damaged utf-16"),
-        ("a.csv", b"PK\x03\x04", "Excel workbook"),
-        ("a.csv", gzip.compress(table().encode())[:-9], "damaged gzip"),
+        ("a.csv", b"PK\x03\x04\x14\0\x08\xee", "Excel workbook"),
+        *(("a.csv", SAVINGS[name](table())[:-9], "damaged") for name in ("gzip", "xz", "zstd")),
         ("a.txt", f"{A}\n{'1' * 1_000_001}\n", "line 2: .* limit of 1,000,000 characters"),
         ("a.txt", "1*1/***/0*0\n", "fits --goal guarini"),
         ("a.in", "1\n" + grids(["1*1/***/0*0"]), "fit --goal guarini"),
