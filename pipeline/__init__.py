@@ -1,4 +1,4 @@
-"""Runs over many boards: read, shard, solve on Ray, write. Each command is a function here."""
+"""Runs over many boards: read, shard, solve on Ray, write."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 from pipeline.errors import KnightshiftError, UsageError
 
 if TYPE_CHECKING:
-    from pipeline.commands.bench import bench
-    from pipeline.commands.census import census
-    from pipeline.commands.dataset.building import dataset
-    from pipeline.commands.export.exporting import export
-    from pipeline.commands.generate import generate
-    from pipeline.commands.grade.grading import grade
-    from pipeline.commands.report import report
-    from pipeline.commands.solve.fresh import solve
-    from pipeline.commands.solve.retry import retry
-    from pipeline.commands.verify.verification import verify
+    from pipeline.commands.bench import bench as bench
+    from pipeline.commands.census import census as census
+    from pipeline.commands.dataset.building import dataset as dataset
+    from pipeline.commands.export.exporting import export as export
+    from pipeline.commands.generate import generate as generate
+    from pipeline.commands.grade.grading import grade as grade
+    from pipeline.commands.report import report as report
+    from pipeline.commands.solve.running import retry as retry
+    from pipeline.commands.solve.running import solve as solve
+    from pipeline.commands.verify.verification import verify as verify
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
 _MODULES = {
@@ -26,25 +26,12 @@ _MODULES = {
     "generate": "generate",
     "grade": "grade.grading",
     "report": "report",
-    "retry": "solve.retry",
-    "solve": "solve.fresh",
+    "retry": "solve.running",
+    "solve": "solve.running",
     "verify": "verify.verification",
 }
 
-__all__ = [
-    "KnightshiftError",
-    "UsageError",
-    "bench",
-    "census",
-    "dataset",
-    "export",
-    "generate",
-    "grade",
-    "report",
-    "retry",
-    "solve",
-    "verify",
-]
+__all__ = ["KnightshiftError", "UsageError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

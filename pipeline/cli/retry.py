@@ -4,7 +4,7 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import finish_run
-from pipeline.commands.solve.retry import retry
+from pipeline.commands.solve.running import retry
 from pipeline.settings.search import Settings
 
 

@@ -4,7 +4,7 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import finish_run
-from pipeline.commands.solve.fresh import solve
+from pipeline.commands.solve.running import solve
 from pipeline.settings.search import Settings
 
 

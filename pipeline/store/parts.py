@@ -1,7 +1,6 @@
 """Parts: Parquet files that are named for the range of rows they cover."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,16 +10,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.store.layout import PART_NAME
+from pipeline.store.layout import SUCCESS as SUCCESS
+from pipeline.store.layout import part_name as part_name
 from pipeline.store.locations import Location
 
-SUCCESS = "_SUCCESS"
 GOAL_KEY = b"knightshift.goal"  # in the schema metadata of every Parquet file that we write
 PART_KEY = b"knightshift.part"  # in the footer: the part's range, length and totals
 
 # Up to this size every page of a finished folder is checked again; past it, only changed parts.
 ALWAYS_CHECKED_BYTES = 256 * 2**20
 
-_NAME = re.compile(r"part-([0-9]+)-([0-9]+)\.parquet")
 _NEARLY_UNIQUE = ("row", "board", "moves", "canonical")
 
 
@@ -39,15 +39,11 @@ class Survey(NamedTuple):
     totals: dict[str, float]  # of the sound ones
 
 
-def part_name(first: int, end: int) -> str:
-    return f"part-{first:012}-{end:012}.parquet"
-
-
 def list_parts(folder: Location) -> list[Part]:
     return sorted(
         Part(int(name[1]), int(name[2]), folder / file.base_name, file.size, file.mtime_ns)
         for file in folder.children()
-        if (name := _NAME.fullmatch(file.base_name)) and file.is_file
+        if (name := PART_NAME.fullmatch(file.base_name)) and file.is_file
     )
 
 

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.commands.solve.summary import part_totals
-from pipeline.store.parts import encode_part, part_name
+from pipeline.store.layout import part_name
+from pipeline.store.parts import encode_part
 from tests.support import runs
 
 

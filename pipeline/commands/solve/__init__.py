@@ -1,1 +1,1 @@
-"""What `solve` and `retry` share: the result columns, the search job and the summary."""
+"""`solve` and `retry`, which differ only in where their rows come from."""

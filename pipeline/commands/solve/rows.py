@@ -1,73 +1,62 @@
 """Result rows as Arrow tables, built a column at a time."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.inputs import Decoded
-from pipeline.inputs.buffers import strings
+from pipeline.inputs.buffers import one_array, strings
 from pipeline.store.schema import RESULT_SCHEMA
-from solver.results import UNKNOWN, Results, Status
+from solver.results import OUTCOME, UNKNOWN, Results, Status
 
-Columns = Mapping[str, pa.Array | pa.ChunkedArray]
+Columns = Mapping[str, pa.Array]
 
 # What a search fills in; `row`, `board` and the input's own columns stay as they are.
-ANSWER_SCHEMA = pa.schema(list(RESULT_SCHEMA)[2:])
+ANSWER_SCHEMA = pa.schema(field for field in RESULT_SCHEMA if field.name not in ("row", "board"))
 
-_STATUS_NAMES = [status.name.lower() for status in Status]
-_NUMBERS = [field for field in ANSWER_SCHEMA if field.type != pa.string()]
+_STATUS_NAMES = pa.array(status.name.lower() for status in Status)
+_NUMBERS = [name for name in OUTCOME.names or () if name != "status"]
 
 
-def _table(columns: Columns, schema: pa.Schema, length: int) -> pa.Table:
+def _filled_up(columns: Columns, schema: pa.Schema, length: int) -> dict[str, pa.Array]:
     """Columns that are not given are null."""
-    return pa.table(
-        [columns[f.name] if f.name in columns else pa.nulls(length, f.type) for f in schema],
-        schema=schema,
-    )
-
-
-def unsearched_rows(inputs: pa.Table, decoded: Decoded, first: int, schema: pa.Schema) -> pa.Table:
-    """Input rows as result rows: `invalid`, or else with a null status."""
-    columns = {
-        "row": pa.array(np.arange(first, first + len(inputs))),
-        "board": decoded.text,
-        **dict(zip(schema.names[len(RESULT_SCHEMA) :], inputs.columns[1:], strict=True)),
+    return {
+        f.name: columns[f.name] if f.name in columns else pa.nulls(length, f.type) for f in schema
     }
-    if not decoded.valid.all():
-        status = _with_nulls(pa.repeat("invalid", len(inputs)), decoded.valid)
-        columns |= {"status": status, "message": decoded.message}
-    return _table(columns, schema, len(inputs))
 
 
-def answers(results: Results, heuristic: str) -> pa.Table:
+def unsearched_rows(inputs: pa.Table, first: int, schema: pa.Schema) -> pa.Table:
+    columns = {"row": pa.array(np.arange(first, first + len(inputs))), "board": inputs[0]}
+    columns.update(zip(schema.names[len(RESULT_SCHEMA) :], inputs.columns[1:], strict=True))
+    return pa.table(_filled_up(columns, schema, len(inputs)), schema)
+
+
+def answers(results: Results, heuristic: str) -> Columns:
     moves = strings(results.move_offsets, results.move_text)
     columns = {
-        "status": pa.array(_STATUS_NAMES).take(results.status),
+        "status": _STATUS_NAMES.take(results.status),
         "moves": _with_nulls(moves, results.status != Status.SOLVED),
         "heuristic": pa.repeat(heuristic, len(results)),
     }
-    for field in _NUMBERS:
-        values = getattr(results, field.name)
-        columns[field.name] = _with_nulls(pa.array(values, field.type), values == UNKNOWN)
-    return _table(columns, ANSWER_SCHEMA, len(results))
+    for name in _NUMBERS:
+        values = getattr(results, name)
+        columns[name] = _with_nulls(pa.array(values), values == UNKNOWN)
+    return _filled_up(columns, ANSWER_SCHEMA, len(results))
 
 
-def one_answer(**known: Any) -> pa.Table:
-    return pa.Table.from_pylist([known], ANSWER_SCHEMA)
+def one_answer(**known: object) -> Columns:
+    return {field.name: pa.array([known.get(field.name)], field.type) for field in ANSWER_SCHEMA}
 
 
-def answered(rows: pa.Table, positions: NDArray[np.intp], new: pa.Table) -> pa.Table:
-    """`rows`, with the new answers in place of the old at these positions."""
+def replaced(rows: pa.Table, positions: NDArray[np.intp], new: Columns) -> pa.Table:
+    """`rows`, with new values at these rising positions."""
     if len(positions) < len(rows):
-        old = rows.select(ANSWER_SCHEMA.names).cast(ANSWER_SCHEMA)
-        order = np.arange(len(rows))
-        order[positions] = len(rows) + np.arange(len(positions))
-        new = pa.concat_tables([old, new]).take(order)
-    own, extra = rows.columns[:2], rows.columns[len(RESULT_SCHEMA) :]
-    return pa.table([*own, *new.columns, *extra], schema=rows.schema)
+        mask = np.zeros(len(rows), np.bool_)
+        mask[positions] = True
+        new = {name: pc.replace_with_mask(one_array(rows[name]), mask, new[name]) for name in new}
+    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True), **new), rows.schema)
 
 
 def _with_nulls(values: pa.Array, is_null: NDArray[np.bool_]) -> pa.Array:

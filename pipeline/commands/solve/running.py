@@ -1,43 +1,83 @@
 """The course of a run, which is the same for `solve` and `retry`."""
 
+import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
-from pipeline.commands.solve.search_job import SolveJob
+from pipeline.commands.solve.origins import Origin
 from pipeline.commands.solve.summary import RunSummary, run_totals
-from pipeline.execution.job import Source
+from pipeline.errors import UsageError
 from pipeline.execution.planner import LONGEST_SLICE
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import require_table_fits
-from pipeline.inputs import GOAL_KEY
-from pipeline.settings.search import SEARCH_SETTINGS, Settings
-from pipeline.store.locations import Location
+from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs.inspection import Places
+from pipeline.settings.options import ConfigPath
+from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
+from pipeline.store.layout import RESULTS as RESULTS
+from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
-from solver.board.puzzle import Puzzle
+from pipeline.store.parts import GOAL_KEY
 from solver.heuristics import EXACT
 from solver.version import SEARCH_VERSION
 
-RESULTS = "results"
 TASK_MARGIN_SECONDS = 120  # for reading and writing
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where the rows of a run come from."""
+def solve(
+    inputs: Places,
+    output: PathLike,
+    *,
+    config: ConfigPath | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> RunSummary:
+    """Solve every board of `inputs` into the run folder `output`; the same call again resumes.
 
-    puzzle: Puzzle
-    fingerprints: list[dict[str, Any]]
-    reads: Iterable[Location]
-    # Given a staging folder, gives the rows and the schema of their results.
-    stage: Callable[[Location], tuple[Source, pa.Schema]]
-    job: type[SolveJob] = SolveJob
-    retry_of: str | None = None
-    places: Sequence[str] = ()  # as they were named: a folder's names may be columns too
+    `options` are those of the command, with underscores: `heuristic="flow", max_length=15`.
+    """
+    began = time.monotonic()
+    settings = Settings.load(config, **options)
+    location = Location.of(output, settings.s3_endpoint)
+    named = [inputs] if isinstance(inputs, str | os.PathLike | Location) else inputs
+    places = [Location.of(place, settings.s3_endpoint) for place in named]
+    inspected = inspect_inputs(places, goal=settings.goal, board_column=settings.board_column)
+    origin = Origin.of_inputs(inspected, list(map(str, places)))
+    with Runtime(settings, progress=progress) as runtime:
+        return make_run(runtime, origin, location, settings, overwrite=overwrite, began=began)
+
+
+def retry(
+    run: PathLike,
+    output: PathLike,
+    *,
+    config: ConfigPath | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> RunSummary:
+    """Copy the settled rows of `run` to `output`, and search the others from their lower bounds.
+
+    `options` are those of `solve`, with the same defaults; the goal is the old run's.
+    """
+    began = time.monotonic()
+    settings = Settings.load(config, **options)
+    old, new = (Location.of(place, settings.s3_endpoint) for place in (run, output))
+    origin = Origin.of_run(old)
+    if settings.goal is not None and puzzle_of(settings.goal) != origin.puzzle:
+        raise UsageError(f"{old} is for the goal {origin.puzzle.name}, which a retry cannot change")
+    if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
+        raise UsageError(f"a retry leaves {old} as it is; choose another -o")
+    with Runtime(settings, progress=progress) as runtime:
+        return make_run(runtime, origin, new, settings, overwrite=overwrite, began=began)
+
+
+def solve_on(runtime: Runtime, inputs: Inputs, output: Location, settings: Settings) -> RunSummary:
+    """One of several runs on the same Ray. Its workers warm up first, so that timings are fair."""
+    origin, began = Origin.of_inputs(inputs), time.monotonic()
+    return make_run(runtime, origin, output, settings, began=began, all_workers_first=True)
 
 
 def task_timeout(settings: Settings) -> float | None:
@@ -55,13 +95,23 @@ def make_run(
     output: Location,
     settings: Settings,
     *,
-    overwrite: bool,
     began: float,
+    overwrite: bool = False,
     all_workers_first: bool = False,
 ) -> RunSummary:
-    manifest = _manifest(origin, settings)
-    needs_table = manifest.settings["heuristic"] == EXACT
-    results = output / RESULTS
+    puzzle, results = origin.puzzle, output / RESULTS
+    heuristic = settings.search().heuristic_for(puzzle)
+    if needs_table := heuristic == EXACT:
+        require_table_fits(puzzle)
+    manifest = Manifest(
+        kind="run",
+        goal=puzzle.goal,
+        settings=settings.as_dict() | {"goal": puzzle.name, "heuristic": heuristic},
+        search_version=SEARCH_VERSION,
+        inputs=origin.fingerprints,
+        retry_of=origin.retry_of,
+        details={"places": list(origin.places)} if origin.places else {},
+    )
     if overwrite:
         runtime.check_usable(0 if needs_table else settings.memory)
     with OutputFolder(
@@ -74,11 +124,10 @@ def make_run(
     ) as folder:
         totals = folder.manifest.totals
         if not folder.is_intact(results):
-            source, schema = origin.stage(folder.staging / "input")
+            source = origin.stage(folder.staging / "input")
             folder.manifest.rows = source.rows
-            puzzle = origin.puzzle
             table = runtime.table(puzzle) if needs_table and source.rows else None
-            schema = schema.with_metadata({GOAL_KEY: puzzle.goal})
+            schema = source.schema.with_metadata({GOAL_KEY: puzzle.goal})
             filled = folder.fill(
                 results,
                 runtime,
@@ -90,38 +139,4 @@ def make_run(
             )
             totals = run_totals(filled)
         folder.finish(totals, success_in=results)
-    return _summary(folder, origin.puzzle, time.monotonic() - began)
-
-
-def _manifest(origin: Origin, settings: Settings) -> Manifest:
-    heuristic = settings.search().heuristic_for(origin.puzzle)
-    if heuristic == EXACT:
-        require_table_fits(origin.puzzle)
-    return Manifest(
-        kind="run",
-        goal=origin.puzzle.goal,
-        settings=settings.as_dict() | {"goal": origin.puzzle.name, "heuristic": heuristic},
-        search_version=SEARCH_VERSION,
-        inputs=origin.fingerprints,
-        retry_of=origin.retry_of,
-        details={"places": list(origin.places)} if origin.places else {},
-    )
-
-
-def _summary(folder: OutputFolder, puzzle: Puzzle, seconds: float) -> RunSummary:
-    manifest, totals = folder.manifest, folder.manifest.totals
-    return RunSummary(
-        output=str(folder.location),
-        results=str(folder.location / RESULTS),
-        goal=puzzle.name,
-        heuristic=manifest.settings["heuristic"],
-        rows=manifest.rows or 0,
-        statuses=totals["statuses"],
-        lengths={int(length): count for length, count in totals["lengths"].items()},
-        nodes_expanded=totals["nodes_expanded"],
-        nodes_generated=totals["nodes_generated"],
-        search_seconds=totals["search_seconds"],
-        rows_now=folder.session.rows,
-        seconds=seconds,
-        boards_per_second=folder.session.rows / seconds,
-    )
+    return RunSummary.of(output, folder.manifest, folder.session.rows, time.monotonic() - began)

@@ -1,4 +1,4 @@
-"""The jobs of `solve` and `retry`: search the rows that need it, and pass the rest through."""
+"""The job of `solve` and `retry`: search the rows that need it, and pass the rest through."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.solve.rows import answered, answers, one_answer, unsearched_rows
+from pipeline.commands.solve.rows import answers, one_answer, replaced
 from pipeline.commands.solve.summary import part_totals
 from pipeline.execution.job import Batch, Job, Totals, Verdict
 from pipeline.inputs import decode_boards
@@ -27,8 +27,6 @@ class Questions(NamedTuple):
 
 
 class SolveJob(Job):
-    """Reads rows of an input."""
-
     def __init__(
         self, puzzle: Puzzle, settings: SearchSettings, table: Table | None, schema: pa.Schema
     ) -> None:
@@ -41,7 +39,7 @@ class SolveJob(Job):
         decode_boards(self._puzzle, pa.array([self._puzzle.goal, ""]))  # compiles both its paths
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Batch]:
-        table, positions, boards, start_bounds = self._questions(rows, first)
+        table, positions, boards, start_bounds = self._questions(rows)
         if not len(positions):
             yield Batch(len(table), table)
             return
@@ -54,11 +52,11 @@ class SolveJob(Job):
                 yield Batch(0)
                 continue
             new = answers(results, self._searcher.heuristic)
-            yield Batch(until - done, answered(table[done:until], finished - done, new))
+            yield Batch(until - done, replaced(table[done:until], finished - done, new))
             done = until
 
     def give_up(self, rows: pa.Table, first: int, verdict: Verdict) -> pa.Table:
-        table, positions, _, start_bounds = self._questions(rows, first)
+        table, positions, _, start_bounds = self._questions(rows)
         if not len(positions):
             return table
         answer = one_answer(
@@ -67,26 +65,19 @@ class SolveJob(Job):
             heuristic=self._searcher.heuristic,
             message=verdict.message if verdict.status == "error" else None,
         )
-        return answered(table, positions, answer)
+        return replaced(table, positions, answer)
 
     def totals(self, table: pa.Table) -> Totals:
         return part_totals(table)
 
-    def _questions(self, rows: pa.Table, first: int) -> Questions:
-        decoded = decode_boards(self._puzzle, rows[0])
-        positions = np.flatnonzero(decoded.valid)
-        boards = decoded.boards if decoded.valid.all() else decoded.boards[positions]
-        table = unsearched_rows(rows, decoded, first, self.schema)
-        return Questions(table, positions, boards, np.zeros(len(positions), np.int32))
-
-
-class RetryJob(SolveJob):
-    """Reads rows of an earlier run, in which those that it never reached have a null status."""
-
-    def _questions(self, rows: pa.Table, first: int) -> Questions:
+    def _questions(self, rows: pa.Table) -> Questions:
         is_open = pc.is_in(rows["status"], pa.array([*RETRIED_STATUSES, None]))
-        positions = np.flatnonzero(is_open.to_numpy())
-        decoded = decode_boards(self._puzzle, rows["board"].take(positions))
-        bounds = rows["lower_bound"].take(positions).fill_null(0).to_numpy()
-        valid = decoded.valid
-        return Questions(rows, positions[valid], decoded.boards[valid], bounds[valid])
+        positions, asked = np.flatnonzero(is_open), rows.select(["board", "lower_bound"])
+        if len(positions) < len(rows):
+            asked = asked.take(positions)
+        boards, valid, text, message = decode_boards(self._puzzle, asked["board"])
+        status = pc.if_else(valid, None, "invalid")
+        rows = replaced(rows, positions, {"board": text, "status": status, "message": message})
+        bounds = asked["lower_bound"].fill_null(0).to_numpy()
+        kept = slice(None) if valid.all() else valid
+        return Questions(rows, positions[kept], boards[kept], bounds[kept])

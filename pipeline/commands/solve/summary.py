@@ -7,6 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.execution.job import Totals
+from pipeline.settings.search import puzzle_of
+from pipeline.store import layout
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
 from pipeline.store.schema import STATUSES
 from pipeline.terminal import counted, plain
 
@@ -52,6 +56,23 @@ class RunSummary:
     rows_now: int  # done by this call; fewer than `rows` on a resume
     seconds: float  # of this call, start-up included
     boards_per_second: float  # `rows_now` over `seconds`
+
+    @staticmethod
+    def of(run: Location, manifest: Manifest, rows_now: int, seconds: float) -> "RunSummary":
+        totals = manifest.totals
+        return RunSummary(
+            output=str(run),
+            results=str(run / layout.RESULTS),
+            goal=puzzle_of(manifest.goal).name,
+            heuristic=manifest.settings["heuristic"],
+            rows=manifest.rows or 0,
+            statuses=totals["statuses"],
+            lengths={int(length): count for length, count in totals["lengths"].items()},
+            **{name: totals[name] for name in SUMS},
+            rows_now=rows_now,
+            seconds=seconds,
+            boards_per_second=rows_now / seconds,
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from pipeline.commands.verify.findings import Findings
-from pipeline.errors import KnightshiftError
-from pipeline.inputs.parquet import goal_in, open_parquet, stream_row_groups
+from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.parts import SUCCESS, Part, gaps, list_parts
+from pipeline.store.manifest import Manifest
+from pipeline.store.parts import Part, gaps, list_parts
+from pipeline.store.reader import Damaged, open_rows, read_rows
+from pipeline.terminal.progress import progress_bar
 
 _MAX_THREADS = 8  # reading and replaying both release the GIL
 
@@ -21,60 +21,43 @@ _MAX_THREADS = 8  # reading and replaying both release the GIL
 class FileCheck(NamedTuple):
     goal: str
     schema: pa.Schema  # the columns that are read, with the types they must have
-    check_batch: Callable[[pa.RecordBatch, int, Findings], None]
+    check_batch: Callable[[pa.RecordBatch, Findings], None]
+
+    def check_all(self, parts: Sequence[Part], found: Findings, progress: bool) -> None:
+        total = sum(part.end - part.first for part in parts)
+        threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+        try:
+            with progress_bar(0, total, unit="rows", shown=progress) as show:
+                for result in threads.map(self._check, parts):
+                    found.add(result)
+                    show(found.rows)
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _check(self, part: Part) -> Findings:
+        found, name = Findings(first=part.first), part.location.name
+        try:
+            with open_rows(part.location, self.schema) as stored:
+                if stored.goal != self.goal:
+                    found.fail(f"{name} does not name the goal {self.goal}")
+                for batch in stored.batches():
+                    self.check_batch(batch, found)
+                    found.rows += len(batch)
+            if found.rows != part.end - part.first:
+                found.fail(f"{name} holds {found.rows:,} rows, not {part.end - part.first:,}")
+        except Damaged as damage:
+            found.fail(f"{name} is damaged: {damage.cause}")
+        return found
 
 
-@contextmanager
-def damage_reported(file: Location, found: Findings) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, pa.ArrowException, UnicodeError) as error:
-        if "AWS Error" in str(error) or isinstance(error, MemoryError):
-            raise KnightshiftError(f"cannot read {file}: {error}") from None
-        cause = str(error).strip().partition("\n")[0]
-        found.fail(f"{file.name} is damaged: {cause}")
-
-
-def check_file(check: FileCheck, part: Part) -> Findings:
-    found, name = Findings(), part.location.name
-    with damage_reported(part.location, found), open_parquet(part.location) as file:
-        schema = file.schema_arrow
-        if wrong := [column for column in check.schema if not _has_column(schema, column)]:
-            found.fail(f"{name} has no column {wrong[0].name} of type {wrong[0].type}")
-            return found
-        if goal_in(schema) != check.goal:
-            found.fail(f"{name} does not name the goal {check.goal}")
-        for batch in stream_row_groups(file, range(file.num_row_groups)):
-            check.check_batch(batch, part.first + found.rows, found)
-            found.rows += len(batch)
-        if found.rows != part.end - part.first:
-            found.fail(f"{name} holds {found.rows:,} rows, not {part.end - part.first:,}")
-    return found
-
-
-def _has_column(schema: pa.Schema, column: pa.Field) -> bool:
-    at = schema.get_field_index(column.name)
-    return bool(at >= 0 and schema.types[at] == column.type)
-
-
-def check_files(
-    check: FileCheck, parts: Sequence[Part], found: Findings, show: Callable[[int], None]
-) -> None:
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
-    try:
-        for result in threads.map(partial(check_file, check), parts):
-            found.add(result)
-            show(found.rows)
-    finally:
-        threads.shutdown(cancel_futures=True)
-
-
-def covering_parts(folder: Location, rows: int | None, found: Findings) -> list[Part]:
+def covering_parts(folder: Location, manifest: Manifest, found: Findings) -> list[Part]:
     """The folder's parts, after checking that they alone are there and hold each row once."""
-    parts = list_parts(folder)
-    known = {SUCCESS, ".DS_Store", *(part.location.name for part in parts)}
+    if manifest.complete and not (folder / layout.SUCCESS).exists():
+        found.fail(f"the work is not finished: {folder.name}/{layout.SUCCESS} is missing")
+    parts, rows = list_parts(folder), manifest.rows
+    known = {layout.SUCCESS, layout.FLAT_STAGING, ".DS_Store", *(p.location.name for p in parts)}
     for child in folder.children():
-        if child.base_name not in known and child.base_name != "_staging":
+        if child.base_name not in known:
             found.fail(f"{folder.name}/{child.base_name} is not a part, but readers would open it")
     end = max((part.end for part in parts), default=0) if rows is None else rows
     if not parts and not end:
@@ -89,3 +72,19 @@ def covering_parts(folder: Location, rows: int | None, found: Findings) -> list[
             found.fail(f"{part.location.name} goes past the manifest's {end:,} rows")
         covered = max(covered, part.end)
     return parts
+
+
+def numbered_files(folder: Location, found: Findings) -> Iterator[Part]:
+    """A dataset's rows are numbered as `solve` would number them."""
+    first = 0
+    for file in (folder / c.base_name for c in folder.children() if c.extension == "parquet"):
+        try:
+            with open_rows(file, pa.schema([])) as stored:
+                yield Part(first, first := first + stored.count, file)
+        except Damaged as damage:
+            found.fail(f"{file.name} is damaged: {damage.cause}")
+
+
+def read_all(parts: Sequence[Part], columns: pa.Schema) -> Iterator[pa.RecordBatch]:
+    for part in parts:
+        yield from read_rows(part.location, columns, columns.names)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+Mask = NDArray[np.bool_]
+
 FAULTS_KEPT = 10
 
 
@@ -21,9 +23,10 @@ class Fault(NamedTuple):
 
 @dataclass
 class Findings:
+    first: int = 0  # the row at which the check began
     faults: list[Fault] = field(default_factory=list)
     fault_count: int = 0
-    rows: int = 0
+    rows: int = 0  # checked so far
     replayed: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     lengths: Counter[str] = field(default_factory=Counter)
@@ -31,19 +34,24 @@ class Findings:
     def fail(self, message: str) -> None:
         self._keep([Fault(None, message)], 1)
 
-    def fail_rows(
-        self, first: int, bad: NDArray[np.bool_], describe: str | Callable[[int], str]
-    ) -> None:
-        """`describe` is given the place in `bad`, whose row number is that plus `first`."""
+    @property
+    def next_row(self) -> int:
+        return self.first + self.rows
+
+    def fail_rows(self, bad: Mask, describe: str | Callable[[int], str]) -> None:
+        """`bad` starts at `next_row`, and `describe` is given a place in it."""
         places = np.flatnonzero(bad)
         faults = [
-            Fault(first + at, describe if isinstance(describe, str) else describe(at))
+            Fault(self.next_row + at, describe if isinstance(describe, str) else describe(at))
             for at in places[:FAULTS_KEPT].tolist()
         ]
         self._keep(faults, len(places))
 
-    def add(self, other: "Findings") -> None:
+    def add_faults(self, other: "Findings") -> None:
         self._keep(other.faults, other.fault_count)
+
+    def add(self, other: "Findings") -> None:
+        self.add_faults(other)
         self.rows += other.rows
         self.replayed += other.replayed
         self.statuses += other.statuses

@@ -1,15 +1,15 @@
 """Whether a run's boards are those of its inputs, where these are still at hand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.commands.verify.files import read_all
 from pipeline.commands.verify.findings import Findings
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs, decode_boards, inspect_inputs
-from pipeline.inputs.parquet import open_parquet, stream_row_groups
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, input_changes
 from pipeline.store.parts import Part
@@ -32,25 +32,20 @@ def unchanged_inputs(run: Location, manifest: Manifest) -> Inputs | None:
         return None
 
 
-def compare_boards(inputs: Inputs, parts: Sequence[Part], found: Findings) -> None:
+def compare_boards(inputs: Inputs, parts: Sequence[Part]) -> Findings:
     """The parts must be sound, and hold each row once."""
     given = (decode_boards(inputs.puzzle, table[0]).text for table in inputs.batches())
-    expected, row = pa.array([], pa.string()), 0
-    for boards in _boards_of(parts):
+    expected, found = pa.array([], pa.string()), Findings()
+    for batch in read_all(parts, pa.schema({"board": pa.string()})):
+        boards = batch[0]
         while len(boards):
             if not len(expected) and (expected := next(given, None)) is None:
-                found.fail(f"the inputs end after {row:,} rows, but the run goes on")
-                return
+                found.fail(f"the inputs end after {found.rows:,} rows, but the run goes on")
+                return found
             size = min(len(boards), len(expected))
             differs = pc.not_equal(boards[:size].fill_null(""), expected[:size].fill_null(""))
-            found.fail_rows(row, np.asarray(differs), "the board is not the one in the input")
-            boards, expected, row = boards[size:], expected[size:], row + size
+            found.fail_rows(np.asarray(differs), "the board is not the one in the input")
+            boards, expected, found.rows = boards[size:], expected[size:], found.rows + size
     if len(expected) or next(given, None) is not None:
-        found.fail(f"the run ends after {row:,} rows, but the inputs go on")
-
-
-def _boards_of(parts: Sequence[Part]) -> Iterator[pa.Array]:
-    for part in parts:
-        with open_parquet(part.location) as file:
-            for batch in stream_row_groups(file, range(file.num_row_groups), ["board"]):
-                yield batch["board"]
+        found.fail(f"the run ends after {found.rows:,} rows, but the inputs go on")
+    return found

@@ -1,4 +1,4 @@
-"""Checks of a batch of rows. Each takes `first`, the number of the batch's first row."""
+"""Checks of a batch of rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.replay import Outcome, explain, replay
-from pipeline.commands.verify.findings import Findings
+from pipeline.commands.verify.findings import Findings, Mask
 from pipeline.inputs.buffers import string_buffers
 from pipeline.store.schema import STATUSES
 from solver.board.notation import parse_boards
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
-
-Mask = NDArray[np.bool_]
 
 NULL = np.iinfo(np.int32).min  # what a null is read as: unlike -1, no faulty writer would choose it
 
@@ -35,39 +33,36 @@ class RowChecker:
     table: Table | None  # to check lengths against
     max_length: int | None = None
 
-    def check_boards(self, batch: pa.RecordBatch, first: int, found: Findings) -> None:
+    def check_boards(self, batch: pa.RecordBatch, found: Findings) -> None:
         played = replay(self.puzzle.goal, batch["board"], pa.nulls(len(batch), pa.string()))
-        found.fail_rows(first, played.outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
+        found.fail_rows(played.outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
 
-    def check_labels(self, batch: pa.RecordBatch, first: int, found: Findings) -> None:
+    def check_labels(self, batch: pa.RecordBatch, found: Findings) -> None:
         """The rows of a dataset, each of which is solved."""
         for name in ("length", "moves"):
-            found.fail_rows(first, ~is_set(batch[name]), f"{name} is null")
+            found.fail_rows(~is_set(batch[name]), f"{name} is null")
         everywhere = np.ones(len(batch), np.bool_)
-        self._check_solutions(batch, first, found, everywhere, everywhere)
+        self._check_solutions(batch, found, everywhere, everywhere)
 
-    def check_results(self, batch: pa.RecordBatch, first: int, found: Findings) -> None:
+    def check_results(self, batch: pa.RecordBatch, found: Findings) -> None:
         """The rows of a run."""
         codes = np.asarray(pc.index_in(batch["status"], pa.array(STATUSES)).fill_null(-1))
         has = {status: codes == code for code, status in enumerate(STATUSES)}
         found.statuses.update({status: int(rows.sum()) for status, rows in has.items()})
         found.fail_rows(
-            first, codes < 0, lambda at: f"{repr(batch['status'][at].as_py())[:40]} is no status"
+            codes < 0, lambda at: f"{repr(batch['status'][at].as_py())[:40]} is no status"
         )
         found.fail_rows(
-            first,
-            numbers(batch["row"]) != np.arange(first, first + len(batch)),
+            numbers(batch["row"]) != found.next_row + np.arange(len(batch)),
             lambda at: f"in its place stands row {batch['row'][at]}",
         )
-        self._check_nulls(batch, first, found, has)
-        self._check_bounds(batch, first, found, has)
-        optima = self._check_solutions(batch, first, found, has["solved"], ~has["invalid"])
+        self._check_nulls(batch, found, has)
+        self._check_bounds(batch, found, has)
+        optima = self._check_solutions(batch, found, has["solved"], ~has["invalid"])
         if optima is not None:
-            self._check_proofs(batch, first, found, has, optima)
+            self._check_proofs(batch, found, has, optima)
 
-    def _check_nulls(
-        self, batch: pa.RecordBatch, first: int, found: Findings, has: dict[str, Mask]
-    ) -> None:
+    def _check_nulls(self, batch: pa.RecordBatch, found: Findings, has: dict[str, Mask]) -> None:
         set_where = {
             "length": has["solved"],
             "moves": has["solved"],
@@ -76,44 +71,39 @@ class RowChecker:
         }
         for name, expected in set_where.items():
             present = is_set(batch[name])
-            found.fail_rows(first, expected & ~present, f"{name} is null, against its status")
-            found.fail_rows(first, ~expected & present, f"{name} is set, against its status")
+            found.fail_rows(expected & ~present, f"{name} is null, against its status")
+            found.fail_rows(~expected & present, f"{name} is set, against its status")
 
-    def _check_bounds(
-        self, batch: pa.RecordBatch, first: int, found: Findings, has: dict[str, Mask]
-    ) -> None:
+    def _check_bounds(self, batch: pa.RecordBatch, found: Findings, has: dict[str, Mask]) -> None:
         length, bound = numbers(batch["length"]), numbers(batch["lower_bound"])
         has_both = has["solved"] & (length != NULL) & (bound != NULL)
         found.fail_rows(
-            first,
             has_both & (bound != length),
             lambda at: f"lower_bound is {bound[at]}, but length is {length[at]}",
         )
         for name in ("initial_estimate", "start_bound"):
             too_high = has_both & (numbers(batch[name]) > length)
-            found.fail_rows(first, too_high, f"{name} is above length")
+            found.fail_rows(too_high, f"{name} is above length")
         if self.max_length is not None:
             unproven = has["too_long"] & (bound <= self.max_length)
-            found.fail_rows(first, unproven, "it is too_long, but lower_bound is within the limit")
+            found.fail_rows(unproven, "it is too_long, but lower_bound is within the limit")
 
     def _check_solutions(
-        self, batch: pa.RecordBatch, first: int, found: Findings, solved: Mask, valid: Mask
+        self, batch: pa.RecordBatch, found: Findings, solved: Mask, valid: Mask
     ) -> NDArray[np.int32] | None:
         """Returns the true lengths, if there is a table: NULL for no board, -1 for unsolvable."""
         moves, length = batch["moves"], numbers(batch["length"])
         played = replay(self.puzzle.goal, batch["board"], moves)
         is_board = played.outcome != Outcome.NOT_A_BOARD
-        found.fail_rows(first, valid & ~is_board, explain(Outcome.NOT_A_BOARD))
-        found.fail_rows(first, ~valid & is_board, "it is called invalid, but the board is sound")
+        found.fail_rows(valid & ~is_board, explain(Outcome.NOT_A_BOARD))
+        found.fail_rows(~valid & is_board, "it is called invalid, but the board is sound")
         complete = is_set(moves) & (length != NULL)
         replayed, at_goal = solved & is_board & complete, played.outcome == Outcome.AT_GOAL
         found.fail_rows(
-            first,
             replayed & ~at_goal,
             lambda at: explain(played.outcome[at], moves[at].as_py(), played.fault_at[at]),
         )
         found.fail_rows(
-            first,
             replayed & at_goal & (played.length != length),
             lambda at: f"length is {length[at]}, but there are {played.length[at]} moves",
         )
@@ -126,7 +116,6 @@ class RowChecker:
         boards, _ = parse_boards(self.puzzle, *string_buffers(batch["board"].filter(is_board)))
         optima[is_board] = self.table.lengths(boards)
         found.fail_rows(
-            first,
             replayed & (length != optima),
             lambda at: f"length is {length[at]}, but the optimum is {optima[at]}",
         )
@@ -135,19 +124,16 @@ class RowChecker:
     def _check_proofs(
         self,
         batch: pa.RecordBatch,
-        first: int,
         found: Findings,
         has: dict[str, Mask],
         optima: NDArray[np.int32],
     ) -> None:
         bound, solvable = numbers(batch["lower_bound"]), optima >= 0
         found.fail_rows(
-            first,
             has["unsolvable"] & solvable,
             lambda at: f"it is called unsolvable, but the optimum is {optima[at]}",
         )
         found.fail_rows(
-            first,
             ~has["solved"] & solvable & (bound > optima),
             lambda at: f"lower_bound is {bound[at]}, but the optimum is {optima[at]}",
         )

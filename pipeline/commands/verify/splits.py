@@ -7,32 +7,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.commands.verify.files import read_all
 from pipeline.commands.verify.findings import Findings
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
-from pipeline.inputs.parquet import open_parquet
 from pipeline.store.parts import Part
 
-COLUMNS = ("board", "canonical", "split")
+_COLUMNS = pa.schema(dict.fromkeys(["board", "canonical", "split"], pa.string()))
 
 _SWAP_COLOURS = np.frombuffer(bytes.maketrans(b"01", b"10"), np.uint8)
 
 
-def check_splits(goal: str, parts: Sequence[Part], found: Findings) -> None:
+def check_splits(goal: str, parts: Sequence[Part]) -> Findings:
     """The parts must be sound, and every board one of the goal's."""
-    table = pa.concat_tables(map(_read, parts))
+    table = pa.Table.from_batches(read_all(parts, _COLUMNS), _COLUMNS)
+    found = Findings()
     if not len(table):
-        return
-    boards, canonical, split = (one_array(table[name]) for name in COLUMNS)
+        return found
+    boards, canonical, split = (one_array(table[name]) for name in _COLUMNS.names)
     unlabelled = pc.or_(canonical.is_null(), split.is_null())
-    found.fail_rows(0, np.asarray(unlabelled), "canonical or split is null")
+    found.fail_rows(np.asarray(unlabelled), "canonical or split is null")
     twin = _first_with_same(boards)
     found.fail_rows(
-        0, twin != np.arange(len(table)), lambda at: f"the board is that of row {twin[at]} too"
+        twin != np.arange(len(table)), lambda at: f"the board is that of row {twin[at]} too"
     )
     mirror = _first_with_same(_least_image(goal, boards))
     namesake = _first_with_same(canonical)
     found.fail_rows(
-        0,
         mirror != namesake,
         lambda at: (
             f"canonical differs from that of its mirror image in row {mirror[at]}"
@@ -42,15 +42,10 @@ def check_splits(goal: str, parts: Sequence[Part], found: Findings) -> None:
     )
     in_split = _first_with_same(split)
     found.fail_rows(
-        0,
         in_split != in_split[mirror],
         lambda at: f"it is in {split[at]}, but its mirror image is in {split[mirror[at]]}",
     )
-
-
-def _read(part: Part) -> pa.Table:
-    with open_parquet(part.location) as file:
-        return file.read(COLUMNS)
+    return found
 
 
 def _first_with_same(column: pa.Array) -> NDArray[np.intp]:

@@ -13,6 +13,7 @@ import pytest
 
 import pipeline
 from pipeline import UsageError
+from pipeline.commands.solve.search_job import SolveJob
 from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from tests.support import runs
 from tests.support.runs import CLASSIC_GOAL
@@ -153,9 +154,7 @@ def rows_in_every_reader(run):
 def test_results_open_in_every_reader_in_order_finished_or_not(tmp_path, run, boards, monkeypatch):
     assert rows_in_every_reader(run) == [list(range(50))] * 4
 
-    def interrupt_at_row_20(
-        self, rows, first, start_until, work=pipeline.commands.solve.fresh.Origin.job.work
-    ):
+    def interrupt_at_row_20(self, rows, first, start_until, work=SolveJob.work):
         if first == 20:
             raise KeyboardInterrupt
         return work(self, rows, first, start_until)
