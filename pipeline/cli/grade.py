@@ -1,13 +1,12 @@
 """`knightshift grade`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from pipeline.cli import options
-from pipeline.commands.grade.grading import NOT_FOR_GRADING, GradeSettings, GradeSummary, grade
-from pipeline.terminal import plain, print_json
+from pipeline.cli.summaries import print_summary
+from pipeline.commands.grade.grading import NOT_FOR_GRADING, GradeSettings, grade
 
 
 @click.command()
@@ -26,28 +25,4 @@ def command(inputs: tuple[str, ...], output: str, as_json: bool, **given: Any) -
     """
     with options.resumable():
         summary = grade(inputs, output, progress=True, **given)
-    if as_json:
-        print_json(summary.as_dict())
-        return
-    for line in _by_length(summary):
-        click.echo(line)
-    click.echo(f"\nOptimum   from the {summary.optimum_from} ({summary.goal})")
-    click.echo(f"Results   {plain(summary.results)}")
-
-
-def _by_length(summary: GradeSummary) -> Iterator[str]:
-    shown = [name for name, count in summary.verdicts.items() if count or name == "optimal"]
-    groups = {str(length): counts for length, counts in summary.by_length.items()}
-    unknown = {
-        name: count - sum(counts[name] for counts in groups.values())
-        for name, count in summary.verdicts.items()
-    }
-    groups |= {"unknown": unknown} if any(unknown.values()) else {}
-    lines = [["length", "answers", *shown, "% optimal"]]
-    for label, counts in (groups | {"all": summary.verdicts}).items():
-        total = sum(counts.values())
-        share = f"{100 * counts['optimal'] / total:.1f}" if total else "-"
-        lines.append([label, f"{total:,}", *(f"{counts[name]:,}" for name in shown), share])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for cells in lines:
-        yield "  ".join(map(str.rjust, cells, widths))
+    print_summary(summary, as_json)

@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.execution.tables import exact_table
 from pipeline.settings.options import ConfigPath, Options, option
 from pipeline.settings.search import puzzle_of
+from pipeline.terminal.tables import text_table
 from solver.sampling import numbered_boards, numbers_in
 
 _BAR_WIDTH = 40
@@ -35,19 +36,18 @@ class Census:
 
     def __str__(self) -> str:
         most = max(self.lengths.values())
-        width = max(len(f"{most:,}"), len("Boards"))
-        lines = [f"Length  {'Boards':>{width}}"]
-        for length, count in self.lengths.items():
-            bar = "#" * round(_BAR_WIDTH * count / most)
-            lines.append(f"{length:>6}  {count:>{width},}  {bar}".rstrip())
-        lines += [
-            "",
-            f"Boards       {self.boards:,} ({self.goal})",
-            f"Solvable     {self.solvable:,}, in {self.mean_length:.2f} moves on average",
-            f"Unreachable  {self.unreachable:,}",
-            f"Hardest      {self.lengths[self.longest]:,} at {self.longest} moves",
+        counts = [
+            (str(length), f"{count:,}", "#" * round(_BAR_WIDTH * count / most))
+            for length, count in self.lengths.items()
         ]
-        return "\n".join([*lines, *(f"  {board}" for board in self.hardest)])
+        facts = {
+            "Boards": f"{self.boards:,} ({self.goal})",
+            "Solvable": f"{self.solvable:,}, in {self.mean_length:.2f} moves on average",
+            "Unreachable": f"{self.unreachable:,}",
+            "Hardest": f"{self.lengths[self.longest]:,} at {self.longest} moves",
+        }
+        tables = text_table(counts, ["Length", "Boards", ""], left=[2]), text_table(facts.items())
+        return "\n  ".join(["\n\n".join(tables), *self.hardest])
 
 
 def census(goal: str | None = None, *, config: ConfigPath | None = None, **options: Any) -> Census:

@@ -16,16 +16,16 @@ from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import puzzle_of
+from pipeline.store.layout import CARD, DATA
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import notify, plain
+from pipeline.terminal.tables import text_table
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
 from solver.settings import SearchSettings
 from solver.version import SEARCH_VERSION
-
-_DATA, _CARD = "data", "README.md"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class DatasetSummary:
         if self.null_labels:
             lines["Null"] = ", ".join(f"{n:,} of {name}" for name, n in self.null_labels.items())
         lines["Dataset"] = plain(self.output)
-        return "\n".join(f"{name:<10}{text}" for name, text in lines.items())
+        return text_table(lines.items())
 
 
 def dataset(
@@ -81,15 +81,15 @@ def dataset(
         kind="dataset", goal=puzzle.goal, settings=identity, search_version=SEARCH_VERSION
     )
     folder = OutputFolder(
-        location, manifest, fixed=identity, entries=(_DATA, _CARD), overwrite=overwrite
+        location, manifest, fixed=identity, entries=(DATA, CARD), overwrite=overwrite
     )
     with Runtime(settings, progress=progress) as runtime:
         runtime.check_usable(0)
         with folder:
-            if not (folder.was_complete and is_whole(location / _DATA, folder.manifest.rows)):
+            if not (folder.was_complete and is_whole(location / DATA, folder.manifest.rows)):
                 _build(puzzle, settings, folder, runtime)
-            if not (folder.was_complete and (location / _CARD).exists()):
-                (location / _CARD).write_bytes(write_card(folder.manifest).encode())
+            if not (folder.was_complete and (location / CARD).exists()):
+                (location / CARD).write_bytes(write_card(folder.manifest).encode())
             folder.finish(folder.manifest.totals)
     totals = folder.manifest.totals
     return DatasetSummary(
@@ -108,7 +108,7 @@ def _build(
     puzzle: Puzzle, settings: DatasetSettings, folder: OutputFolder, runtime: Runtime
 ) -> None:
     if folder.was_complete:
-        notify(f"{folder.location / _DATA} is damaged or incomplete, and is made again.")
+        notify(f"{folder.location / DATA} is damaged or incomplete, and is made again.")
     table = runtime.table(puzzle) if SearchSettings().heuristic_for(puzzle) == EXACT else None
     if table:
         choice = choose_from_table(table, settings)
@@ -124,7 +124,7 @@ def _build(
     }
     labelled = folder.staging / "labelled"
     folder.fill(labelled, runtime, LabelJob(puzzle, settings, table), chosen)
-    folder.manifest.totals = publish(puzzle, labelled, folder.location / _DATA)
+    folder.manifest.totals = publish(puzzle, labelled, folder.location / DATA)
 
 
 def _in_order(choice: Choice, settings: DatasetSettings) -> Chosen:

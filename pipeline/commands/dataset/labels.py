@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from pipeline.commands.dataset.settings import DatasetSettings
 from pipeline.execution.job import Batch, Job
-from pipeline.inputs import GOAL_KEY
+from pipeline.inputs import GOAL_KEY, decode_boards
 from pipeline.inputs.buffers import row_strings, strings
-from solver.board.notation import Bytes, format_boards, parse_boards
+from solver.board.notation import format_boards
 from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import canonical
 from solver.counting import count_solutions, judge_by_search, judge_by_table
@@ -44,10 +44,6 @@ _BOARDS_AT_ONCE = 256  # where a table makes each one quick
 def dataset_schema(puzzle: Puzzle, effort: bool) -> pa.Schema:
     kinds = {name: kind for name, (kind, _) in COLUMNS.items() if effort or name != "search_effort"}
     return pa.schema(kinds, {GOAL_KEY: puzzle.goal})
-
-
-def parse_rows(puzzle: Puzzle, texts: Bytes) -> Boards:
-    return parse_boards(puzzle, np.arange(len(texts) + 1) * len(puzzle.goal), texts.ravel())[0]
 
 
 @dataclass(frozen=True)
@@ -103,7 +99,7 @@ class LabelJob(Job):
         solved = self._solver.solve(boards, lengths.astype(np.int32))
         counts, first_moves = count_solutions(puzzle, boards, lengths, self._judge, self._budget)
         texts = format_boards(puzzle, boards)
-        least = canonical(puzzle, texts)
+        least = row_strings(canonical(puzzle, texts))
         tiers = np.searchsorted(list(TIERS.values()), lengths, side="right") - 1
         columns = {
             "board": row_strings(texts),
@@ -114,18 +110,18 @@ class LabelJob(Job):
             "misplaced": estimates("misplaced", puzzle, boards),
             "flow_estimate": estimates("flow", puzzle, boards),
             "tier": pa.array(list(TIERS)).take(tiers),
-            "canonical": row_strings(least),
-            "split": self._splits.assign(row_strings(least).to_pylist()),
+            "canonical": least,
+            "split": self._splits.assign(least.to_pylist()),
         }
         if self._has_effort:
-            columns["search_effort"] = self._effort(parse_rows(puzzle, least))
+            columns["search_effort"] = self._effort(least)
         return pa.table(columns, schema=self.schema)
 
     def _named(self, moves: list[int]) -> list[str]:
         name = self._puzzle.square_name
         return sorted(name(move >> 6) + name(move & 63) for move in moves)
 
-    def _effort(self, boards: Boards) -> pa.Array:
+    def _effort(self, texts: pa.Array) -> pa.Array:
         self._flow.limit(None, self._budget)
-        results = self._flow.solve(boards)
+        results = self._flow.solve(decode_boards(self._puzzle, texts).boards)
         return pa.array(results.nodes_expanded, mask=results.status != Status.SOLVED)

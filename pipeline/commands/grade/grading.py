@@ -1,7 +1,7 @@
 """`grade`: a verdict on each of someone else's solutions."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from pyarrow import types
 
 from pipeline.commands.grade.answers import GRADE_SCHEMA, VERDICTS, holds_moves
 from pipeline.commands.grade.job import GradeJob
-from pipeline.commands.solve.running import RESULTS, task_timeout
+from pipeline.commands.solve.running import task_timeout
 from pipeline.errors import UsageError
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import Runtime
@@ -18,10 +18,13 @@ from pipeline.inputs.columns import find_column, list_names
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath, flag, option
 from pipeline.settings.search import SEARCH_SETTINGS, Settings
+from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.schema import with_input_columns
+from pipeline.terminal import plain
+from pipeline.terminal.tables import text_table
 from solver.heuristics import EXACT
 from solver.version import SEARCH_VERSION
 
@@ -65,6 +68,20 @@ class GradeSummary:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __str__(self) -> str:
+        shown = [name for name, count in self.verdicts.items() if count or name == "optimal"]
+        groups = {str(length): Counter(counts) for length, counts in self.by_length.items()}
+        if unknown := Counter(self.verdicts) - sum(groups.values(), Counter()):
+            groups["unknown"] = unknown
+        rows = []
+        for label, counts in (groups | {"all": Counter(self.verdicts)}).items():
+            share = f"{100 * counts['optimal'] / counts.total():.1f}" if counts.total() else "-"
+            rows.append([label, f"{counts.total():,}", *(f"{counts[v]:,}" for v in shown), share])
+        return (
+            f"{text_table(rows, ['length', 'answers', *shown, '% optimal'])}\n\n"
+            f"Optimum   from the {self.optimum_from} ({self.goal})\nResults   {plain(self.results)}"
+        )
 
 
 def grade(

@@ -12,6 +12,7 @@ from pipeline.commands.grade.answers import Answers, Optima, graded, read_answer
 from pipeline.commands.replay import Outcome
 from pipeline.execution.job import Batch, Job, Totals, Verdict
 from pipeline.inputs import decode_boards
+from solver.board.moves import as_keys
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
 from solver.results import UNKNOWN
@@ -44,13 +45,9 @@ class GradeJob(Job):
         answers, optima = self._read(rows)
         done = 0
         for until in self._search(answers, optima, start_until):
-            if until == done:
-                yield Batch(0)
-            else:
-                yield Batch(
-                    until - done, self._rows(rows, answers, optima, slice(done, until), first)
-                )
-            done = until
+            settled = slice(done, done := until)
+            table = self._rows(rows, answers, optima, settled, first)
+            yield Batch(len(table), table)
 
     def give_up(self, rows: pa.Table, first: int, verdict: Verdict) -> pa.Table:
         """The moves can still be judged, though not against the optimum."""
@@ -81,9 +78,8 @@ class GradeJob(Job):
             labels = _whole_numbers(rows[self.length_column])
             # An answer refutes a label that is longer than it, or of the other parity.
             excess = answers.played.length - labels
-            refuted = (answers.played.outcome == Outcome.AT_GOAL) & (
-                (excess < 0) | (excess % 2 > 0)
-            )
+            at_goal = answers.played.outcome == Outcome.AT_GOAL
+            refuted = at_goal & ((excess < 0) | (excess % 2 > 0))
             lengths = np.where(boards.valid & ~refuted, labels, lengths)
         return answers, Optima(lengths, np.full(len(rows), UNKNOWN, np.int32))
 
@@ -95,21 +91,14 @@ class GradeJob(Job):
             yield size
             return
         # Many answers to one board cost one search.
-        _, firsts, twins = np.unique(
-            boards[open_rows], axis=0, return_index=True, return_inverse=True
-        )
-        original = np.arange(size)
-        original[open_rows] = open_rows[firsts[twins.reshape(-1)]]
-        to_search = np.sort(open_rows[firsts])
+        _, firsts, twins = np.unique(as_keys(boards[open_rows]), True, True)
+        originals, to_search = open_rows[firsts[twins]], np.sort(open_rows[firsts])
         self._searcher = self._searcher or Searcher(self.puzzle, self.search)
         for results in self._searcher.stream(boards[to_search], None, start_until):
             searched, to_search = np.split(to_search, [len(results)])
-            if len(searched):
-                for column, found in zip(
-                    optima, (results.length, results.lower_bound), strict=True
-                ):
-                    column[searched] = found
-                    column[:] = column[original]
+            for column, found in zip(optima, (results.length, results.lower_bound), strict=True):
+                column[searched] = found
+                column[open_rows] = column[originals]
             yield int(to_search[0]) if len(to_search) else size
 
 
