@@ -40,14 +40,15 @@ class Census:
             (str(length), f"{count:,}", "#" * round(_BAR_WIDTH * count / most))
             for length, count in self.lengths.items()
         ]
-        facts = {
-            "Boards": f"{self.boards:,} ({self.goal})",
-            "Solvable": f"{self.solvable:,}, in {self.mean_length:.2f} moves on average",
-            "Unreachable": f"{self.unreachable:,}",
-            "Hardest": f"{self.lengths[self.longest]:,} at {self.longest} moves",
-        }
-        tables = text_table(counts, ["Length", "Boards", ""], left=[2]), text_table(facts.items())
-        return "\n  ".join(["\n\n".join(tables), *self.hardest])
+        lines = [
+            text_table(["Length", "Boards", ""], counts, left=[""]),
+            "",
+            f"Boards       {self.boards:,} ({self.goal})",
+            f"Solvable     {self.solvable:,}, in {self.mean_length:.2f} moves on average",
+            f"Unreachable  {self.unreachable:,}",
+            f"Hardest      {self.lengths[self.longest]:,} at {self.longest} moves",
+        ]
+        return "\n".join([*lines, *(f"  {board}" for board in self.hardest)])
 
 
 def census(goal: str | None = None, *, config: ConfigPath | None = None, **options: Any) -> Census:

@@ -21,7 +21,6 @@ from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import notify, plain
-from pipeline.terminal.tables import text_table
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
 from solver.settings import SearchSettings
@@ -58,7 +57,7 @@ class DatasetSummary:
         if self.null_labels:
             lines["Null"] = ", ".join(f"{n:,} of {name}" for name, n in self.null_labels.items())
         lines["Dataset"] = plain(self.output)
-        return text_table(lines.items())
+        return "\n".join(f"{name:<10}{text}" for name, text in lines.items())
 
 
 def dataset(

@@ -79,7 +79,7 @@ class GradeSummary:
             share = f"{100 * counts['optimal'] / counts.total():.1f}" if counts.total() else "-"
             rows.append([label, f"{counts.total():,}", *(f"{counts[v]:,}" for v in shown), share])
         return (
-            f"{text_table(rows, ['length', 'answers', *shown, '% optimal'])}\n\n"
+            f"{text_table(['length', 'answers', *shown, '% optimal'], rows)}\n\n"
             f"Optimum   from the {self.optimum_from} ({self.goal})\nResults   {plain(self.results)}"
         )
 

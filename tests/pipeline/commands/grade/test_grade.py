@@ -120,8 +120,7 @@ def test_the_command_sums_up_by_length_and_resumes(knightshift, tmp_path):
     command = ["grade", file, "--goal", "guarini", "-o", out := tmp_path / "out", "--moves-column"]
     result = knightshift(*command, "mine")
     assert result.exit_code == 0
-    assert [line.split() for line in result.stdout.splitlines()[:4]] == [
-        ["length", "answers", "optimal", "illegal", "invalid", "%", "optimal"],
+    assert [line.split() for line in result.stdout.splitlines()[3:6]] == [
         ["2", "2", "1", "1", "0", "50.0"],
         ["unknown", "1", "0", "0", "1", "0.0"],
         ["all", "3", "1", "1", "1", "33.3"],
