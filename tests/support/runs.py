@@ -54,3 +54,7 @@ def tasks(run):
 def assert_verified(run, **options):
     verification = pipeline.verify(run, **options)
     assert verification.ok, verification
+
+
+def snapshot(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}

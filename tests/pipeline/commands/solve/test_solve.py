@@ -16,7 +16,7 @@ from pipeline import UsageError
 from pipeline.commands.solve.search_job import SolveJob
 from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from tests.support import runs
-from tests.support.runs import CLASSIC_GOAL
+from tests.support.runs import CLASSIC_GOAL, snapshot
 
 
 def solve(*arguments, **options):
@@ -173,10 +173,6 @@ def test_a_run_of_the_first_format_still_opens(tmp_path, knightshift):
     summary = pipeline.retry(run, tmp_path / "new", in_process=True)
     assert (summary.statuses["solved"], summary.statuses["invalid"]) == (11, 1)
     runs.assert_verified(tmp_path / "new", optimal=True)
-
-
-def snapshot(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def test_a_finished_run_is_left_as_it_is_without_starting_ray(run, boards, monkeypatch):
