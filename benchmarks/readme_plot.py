@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.commands.bench.comparison import compare
+from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.report import charts, drawing
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
@@ -17,11 +17,8 @@ WIDTH = 7.0  # inches
 
 def effort_plot(benchmark: Path) -> str:
     folder = Location.of(benchmark)
-    comparison = compare(folder, read_manifest(folder, "benchmark"))
-    efforts = {
-        comparison.label(side): comparison.typical(side).common.nodes_by_length
-        for side in comparison.sides
-    }
+    sides = Comparison(folder, read_manifest(folder, "benchmark")).typical()
+    efforts = {label: each.scan.common.nodes_by_length for label, each in sides.items()}
     return drawing.svg(charts.effort_chart(efforts, "the boards that every cell solved"), WIDTH)
 
 

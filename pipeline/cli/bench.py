@@ -4,10 +4,11 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.report import html_option, print_report
-from pipeline.commands.bench import bench
 from pipeline.commands.bench.agreement import Disagreement
-from pipeline.commands.bench.grid import Grid, load_settings
-from pipeline.commands.report.reports import page_location
+from pipeline.commands.bench.cells import BenchSettings, load_settings
+from pipeline.commands.bench.running import compare
+from pipeline.commands.report.benchmark import describe_benchmark
+from pipeline.commands.report.reports import page_location, publish
 from pipeline.errors import KnightshiftError
 from pipeline.settings.search import Settings
 
@@ -15,8 +16,8 @@ from pipeline.settings.search import Settings
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.output_option()
-@options.settings_options(Grid)
-@options.settings_options(Settings, without=Grid.declared())
+@options.settings_options(BenchSettings)
+@options.settings_options(Settings, without=BenchSettings.declared())
 @options.config_option
 @options.overwrite_option
 @html_option
@@ -28,16 +29,16 @@ def command(
 
     Each combination of --heuristic, --memory, --pruning and --workers is a cell: an ordinary run.
     """
-    _, shared = load_settings(given["config"], {"s3_endpoint": given["s3_endpoint"]})
-    if html is not None:  # a bad name should not come to light an hour later
-        page_location(html, shared.s3_endpoint)
+    config, overwrite = given.pop("config"), given.pop("overwrite")
+    varied, shared = load_settings(config, given)
+    page = page_location(html, shared.s3_endpoint)  # a bad name should not show an hour later
     try:
         with options.resumable():
-            summary = bench(inputs, output, progress=True, **given)
+            comparison = compare(inputs, output, varied, shared, overwrite, progress=True)
     except Disagreement as error:
         raise KnightshiftError(str(error)) from None  # without the advice to resume
-    print_report(output, html, shared.s3_endpoint, as_json)
-    if crashed := [cell["cell"] for cell in summary.cells if cell["errors"]]:
+    print_report(publish(describe_benchmark(comparison), page), html, as_json)
+    if crashed := [each.cell.name for each in comparison.measured if each.row["errors"]]:
         raise KnightshiftError(
             f"boards kept crashing a worker in {', '.join(crashed)}; see the rows with the status "
             "error there"

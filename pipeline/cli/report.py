@@ -2,7 +2,7 @@ import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import print_summary
-from pipeline.commands.report import report
+from pipeline.commands.report import Report, report
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.terminal import notify
 
@@ -18,11 +18,10 @@ html_option = click.option(
 @options.json_option
 def command(folder: str, html: str | None, s3_endpoint: str | None, as_json: bool) -> None:
     """Summarise a run, a dataset or a benchmark, finished or not."""
-    print_report(folder, html, s3_endpoint, as_json)
+    print_report(report(folder, html=html, s3_endpoint=s3_endpoint), html, as_json)
 
 
-def print_report(folder: str, html: str | None, s3_endpoint: str | None, as_json: bool) -> None:
-    found = report(folder, html=html, s3_endpoint=s3_endpoint)
+def print_report(found: Report, html: str | None, as_json: bool) -> None:
     print_summary(found, as_json)
     if html is not None:
         notify(f"Wrote {html}")

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 
-from pipeline.commands.bench.grid import CELLS, planned_cells
-from pipeline.commands.bench.summary import SUMMARY
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.commands.bench.cells import planned_cells
+from pipeline.commands.bench.summary import SUMMARY_SCHEMA, BenchSummary
 from pipeline.errors import UsageError
+from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
+from pipeline.store.parts import GOAL_KEY
 
 LIMITS = ("timeout", "max_length", "max_nodes")
 
@@ -16,7 +21,7 @@ class BenchmarkFolder(OutputFolder):
     def __init__(
         self, location: Location, manifest: Manifest, overwrite: bool, reads: Iterable[Location]
     ) -> None:
-        entries = (CELLS, SUMMARY)
+        entries = (layout.CELLS, layout.SUMMARY)
         super().__init__(
             location, manifest, fixed=LIMITS, entries=entries, overwrite=overwrite, reads=reads
         )
@@ -26,7 +31,15 @@ class BenchmarkFolder(OutputFolder):
         """The benchmark is unfinished again, and an old summary must not pass for its result."""
         self.manifest.settings = self._settings
         self._reopen()
-        (self.location / SUMMARY).remove()
+        (self.location / layout.SUMMARY).remove()
+
+    def conclude(self, summary: BenchSummary) -> None:
+        if not (self.location / layout.SUMMARY).exists() or not self.was_complete:
+            schema = SUMMARY_SCHEMA.with_metadata({GOAL_KEY: self.manifest.goal})
+            sink = pa.BufferOutputStream()
+            pq.write_table(pa.Table.from_pylist(summary.cells, schema), sink)
+            (self.location / layout.SUMMARY).write_bytes(sink.getvalue())
+        self.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
 
     def _go_on_from(self, earlier: Manifest) -> None:
         kept = {cell.name for cell in planned_cells(self.manifest)}

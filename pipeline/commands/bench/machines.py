@@ -1,24 +1,26 @@
 """The hardware that a benchmark ran on."""
 
-import os
 import platform
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-Machine = dict[str, Any]
+import psutil
+import pyarrow.compute as pc
 
-ANSWER_SECONDS = 30
+from pipeline.commands.measures.worker_time import load_tasks
+from pipeline.store.locations import Location
+from pipeline.store.manifest import read_manifest
+from solver.host import machine_memory
+
+Machine = dict[str, Any]
 
 
 def this_machine() -> Machine:
     return {
         "cpu": _cpu_model(),
-        "cpus": len(os.sched_getaffinity(0))
-        if hasattr(os, "sched_getaffinity")
-        else os.cpu_count(),
-        "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30),
+        "cpus": len(psutil.Process().cpu_affinity()) if psutil.LINUX else psutil.cpu_count(),
+        "memory_gib": round(machine_memory() / 2**30),
         "system": f"{platform.system()} {platform.machine()}",
     }
 
@@ -31,23 +33,17 @@ def _cpu_model() -> str:
     return platform.processor() or platform.machine()
 
 
-def cluster_machines(nodes: Iterable[str]) -> dict[str, Machine]:
-    """Asks each node of the Ray cluster that is connected. One that has gone is left out."""
-    import ray
-    from ray.exceptions import RayError
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+def record_machines(run: Location, known: dict[str, Machine]) -> None:
+    """Add the nodes that worked in the run's last session, by their ids."""
+    last = read_manifest(run).sessions[-1]
+    tasks = load_tasks(run).filter(pc.field("submitted") >= last.started)
+    nodes = set(tasks["node"].drop_null().to_pylist()) - set(known)
+    if last.mode != "cluster":
+        known.update(dict.fromkeys(nodes, this_machine()))
+    elif nodes:
+        from pipeline.execution.ray.asking import ask_nodes  # Ray is slow to import
 
-    ask = ray.remote(num_cpus=0, max_retries=0)(this_machine)
-    asked = {
-        ask.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, False)).remote(): node
-        for node in nodes
-    }
-    answers, _ = ray.wait(list(asked), num_returns=len(asked), timeout=ANSWER_SECONDS)
-    machines = {}
-    for answer in answers:
-        with suppress(RayError):
-            machines[asked[answer]] = ray.get(answer)
-    return machines
+        known.update(ask_nodes(this_machine, nodes))
 
 
 def describe(machine: Machine) -> str:

@@ -1,29 +1,22 @@
 """The figures of one finished cell."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.commands.bench.agreement import numbered
-from pipeline.commands.bench.grid import Cell
+from pipeline.commands.bench.cells import Cell
 from pipeline.commands.bench.machines import Machine, describe
-from pipeline.commands.measures.distribution import Distribution
-from pipeline.commands.measures.effort import SHORTEST_SECONDS, Effort
-from pipeline.commands.measures.worker_time import (
-    Stint,
-    load_tasks,
-    stints,
-    time_shares,
-    timed_rows,
-)
+from pipeline.commands.measures.columns import Figures
+from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.run_scan import RunScan
+from pipeline.commands.measures.worker_time import Stint, load_tasks, stints, time_shares
+from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, find_manifest
 from pipeline.store.parts import list_parts, tile
-
-Row = dict[str, Any]
 
 _TIMED_APART = ("startup_seconds", "table_seconds", "warm_up_seconds")
 _LOSSES = {"crashed", "node_lost", "abandoned"}
@@ -31,21 +24,16 @@ _LOSSES = {"crashed", "node_lost", "abandoned"}
 
 class Measured(NamedTuple):
     cell: Cell
-    row: Row  # of summary.parquet
-    common: Effort  # on the boards that every cell solved
-    solve_times: Distribution  # of all the boards that this cell solved
+    row: Figures  # of summary.parquet
+    scan: RunScan  # whose common boards are those that every cell solved
     work: list[Stint]
-
-
-def ratio(amount: float | None, per: float | None) -> float | None:
-    return amount / per if amount is not None and per else None
 
 
 def finished_run(folder: Location) -> Manifest | None:
     run = find_manifest(folder)
     if run is None or not run.complete or not run.sessions:
         return None
-    return run if tile(list_parts(folder / "results"), run.rows or 0) else None
+    return run if tile(list_parts(folder / layout.RESULTS), run.rows or 0) else None
 
 
 def measure(
@@ -55,31 +43,25 @@ def measure(
     solved_by_all: NDArray[np.bool_],
     machines: Mapping[str, Machine],
 ) -> Measured:
-    common, solve_times = Effort(), Distribution(SHORTEST_SECONDS)
-    solved = errors = nodes = 0
-    for rows, chunk in numbered(folder, Effort.COLUMNS):
-        is_solved = chunk.holds("status", "solved")
-        common.add(chunk, solved_by_all[rows])
-        solve_times.add(chunk.numbers("seconds")[is_solved])
-        solved += int(is_solved.sum())
-        errors += int(chunk.holds("status", "error").sum())
-        nodes += int(np.nansum(chunk.numbers("nodes_expanded")))
+    scan = RunScan(folder, solved_by_all)
+    solved, nodes = scan.statuses["solved"], int(scan.sums["nodes_expanded"])
     tasks = load_tasks(folder)
     work = stints(tasks, run.sessions)
     # A driver that was killed may have left no record of how long its rows took.
-    seconds = sum(stint.seconds for stint in work) if timed_rows(work) >= (run.rows or 0) else None
+    timed = sum(stint.rows for stint in work) >= (run.rows or 0)
+    seconds = sum(stint.seconds for stint in work) if timed else None
     used = {describe(machines[n]) for n in tasks["node"].unique().to_pylist() if n in machines}
+    costs = scan.common.figures()
     row = {
         "cell": cell.name,
         **cell.side._asdict(),
         **_conditions(cell, run, tasks),
         "boards": run.rows,
         "solved": solved,
-        "errors": errors,
+        "errors": scan.statuses["error"],
         "coverage": ratio(solved, run.rows),
         "common_boards": int(solved_by_all.sum()),
-        **{f"nodes_{name}": value for name, value in common.nodes.figures().items()},
-        **{f"seconds_{name}": value for name, value in common.seconds.figures().items()},
+        **{f"{cost}_{name}": n for cost, own in costs.items() for name, n in own.items()},
         "nodes_expanded": nodes,
         **{name: sum(getattr(each, name) for each in run.sessions) for name in _TIMED_APART},
         "work_seconds": seconds,
@@ -88,10 +70,10 @@ def measure(
         **{f"share_{name}": share for name, share in time_shares(work).items()},
         "hardware": "; ".join(sorted(used)) or None,
     }
-    return Measured(cell, row, common, solve_times, work)
+    return Measured(cell, row, scan, work)
 
 
-def _conditions(cell: Cell, run: Manifest, tasks: pa.Table) -> Row:
+def _conditions(cell: Cell, run: Manifest, tasks: pa.Table) -> Figures:
     lost_a_worker = not _LOSSES.isdisjoint(tasks["outcome"].unique().to_pylist())
     used = max(session.workers for session in run.sessions)
     return {

@@ -1,17 +1,12 @@
 """What a benchmark found: summary.parquet, with one row for each cell, and what `bench` returns."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipeline.commands.measures.worker_time import SHARES
-from pipeline.inputs import GOAL_KEY
-from pipeline.store.locations import Location
 
-SUMMARY = "summary.parquet"
 STATISTICS = ("mean", "geomean", "median", "p95", "max")
 COSTS = tuple(f"{cost}_{name}" for cost in ("nodes", "seconds") for name in STATISTICS)
 
@@ -70,10 +65,3 @@ class BenchSummary:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def write_summary(folder: Location, goal: str, rows: Sequence[dict[str, Any]]) -> None:
-    schema = SUMMARY_SCHEMA.with_metadata({GOAL_KEY: goal.encode()})
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_pylist(rows, schema), sink)
-    (folder / SUMMARY).write_bytes(sink.getvalue())

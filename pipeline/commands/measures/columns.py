@@ -1,22 +1,24 @@
 """Reads a few columns of many Parquet files, a batch at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from pipeline.commands.measures.distribution import Floats
-from pipeline.errors import UsageError
-from pipeline.inputs.parquet import open_parquet, stream_row_groups
+from pipeline.store import layout
 from pipeline.store.locations import Location
+from pipeline.store.parts import list_parts
+from pipeline.store.reader import read_rows
+from pipeline.store.schema import RESULT_SCHEMA
+
+Figures = dict[str, Any]
 
 
-class Place(NamedTuple):
+class Bookmark(NamedTuple):
     """Where a row lies."""
 
     file: Location
@@ -24,11 +26,21 @@ class Place(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    start: Place
+    file: Location
+    offsets: NDArray[np.intp]  # of its rows in the file
     batch: pa.RecordBatch
 
-    def place(self, index: int) -> Place:
-        return Place(self.start.file, self.start.offset + int(index))
+    def marks(self, positions: NDArray[np.intp] | slice) -> list[Bookmark]:
+        return [Bookmark(self.file, offset) for offset in self.offsets[positions].tolist()]
+
+    def where(self, wanted: NDArray[np.bool_]) -> "Chunk":
+        if wanted.all():
+            return self
+        return Chunk(self.file, self.offsets[wanted], self.batch.filter(wanted))
+
+    def by(self, column: str) -> Iterator[tuple[Any, "Chunk"]]:
+        """The rows of each value."""
+        return ((value, self.where(self.holds(column, value))) for value in self.counts(column))
 
     def numbers(self, column: str) -> Floats:
         """With NaN for null."""
@@ -43,41 +55,28 @@ class Chunk(NamedTuple):
         return {each["values"]: each["counts"] for each in counted}
 
 
-@contextmanager
-def _opened(location: Location, columns: Sequence[str]) -> Iterator[pq.ParquetFile]:
-    try:
-        with open_parquet(location) as file:
-            if missing := [name for name in columns if name not in file.schema_arrow.names]:
-                raise UsageError(f"{location} is damaged: it has no column {missing[0]}")
-            yield file
-    except (pa.ArrowException, OSError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise UsageError(f"cannot read {location}: {cause}") from None
-
-
-def column_names(location: Location) -> list[str]:
-    with _opened(location, ()) as file:
-        return list(file.schema_arrow.names)
-
-
-def stream(files: Iterable[Location], columns: Sequence[str]) -> Iterator[Chunk]:
+def stream(
+    files: Iterable[Location], columns: Sequence[str], own: pa.Schema = RESULT_SCHEMA
+) -> Iterator[Chunk]:
     for location in files:
-        with _opened(location, columns) as file:
-            offset = 0
-            for batch in stream_row_groups(file, range(file.num_row_groups), columns):
-                yield Chunk(Place(location, offset), batch)
-                offset += len(batch)
+        offset = 0
+        for batch in read_rows(location, own, columns):
+            yield Chunk(location, np.arange(offset, offset + len(batch)), batch)
+            offset += len(batch)
 
 
-def fetch(places: Sequence[Place], columns: Sequence[str]) -> list[dict[str, Any]]:
-    """A few rows, in the order asked for. Each file is read once, and no further than needed."""
-    rows: dict[Place, dict[str, Any]] = {}
-    for file in {place.file for place in places}:
-        wanted = {place.offset for place in places if place.file == file}
-        for (_, first), batch in stream([file], columns):
-            for offset in [each for each in wanted if each < first + len(batch)]:
-                rows[Place(file, offset)] = batch.slice(offset - first, 1).to_pylist()[0]
-                wanted.remove(offset)
-            if not wanted:
-                break
-    return [rows[place] for place in places]
+def fetch(
+    marks: Sequence[Bookmark], columns: Sequence[str], own: pa.Schema = RESULT_SCHEMA
+) -> list[Figures]:
+    """A few rows, in the order asked for. Each file is read once."""
+    rows: dict[Bookmark, Figures] = {}
+    for chunk in stream({mark.file for mark in marks}, columns, own):
+        wanted = chunk.where(
+            np.isin(chunk.offsets, [at for file, at in marks if file == chunk.file])
+        )
+        rows.update(zip(wanted.marks(slice(None)), wanted.batch.to_pylist(), strict=True))
+    return [rows[mark] for mark in marks]
+
+
+def result_files(folder: Location) -> list[Location]:
+    return [part.location for part in list_parts(folder / layout.RESULTS)]

@@ -11,6 +11,10 @@ _DROPPED_BITS = 41  # of a float's 52, so that rounding moves a value by under 0
 Floats = NDArray[np.float64]
 
 
+def ratio(amount: float | None, per: float | None) -> float | None:
+    return amount / per if amount is not None and per else None
+
+
 def _rounded(values: Floats) -> Floats:
     bits = values.view(np.int64) + (1 << _DROPPED_BITS - 1)
     return (bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)
@@ -65,7 +69,7 @@ class Distribution:
     def figures(self) -> dict[str, float | None]:
         known = self.count > 0
         return {
-            "mean": self._sum / self.count if known else None,
+            "mean": ratio(self._sum, self.count),
             "geomean": math.exp(self._log_sum / self.count) if known else None,
             "median": self.quantile(0.5),
             "p95": self.quantile(0.95),
@@ -88,20 +92,13 @@ class Distribution:
         self._counts = np.bincount(places, counts).astype(np.int64)
 
 
-class ByLength:
+class ByLength(dict[int, Distribution]):
     """A distribution for each optimal length."""
-
-    def __init__(self) -> None:
-        self._groups: dict[int, Distribution] = {}
 
     def add(self, lengths: Floats, values: Floats) -> None:
         known = np.isfinite(lengths) & np.isfinite(values)
         lengths, values = lengths[known].astype(np.uint16), values[known]
         order = lengths.argsort(kind="stable")  # a radix sort, for so small a type
-        counts = np.bincount(lengths)
-        for length, group in enumerate(np.split(values[order], counts.cumsum()[:-1])):
+        for length, group in enumerate(np.split(values[order], np.bincount(lengths).cumsum())):
             if len(group):
-                self._groups.setdefault(length, Distribution()).add(group)
-
-    def items(self) -> list[tuple[int, Distribution]]:
-        return sorted(self._groups.items())
+                self.setdefault(length, Distribution()).add(group)

@@ -2,27 +2,25 @@
 
 import numpy as np
 
-from pipeline.commands.measures.columns import Chunk, Place
-from pipeline.commands.measures.distribution import Floats
+from pipeline.commands.measures.columns import Bookmark, Chunk
 
 LISTED = 10
 
 
 class Leaders:
-    """Ranks by a score, then by a tie-break, then by who came first. A NaN score is out."""
+    """Ranks by one column, then by another, then by who came first. A null score is out."""
 
     def __init__(self) -> None:
-        self._best: list[tuple[float, float, Place]] = []
+        self._best: list[tuple[float, float, Bookmark]] = []
 
-    def add(self, chunk: Chunk, scores: Floats, tie_breaks: Floats) -> None:
+    def add(self, chunk: Chunk, score: str, tie_break: str) -> None:
         least = self._best[-1][0] if len(self._best) == LISTED else -np.inf
-        rivals = np.flatnonzero(scores >= least)
-        scores, tie_breaks = scores[rivals], np.nan_to_num(tie_breaks[rivals])
-        for at in np.lexsort((-tie_breaks, -scores))[:LISTED]:
-            self._best.append((scores[at], tie_breaks[at], chunk.place(rivals[at])))
-        self._best.sort(key=lambda leader: leader[:2], reverse=True)
-        del self._best[LISTED:]
+        rivals = chunk.where(chunk.numbers(score) >= least)
+        scores, ties = rivals.numbers(score), np.nan_to_num(rivals.numbers(tie_break))
+        top = np.lexsort((-ties, -scores))[:LISTED]
+        self._best += zip(scores[top], ties[top], rivals.marks(top), strict=True)
+        self._best = sorted(self._best, key=lambda leader: leader[:2], reverse=True)[:LISTED]
 
     @property
-    def places(self) -> list[Place]:
-        return [place for _, _, place in self._best]
+    def marks(self) -> list[Bookmark]:
+        return [mark for _, _, mark in self._best]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pipeline.errors import UsageError
 from pipeline.execution.task_log import read_tasks
+from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
 
@@ -22,12 +23,16 @@ class Stint(NamedTuple):
     workers: int
     seconds: float  # from the start of the first task to the end of the last
 
+    @property
+    def rows(self) -> int:
+        return pc.sum(self.tasks["rows"]).as_py() or 0
+
 
 def load_tasks(folder: Location) -> pa.Table:
     try:
         return read_tasks(folder)
     except (pa.ArrowException, OSError) as error:
-        raise UsageError(f"cannot read {folder / 'tasks'}: {error}") from None
+        raise UsageError(f"cannot read {folder / layout.TASKS}: {error}") from None
 
 
 def stints(tasks: pa.Table, sessions: Sequence[Session]) -> list[Stint]:
@@ -42,10 +47,6 @@ def stints(tasks: pa.Table, sessions: Sequence[Session]) -> list[Stint]:
             seconds = pc.max(own["ended"]).as_py() - pc.min(own["started"]).as_py()
             found.append(Stint(own, _most_at_once(own), seconds))
     return found
-
-
-def timed_rows(work: Sequence[Stint]) -> int:
-    return sum(pc.sum(stint.tasks["rows"]).as_py() or 0 for stint in work)
 
 
 def _most_at_once(tasks: pa.Table) -> int:

@@ -1,16 +1,13 @@
 """The report on a benchmark."""
 
-from pipeline.commands.bench.comparison import Comparison, compare, is_flagged
+from pipeline.commands.bench.comparison import Comparison, is_flagged
 from pipeline.commands.bench.summary import BenchSummary
-from pipeline.commands.measures.columns import fetch, stream
-from pipeline.commands.measures.leaders import Leaders
+from pipeline.commands.measures.columns import Figures, fetch
+from pipeline.commands.measures.distribution import ratio
 from pipeline.commands.measures.worker_time import SHARES
 from pipeline.commands.report import charts, formats, shared
-from pipeline.commands.report.document import Column, Document, Record, Section, Table, text
-from pipeline.settings.search import puzzle_of
-from pipeline.store.locations import Location
+from pipeline.commands.report.document import Column, Document, Listing, Section, text
 from pipeline.store.manifest import Manifest
-from pipeline.store.parts import list_parts
 from pipeline.terminal import counted
 
 _SIDE = Column("Search", "side", text)
@@ -19,13 +16,11 @@ _SHORT_CELL_SECONDS = 1.0
 _NOTABLE_SLOWDOWN = 1.25
 
 
-def describe_benchmark(folder: Location, manifest: Manifest) -> Document:
-    comparison = compare(folder, manifest)
-    summary = comparison.summary(manifest.complete)
+def describe_benchmark(comparison: Comparison) -> Document:
+    manifest, summary = comparison.manifest, comparison.summary()
     return Document(
-        "benchmark",
-        text(folder.name),
-        puzzle_of(manifest.goal),
+        comparison.folder,
+        manifest,
         summary.as_dict(),
         _headlines(summary),
         _sections(comparison, summary) if summary.cells else [],
@@ -75,7 +70,7 @@ def _hardware(summary: BenchSummary) -> list[str]:
     return sorted({machine for machines in recorded for machine in machines.split("; ")})
 
 
-def _warnings(manifest: Manifest, summary: BenchSummary) -> list[str]:
+def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
     cells = summary.cells
     flagged = [f"{cell['cell']} ({_flags(cell)})" for cell in cells if is_flagged(cell)]
     cpus = max((each["cpus"] for each in manifest.details.get("machines", {}).values()), default=0)
@@ -83,7 +78,12 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> list[str]:
         cell for cell in cells if cell["mode"] == "local" and cell["workers_used"] > cpus > 0
     ]
     brief = [cell for cell in cells if 0 < (cell["work_seconds"] or 0) < _SHORT_CELL_SECONDS]
-    warnings = {
+    alone = {side["side"]: side["seconds_mean"] for side in summary.sides}
+    slowdown, workers = max(
+        ((ratio(r["seconds_mean"], alone[r["side"]]) or 1, r["workers"]) for r in summary.scaling),
+        default=(1, 1),
+    )
+    return {
         "This benchmark is not finished, and the figures cover only its finished cells. If it "
         "has stopped, the command that started it resumes it.": not summary.complete,
         f"Flagged: {formats.listed(flagged)}. A flagged cell counts only where it has no "
@@ -94,28 +94,14 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> list[str]:
         "The cells did not all run on one kind of machine.": len(_hardware(summary)) > 1,
         "Some cells took under a second, which is too short to judge a speed-up by. Use more "
         "boards.": brief and len(summary.scaling) > len(summary.sides),
-    }
-    return [warning for warning, applies in warnings.items() if applies] + _contention(summary)
-
-
-def _contention(summary: BenchSummary) -> list[str]:
-    """Workers that slow each other down look busy, so the shares of time would not show it."""
-    alone = {side["side"]: side["seconds_mean"] for side in summary.sides}
-    slowdowns = [
-        (row["seconds_mean"] / alone[row["side"]], row["workers"])
-        for row in summary.scaling
-        if row["seconds_mean"] and alone[row["side"]]
-    ]
-    slowdown, workers = max(slowdowns, default=(1, 1))
-    if slowdown < _NOTABLE_SLOWDOWN:
-        return []
-    return [
+        # Workers that slow each other down look busy, so the shares of time would not show it.
         f"The same searches took {formats.times(slowdown)} as long with {workers:,} workers as "
-        "with the fewest. The workers share cores or memory bandwidth, or other work was running."
-    ]
+        "with the fewest. The workers share cores or memory bandwidth, or other work was "
+        "running.": slowdown >= _NOTABLE_SLOWDOWN,
+    }
 
 
-def _flags(cell: Record) -> str:
+def _flags(cell: Figures) -> str:
     flags = ["interrupted"] if cell["interrupted"] else []
     if cell["fewer_workers"]:
         flags.append(f"{cell['workers_used']:,} of {cell['workers']:,} workers")
@@ -123,10 +109,10 @@ def _flags(cell: Record) -> str:
 
 
 def _sides(comparison: Comparison, summary: BenchSummary) -> Section:
-    typical = {comparison.label(side): comparison.typical(side) for side in comparison.sides}
+    typical = {label: each.scan for label, each in comparison.typical().items()}
     common = f"the {counted(summary.common_boards, 'board')} that every cell solved"
     coverage = [_SIDE, Column("Solved", "solved"), Column("Coverage", "coverage", formats.percent)]
-    tables = [Table("Coverage", coverage, summary.sides, f"Over all {summary.boards:,} boards.")]
+    tables = [Listing("Coverage", coverage, summary.sides, f"Over all {summary.boards:,} boards.")]
     for cost, title, show in (
         ("nodes", "Nodes expanded for a board", formats.number),
         ("seconds", "Search time for a board", formats.duration),
@@ -135,27 +121,24 @@ def _sides(comparison: Comparison, summary: BenchSummary) -> Section:
             Column(heading, f"{cost}_{name}", show) for heading, name in shared.STATISTICS.items()
         ]
         if summary.common_boards:
-            records = _against_best(summary.sides, f"{cost}_geomean")
+            best = min(side[f"{cost}_geomean"] for side in summary.sides)
+            records = [s | {"relative": s[f"{cost}_geomean"] / best} for s in summary.sides]
             relative = [Column("Against best", "relative", formats.times)] * (len(records) > 1)
             columns[1:1] = relative
-            tables.append(Table(title, [_SIDE, *columns], records, f"Over {common}."))
+            tables.append(Listing(title, [_SIDE, *columns], records, f"Over {common}."))
+    times = {name: each.solve_times for name, each in typical.items()}
     return Section(
         "Searches compared" if len(typical) > 1 else "Search",
         [
-            charts.solved_in_time_chart({name: each.solve_times for name, each in typical.items()}),
+            charts.solved_in_time_chart(times),
             charts.effort_chart({n: e.common.nodes_by_length for n, e in typical.items()}, common),
         ],
         tables,
     )
 
 
-def _against_best(sides: list[dict[str, float]], key: str) -> list[Record]:
-    best = min(side[key] for side in sides)
-    return [side | {"relative": side[key] / best} for side in sides]
-
-
 def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
-    rows: list[Record] = [row | {"range": _range(row)} for row in summary.scaling]
+    rows: list[Figures] = [row | {"range": _range(row)} for row in summary.scaling]
     varies = len(rows) > len(summary.sides)
     repeated = any(row["repeats"] > 1 for row in rows)
     gains = [Column("Speed-up", "speedup", formats.times)]
@@ -181,61 +164,55 @@ def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
         "Scaling" if varies else "Throughput",
         [*([_speedup_chart(rows)] if varies else []), charts.shares_chart(bars), timeline],
         [
-            Table("Throughput", throughput, rows, note),
-            Table("Share of worker time", [_SIDE, _WORKERS, *shares], rows, folded=True),
+            Listing("Throughput", throughput, rows, note),
+            Listing("Share of worker time", [_SIDE, _WORKERS, *shares], rows, folded=True),
         ],
     )
 
 
-def _range(row: Record) -> str:
+def _range(row: Figures) -> str:
     ends = (formats.duration(row[f"work_seconds_{end}"]) for end in ("min", "max"))
     return formats.span(*ends)
 
 
-def _bar_label(row: Record, summary: BenchSummary) -> str:
+def _bar_label(row: Figures, summary: BenchSummary) -> str:
     workers = counted(row["workers"], "worker")
     if len(summary.sides) == 1:
         return workers
     return f"{row['side']}\n{workers}" if len(summary.scaling) > len(summary.sides) else row["side"]
 
 
-def _speedup_chart(rows: list[Record]) -> charts.Lines:
+def _speedup_chart(rows: list[Figures]) -> charts.Lines:
     """Drawn at the workers that a cell really had."""
     rows = [row for row in rows if row["speedup"]]
     counts = sorted({row["workers_used"] for row in rows})
-    lines = []
+    lines = {}
     for side in dict.fromkeys(row["side"] for row in rows):
         own = [row for row in rows if row["side"] == side]
         low, middle, high = (
             [row["speedup"] * row["work_seconds"] / row[key] for row in own]
             for key in ("work_seconds_max", "work_seconds", "work_seconds_min")
         )
-        lines.append(
-            charts.Line(str(side), [row["workers_used"] for row in own], middle, low, high)
-        )
-    ideal = charts.Line("ideal", counts, [count / counts[0] for count in counts], style="guide")
+        lines[side] = charts.Line([row["workers_used"] for row in own], middle, low, high)
+    lines["ideal"] = charts.Line(counts, [count / counts[0] for count in counts], style="guide")
     spread = bool(counts) and counts[-1] > 8 * counts[0]
     return charts.Lines(
         "Speed-up",
         "How many times faster than with the fewest workers. A band spans any repeats.",
+        lines,
         charts.Axis(
             "Workers", formats.number, log=spread, ticks=counts if len(counts) < 12 else ()
         ),
         charts.Axis("Speed-up", lambda factor: f"{factor:g}×", log=spread),
-        [*lines, ideal],
     )
 
 
 def _hardest(comparison: Comparison) -> Section:
     """By length, on which all cells agree; from the cell that solved most."""
     best = max(comparison.measured, key=lambda each: each.row["solved"])
-    parts = list_parts(best.cell.folder(comparison.folder) / "results")
-    leaders = Leaders()
-    for chunk in stream((part.location for part in parts), ("length", "nodes_expanded")):
-        leaders.add(chunk, chunk.numbers("length"), chunk.numbers("nodes_expanded"))
-    longest = fetch(leaders.places, shared.SOLVED)
+    longest = fetch(best.scan.longest.marks, shared.SOLVED)
     note = f"As solved by {comparison.label(best.cell.side)}."
-    table = Table("Longest solutions", shared.SOLVED_COLUMNS, longest, note, in_terminal=False)
+    table = Listing("Longest solutions", shared.SOLVED_COLUMNS, longest, note, in_terminal=False)
     return Section("Hardest boards", tables=[table], walks=shared.walks(longest))
 
 
@@ -251,4 +228,6 @@ def _cells(summary: BenchSummary) -> Section:
     ran = sorted(summary.cells, key=lambda cell: cell["started"])
     records = [cell | {"flags": _flags(cell) or None} for cell in ran]
     title = "Every cell, in the order in which they ran"
-    return Section("Cells", tables=[Table(title, columns, records, folded=True, in_terminal=False)])
+    return Section(
+        "Cells", tables=[Listing(title, columns, records, folded=True, in_terminal=False)]
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from pipeline.commands.report import formats
 BAND = "A band spans the 5th to the 95th percentile."
 
 _MOST_POINTS = 300  # on one curve
+
+Data = TypeVar("Data")
 
 
 class Axis(NamedTuple):
@@ -28,99 +30,75 @@ BOARDS = Axis("Boards", whole=True)
 
 
 @dataclass(frozen=True)
-class Chart:
+class Chart(Generic[Data]):
     title: str
     caption: str
-
-    is_wide: ClassVar[bool] = False
-
-    @property
-    def has_data(self) -> bool:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Histogram(Chart):
-    """Boards at each length, with one stack for each name."""
-
-    stacks: Mapping[str, Mapping[int, int]]
+    data: Mapping[str, Data]  # by the label that it is drawn under
     x: Axis = LENGTH
+    y: Axis = BOARDS
 
     @property
     def has_data(self) -> bool:
-        return any(self.stacks.values())
+        return any(self.data.values())
 
 
-@dataclass(frozen=True)
-class Bars(Chart):
-    """One labelled bar for each name."""
-
-    axis: Axis
-    values: Mapping[str, float]
-
-    @property
-    def has_data(self) -> bool:
-        return any(self.values.values())
+class Histogram(Chart[Mapping[int, int]]):
+    """Boards at each length, stacked."""
 
 
-@dataclass(frozen=True)
-class Shares(Chart):
-    """For each name, a bar of parts that add up to 1."""
+class Bars(Chart[float]):
+    """Boards of each kind."""
 
-    rows: Mapping[str, Mapping[str, float]]
 
-    @property
-    def has_data(self) -> bool:
-        return bool(self.rows)
+class Shares(Chart[Mapping[str, float]]):
+    """Bars of parts that add up to 1."""
+
+
+class Timeline(Chart[Sequence[Stint]]):
+    """The tasks of each session, in lanes."""
 
 
 class Line(NamedTuple):
-    label: str
     x: Sequence[float]
     y: Sequence[float]
     low: Sequence[float] = ()  # with `high`, a band round the line
     high: Sequence[float] = ()
     style: str = "points"  # or steps, or guide
 
-
-@dataclass(frozen=True)
-class Lines(Chart):
-    x: Axis
-    y: Axis
-    lines: Sequence[Line]
-
-    @property
-    def has_data(self) -> bool:
-        return any(len(line.x) for line in self.lines if line.style != "guide")
+    def __bool__(self) -> bool:
+        return len(self.x) > 0 and self.style != "guide"
 
 
-@dataclass(frozen=True)
-class Timeline(Chart):
-    work: Sequence[Stint]
-
-    is_wide = True
-
-    @property
-    def has_data(self) -> bool:
-        return any(len(stint.tasks) for stint in self.work)
+class Lines(Chart[Line]):
+    """Curves on one pair of axes."""
 
 
-def against_length(label: str, groups: ByLength, least: float = 0) -> Line:
+def against_length(groups: ByLength, least: float = 0) -> Line:
     """The median, in a band from the 5th to the 95th percentile. A log axis needs `least`."""
     low, middle, high = (
-        [max(group.quantile(share) or 0, least) for _, group in groups.items()]
+        [max(groups[length].quantile(share) or 0, least) for length in sorted(groups)]
         for share in (0.05, 0.5, 0.95)
     )
-    return Line(label, [length for length, _ in groups.items()], middle, low, high)
+    return Line(sorted(groups), middle, low, high)
 
 
 def effort_chart(groups: Mapping[str, ByLength], over: str) -> Lines:
     return Lines(
         "Effort against length",
         f"Median nodes expanded, over {over}. {BAND}",
-        LENGTH,
-        Axis("Nodes expanded", log=True),
-        [against_length(label, each, least=1) for label, each in groups.items()],
+        {label: against_length(each, least=1) for label, each in groups.items()},
+        y=Axis("Nodes expanded", log=True),
+    )
+
+
+def estimates_chart(groups: Mapping[str, ByLength]) -> Lines:
+    lengths = sorted({length for each in groups.values() for length in each})
+    return Lines(
+        "Estimates against length",
+        f"The further below the true length, the more a board deceives. {BAND}",
+        {label: against_length(each) for label, each in groups.items()}
+        | {"true length": Line(lengths, lengths, style="guide")},
+        y=Axis("Median estimate (moves)", whole=True),
     )
 
 
@@ -128,35 +106,33 @@ def solved_in_time_chart(times: Mapping[str, Distribution]) -> Lines:
     return Lines(
         "Boards solved against time",
         "How many boards were solved within each search time. Higher and further left is better.",
+        {name + " (none solved)" * (not t.count): _solved_in_time(t) for name, t in times.items()},
         Axis("Search time for one board", formats.duration, log=True),
         Axis("Boards solved", whole=True),
-        [_solved_in_time(label, each) for label, each in times.items()],
     )
 
 
-def _solved_in_time(label: str, times: Distribution) -> Line:
+def _solved_in_time(times: Distribution) -> Line:
     if not times.count:
-        return Line(f"{label} (none solved)", [], [], style="steps")
+        return Line([], [])
     values, at_most = times.cumulative()
     seconds = np.maximum(values, times.floor)
     marks: Any = seconds
     if len(seconds) > _MOST_POINTS:
         marks = np.geomspace(seconds[0], seconds[-1], _MOST_POINTS).clip(seconds[0], seconds[-1])
     solved = at_most[np.searchsorted(seconds, marks, "right") - 1]
-    return Line(label, [seconds[0], *marks], [0, *solved], style="steps")
+    return Line([seconds[0], *marks], [0, *solved], style="steps")
 
 
-def shares_chart(rows: Mapping[str, Mapping[str, float | None]]) -> Shares:
+def shares_chart(rows: Mapping[str, Mapping[str, Any]]) -> Shares:
     return Shares(
         "Where the workers' time went",
         "Shares of workers × wall time, from the first task's start to the last one's end.",
-        {
-            label: {name: share or 0.0 for name, share in shares.items()}
-            for label, shares in rows.items()
-            if any(shares.values())
-        },
+        {label: shares for label, shares in rows.items() if any(shares.values())},
+        Axis("Share of worker time", "{:.0%}".format),
     )
 
 
 def timeline_chart(work: Sequence[Stint], title: str = "Tasks by worker") -> Timeline:
-    return Timeline(title, "Each bar is a task: a range of boards. A gap is idle time.", work)
+    caption = "Each bar is a task: a range of boards. A gap is idle time."
+    return Timeline(title, caption, {"sessions": [stint for stint in work if len(stint.tasks)]})

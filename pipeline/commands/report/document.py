@@ -1,15 +1,15 @@
 """What a report says, apart from how it is shown: in a terminal or on a page."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pipeline.commands.measures.columns import Figures
 from pipeline.commands.report import formats
 from pipeline.commands.report.charts import Chart
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
 from pipeline.terminal import plain
-from solver.board.puzzle import Puzzle
-
-Record = Mapping[str, Any]
 
 _LONGEST_TEXT = 200
 _LONGEST_NON_BOARD = 70
@@ -40,10 +40,10 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class Listing:
     title: str
     columns: Sequence[Column]
-    records: Sequence[Record]
+    records: Sequence[Figures]
     note: str = ""
     folded: bool = False  # on the page, where a chart says the same
     in_terminal: bool = True
@@ -61,18 +61,18 @@ class Walk(NamedTuple):
     moves: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Section:
     """What has no data is left out."""
 
     title: str
-    charts: Sequence[Chart] = ()
-    tables: Sequence[Table] = ()
+    charts: Sequence[Chart[Any]] = ()
+    tables: Sequence[Listing] = ()
     walks: Sequence[Walk] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "charts", [chart for chart in self.charts if chart.has_data])
-        object.__setattr__(self, "tables", [table for table in self.tables if table.records])
+        self.charts = [chart for chart in self.charts if chart.has_data]
+        self.tables = [table for table in self.tables if table.records]
 
     def __bool__(self) -> bool:
         return bool(self.charts or self.tables or self.walks)
@@ -80,15 +80,18 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    kind: str
-    name: str
-    puzzle: Puzzle
-    summary: dict[str, Any]  # what --json prints
+    folder: Location
+    manifest: Manifest
+    figures: Figures  # what --json prints, after the keys that every report has
     headlines: Mapping[str, str]
     sections: Sequence[Section]
     facts: Mapping[str, str]  # how it was made
-    warnings: Sequence[str] = field(default_factory=list)
+    warnings: Mapping[str, object]  # each, and whether it applies
 
     @property
-    def tables(self) -> Iterable[Table]:
-        return (table for section in self.sections for table in section.tables)
+    def name(self) -> str:
+        return text(self.folder.name)
+
+    @property
+    def notes(self) -> list[str]:
+        return [warning for warning, applies in self.warnings.items() if applies]

@@ -21,7 +21,7 @@ _BAR_INCHES = 0.36
 _LEAST_LABELLED_SHARE = 0.14
 
 
-def svg(chart: charts.Chart, width: float, salt: str = "") -> str:
+def svg(chart: charts.Chart[Any], width: float, salt: str = "") -> str:
     """`width` is in inches. Charts on one page need different salts, to keep their ids apart."""
     # Starting from the defaults leaves a user's matplotlibrc out of it.
     with matplotlib.style.context(["default", RC, {"svg.hashsalt": salt}]):
@@ -36,7 +36,7 @@ def svg(chart: charts.Chart, width: float, salt: str = "") -> str:
 
 
 @singledispatch
-def _draw(chart: charts.Chart, axes: Axes) -> None:
+def _draw(chart: charts.Chart[Any], axes: Axes) -> None:
     raise TypeError(f"a {type(chart).__name__} cannot be drawn")
 
 
@@ -45,9 +45,9 @@ _draw.register(charts.Timeline, draw_timeline)
 
 @_draw.register
 def _histogram(chart: charts.Histogram, axes: Axes) -> None:
-    lengths = sorted({length for stack in chart.stacks.values() for length in stack})
+    lengths = sorted({length for stack in chart.data.values() for length in stack})
     below = np.zeros(len(lengths))
-    for index, (name, stack) in enumerate(chart.stacks.items()):
+    for index, (name, stack) in enumerate(chart.data.items()):
         heights = np.array([stack.get(length, 0) for length in lengths])
         colour = COLOURS.get(name, SERIES[index % len(SERIES)])
         axes.bar(lengths, heights, 0.85, bottom=below, label=name, color=colour)
@@ -56,49 +56,49 @@ def _histogram(chart: charts.Histogram, axes: Axes) -> None:
     axes.set_xlim(max(lengths[0] - margin, -0.8), lengths[-1] + margin)
     axes.set_ylim(0, below.max() * 1.05)
     _label(axes, "x", chart.x)
-    _label(axes, "y", charts.BOARDS)
+    _label(axes, "y", chart.y)
     axes.grid(axis="y")
-    if len(chart.stacks) > 1:
+    if len(chart.data) > 1:
         legend_above(axes)
 
 
 @_draw.register
 def _bars(chart: charts.Bars, axes: Axes) -> None:
-    names, values = list(chart.values), list(chart.values.values())
+    names, values = list(chart.data), list(chart.data.values())
     colours = [COLOURS.get(name, SERIES[0]) for name in names]
     bars = axes.barh(range(len(names)), values, 0.65, color=colours)
     axes.bar_label(bars, [formats.number(value) for value in values], padding=4)
     axes.set_xlim(0, max(values) * 1.3)
-    _label(axes, "x", chart.axis)
+    _label(axes, "x", chart.y)
     _name_rows(axes, names)
 
 
 @_draw.register
 def _shares(chart: charts.Shares, axes: Axes) -> None:
-    names, left = list(chart.rows), np.zeros(len(chart.rows))
-    for part in chart.rows[names[0]]:
-        shares = np.array([row[part] for row in chart.rows.values()])
+    names, left = list(chart.data), np.zeros(len(chart.data))
+    for part in chart.data[names[0]]:
+        shares = np.array([row[part] for row in chart.data.values()])
         bars = axes.barh(range(len(names)), shares, 0.65, left, label=part, color=COLOURS[part])
         labels = [f"{share:.0%}" if share > _LEAST_LABELLED_SHARE else "" for share in shares]
         ink = "white" if part in ("searching", "writing") else "black"
         axes.bar_label(bars, labels, label_type="center", color=ink, fontsize=9)
         left = left + shares
     axes.set_xlim(0, 1)
-    _label(axes, "x", charts.Axis("Share of worker time", "{:.0%}".format))
+    _label(axes, "x", chart.x)
     _name_rows(axes, names)
     legend_above(axes)
 
 
 @_draw.register
 def _lines(chart: charts.Lines, axes: Axes) -> None:
-    last = max(max(line.x) for line in chart.lines if len(line.x))
-    for index, line in enumerate(chart.lines):
+    last = max(max(line.x) for line in chart.data.values() if line)
+    for index, (label, line) in enumerate(chart.data.items()):
         turn, colour = divmod(index, len(SERIES))
-        look: dict[str, Any] = {"label": line.label, "color": SERIES[colour]}
+        look: dict[str, Any] = {"label": label, "color": SERIES[colour]}
         look["linestyle"] = DASHES[turn % len(DASHES)]
         if line.style == "guide":
-            axes.plot(line.x, line.y, "--", label=line.label, color=FAINT, linewidth=1, zorder=1)
-        elif line.style == "steps" and len(line.x):
+            axes.plot(line.x, line.y, "--", label=label, color=FAINT, linewidth=1, zorder=1)
+        elif line.style == "steps":
             axes.step([*line.x, last * 1.5], [*line.y, line.y[-1]], where="post", **look)
         else:
             axes.plot(line.x, line.y, marker="o", markersize=3 if len(line.x) > 8 else 5, **look)
@@ -109,7 +109,7 @@ def _lines(chart: charts.Lines, axes: Axes) -> None:
     if not chart.y.log:
         axes.set_ylim(bottom=0)
     axes.grid()
-    if any(line.label for line in chart.lines):
+    if any(chart.data):
         legend_above(axes)
 
 

@@ -14,13 +14,9 @@ def _three_digits(value: float) -> str:
 
 def number(value: float | None) -> str:
     """Whole where it is large, else to three digits."""
-    return (
-        UNKNOWN
-        if value is None
-        else f"{value:,}"
-        if isinstance(value, int)
-        else _three_digits(value)
-    )
+    if value is None:
+        return UNKNOWN
+    return f"{value:,}" if isinstance(value, int) else _three_digits(value)
 
 
 def short(value: float | None) -> str:

@@ -10,8 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pipeline.commands.report import drawing
-from pipeline.commands.report.charts import Chart
+from pipeline.commands.report.charts import Chart, Timeline
 from pipeline.commands.report.document import Document, Walk
+from pipeline.settings.search import puzzle_of
 from pipeline.store.manifest import TOOL, installed_version
 from solver.board.puzzle import BoardError, Puzzle, members
 
@@ -29,19 +30,20 @@ _TEMPLATES = Environment(
 
 
 def render(document: Document) -> str:
-    salts = itertools.count()
+    salts, puzzle = itertools.count(), puzzle_of(document.manifest.goal)
 
-    def draw(chart: Chart) -> dict[str, Markup]:
-        sizes = ("whole" if chart.is_wide else "half", "phone")
+    def draw(chart: Chart[Any]) -> dict[str, Markup]:
+        sizes = ("whole" if isinstance(chart, Timeline) else "half", "phone")
         drawn = {size: drawing.svg(chart, _WIDTHS[size], str(next(salts))) for size in sizes}
         return {size: Markup(_UNUSED_ID.sub("<g", svg)) for size, svg in drawn.items()}
 
     script = _TEMPLATES.get_template("stepper.js").render()
     return _TEMPLATES.get_template("page.html").render(
         document=document,
+        puzzle=puzzle,
         draw=draw,
         with_code=_with_code,
-        playable=lambda walks: [*filter(None, (_playable(document.puzzle, w) for w in walks))],
+        playable=lambda walks: [*filter(None, (_playable(puzzle, w) for w in walks))],
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=installed_version(TOOL),

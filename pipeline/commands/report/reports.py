@@ -4,17 +4,23 @@ from typing import Any
 
 from pyarrow import fs
 
+from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.report import console
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.dataset import describe_dataset
 from pipeline.commands.report.document import Document
 from pipeline.commands.report.run import describe_run
 from pipeline.errors import UsageError
+from pipeline.settings.search import puzzle_of
+from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import find_manifest, read_manifest
 
-_DESCRIBERS = {"run": describe_run, "dataset": describe_dataset, "benchmark": describe_benchmark}
-_PARQUET_FOLDERS = ("results", "data", "tasks")
+_DESCRIBERS = {
+    "run": describe_run,
+    "dataset": describe_dataset,
+    "benchmark": lambda folder, manifest: describe_benchmark(Comparison(folder, manifest)),
+}
 _PAGE_START = b"<!doctype html>"
 
 
@@ -25,7 +31,14 @@ class Report:
         self._document = document
 
     def as_dict(self) -> dict[str, Any]:
-        return self._document.summary
+        folder, manifest = self._document.folder, self._document.manifest
+        return {
+            "kind": manifest.kind,
+            "path": str(folder),
+            "goal": puzzle_of(manifest.goal).name,
+            "settings": manifest.settings,
+            **self._document.figures,
+        }
 
     def html(self) -> str:
         """One page that needs no other file and no network."""
@@ -45,8 +58,12 @@ def report(
     if _is_parquet_folder(location) and not find_manifest(location):
         location = location.parent
     manifest = read_manifest(location, *_DESCRIBERS)
-    page = None if html is None else page_location(html, s3_endpoint)
-    found = Report(_DESCRIBERS[manifest.kind](location, manifest))
+    page = page_location(html, s3_endpoint)
+    return publish(_DESCRIBERS[manifest.kind](location, manifest), page)
+
+
+def publish(document: Document, page: Location | None) -> Report:
+    found = Report(document)
     if page is not None:
         try:
             page.write_bytes(found.html().encode())
@@ -55,8 +72,10 @@ def report(
     return found
 
 
-def page_location(html: PathLike, s3_endpoint: str | None) -> Location:
+def page_location(html: PathLike | None, s3_endpoint: str | None) -> Location | None:
     """Refuses a place where the page would destroy something."""
+    if html is None:
+        return None
     page = Location.of(html, s3_endpoint)
     if _is_parquet_folder(page.parent):
         raise UsageError(f"a page in {page.parent} would break Parquet readers; put it elsewhere")
@@ -66,7 +85,8 @@ def page_location(html: PathLike, s3_endpoint: str | None) -> Location:
 
 
 def _is_parquet_folder(folder: Location) -> bool:
-    return folder.name in _PARQUET_FOLDERS and find_manifest(folder.parent) is not None
+    names = (layout.RESULTS, layout.DATA, layout.TASKS)
+    return folder.name in names and find_manifest(folder.parent) is not None
 
 
 def _may_be_replaced(page: Location) -> bool:

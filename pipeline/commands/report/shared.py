@@ -1,13 +1,17 @@
 """What the reports on different subjects have in common."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
+from pipeline.commands.measures.columns import Figures
+from pipeline.commands.measures.distribution import ratio
 from pipeline.commands.report import formats
-from pipeline.commands.report.document import Column, Record, Table, Walk, board, text
+from pipeline.commands.report.document import Column, Listing, Walk, board, text
 from pipeline.settings.search import puzzle_of
+from pipeline.store import layout
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
 
@@ -28,14 +32,10 @@ SOLVED_COLUMNS = (
 )
 
 
-def length_figures(lengths: Mapping[int, int]) -> dict[str, float | None]:
-    boards = sum(lengths.values())
-    moves = sum(length * count for length, count in lengths.items())
-    return {
-        "min": min(lengths, default=None),
-        "mean": moves / boards if boards else None,
-        "max": max(lengths, default=None),
-    }
+def length_figures(lengths: Counter[int]) -> Figures:
+    mean = ratio(sum(length * count for length, count in lengths.items()), lengths.total())
+    ends = {"min": min(lengths, default=None), "mean": mean, "max": max(lengths, default=None)}
+    return {"lengths": by_length_keys(lengths), "length": ends}
 
 
 def length_headlines(figures: Mapping[str, float | None]) -> dict[str, str]:
@@ -50,7 +50,7 @@ def by_length_keys(lengths: Mapping[int, int]) -> dict[str, int]:
     return {str(length): lengths[length] for length in sorted(lengths)}
 
 
-def count_table(title: str, heading: str, counts: Mapping[Any, int], **how: Any) -> Table:
+def count_table(title: str, heading: str, counts: Mapping[Any, int], **how: Any) -> Listing:
     total = sum(counts.values())
     columns = [
         Column(heading, "name", text),
@@ -58,10 +58,10 @@ def count_table(title: str, heading: str, counts: Mapping[Any, int], **how: Any)
         Column("Share", "share", formats.percent),
     ]
     records = [{"name": name, "boards": n, "share": n / total} for name, n in counts.items() if n]
-    return Table(title, columns, records, **how)
+    return Listing(title, columns, records, **how)
 
 
-def walks(results: Iterable[Record]) -> list[Walk]:
+def walks(results: Iterable[Figures]) -> list[Walk]:
     """One for each distinct board."""
     solved = {each["board"]: each for each in results if None not in (each["board"], each["moves"])}
     return [
@@ -105,7 +105,7 @@ def provenance(manifest: Manifest, facts: Mapping[str, str]) -> dict[str, str]:
 def _input_name(path: str) -> str:
     """A part's own name says nothing, so its folder stands for it."""
     file = PurePosixPath(path)
-    if not file.match("part-*.parquet"):
+    if not layout.PART_NAME.fullmatch(file.name):
         return text(file.name)
-    depth = 2 if file.parent.name in ("results", "data") else 1
+    depth = 2 if file.parent.name in layout.ROWS_FOLDER.values() else 1
     return text("/".join(file.parent.parts[-depth:]) + "/")

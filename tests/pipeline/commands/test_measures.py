@@ -57,7 +57,7 @@ def test_values_are_grouped_by_length():
     groups = ByLength()
     groups.add(np.array([276, 0, 276, np.nan, 3]), np.array([10, 5, 30, 7, np.nan]))
     groups.add(np.array([]), np.array([]))
-    assert [(length, each.quantile(0.5)) for length, each in groups.items()] == [(0, 5), (276, 20)]
+    assert [(length, each.quantile(0.5)) for length, each in sorted(groups.items())] == [(0, 5), (276, 20)]
 
 
 def test_leaders_are_found_across_files_and_row_groups(tmp_path):
@@ -69,12 +69,12 @@ def test_leaders_are_found_across_files_and_row_groups(tmp_path):
     files = [Location.of(tmp_path / name) for name in "ab"]
     for file, own in zip(files, (rows[:100], rows[100:]), strict=True):
         pq.write_table(pa.Table.from_pylist(own), file.path, row_group_size=30)
-    leaders = Leaders()
-    for chunk in stream(files, ["score", "tie"]):
-        leaders.add(chunk, chunk.numbers("score"), chunk.numbers("tie"))
+    leaders, schema = Leaders(), pa.Table.from_pylist(rows).schema
+    for chunk in stream(files, ["score", "tie"], schema):
+        leaders.add(chunk, "score", "tie")
     scored = [row for row in rows if row["score"] is not None]
     expected = sorted(scored, key=lambda row: (-row["score"], -row["tie"]))[:10]
-    assert fetch(leaders.places, ["row", "score", "tie"]) == expected
+    assert fetch(leaders.marks, schema.names, schema) == expected
 
 
 def task(started, ended, read=0, search=0, write=0, outcome="done", session=0):

@@ -7,7 +7,7 @@ import pytest
 import pipeline
 from benchmarks.readme_plot import effort_plot
 from pipeline import KnightshiftError, UsageError
-from pipeline.commands.bench.grid import Grid
+from pipeline.commands.bench.cells import BenchSettings
 from solver.board.puzzle import Puzzle
 from tests.support import editing, runs
 
@@ -187,7 +187,7 @@ def test_with_no_board_in_common_there_is_coverage_but_no_mean(boards, tmp_path)
 
 
 def test_cells_run_in_shuffled_rounds():
-    grid = Grid(heuristic=("flow", "distance", "misplaced"), workers=(1, 2, 4), repeat=2)
+    grid = BenchSettings(heuristic=("flow", "distance", "misplaced"), workers=(1, 2, 4), repeat=2)
     schedule = grid.schedule(CLASSIC)
     assert sorted(schedule) == sorted(grid.cells(CLASSIC))
     assert [cell.repeat for cell in schedule] == [1] * 9 + [2] * 9
@@ -196,7 +196,7 @@ def test_cells_run_in_shuffled_rounds():
 
 
 def test_no_cell_is_planned_twice():
-    grid = Grid(heuristic=("auto", "exact", "flow", "flow"), memory=(0, 1), workers=(1, 1))
+    grid = BenchSettings(heuristic=("auto", "exact", "flow", "flow"), memory=(0, 1), workers=(1, 1))
     names = [cell.name for cell in grid.cells(CLASSIC)]
     assert names == ["exact-w1-r1", "flow-m0-all-w1-r1", "flow-m1-all-w1-r1"]
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from pipeline.errors import UsageError
 from pipeline.settings.options import ConfigPath, Options, flag, gather, option
 from pipeline.settings.search import Settings, puzzle_of
+from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
 from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
 
-CELLS = "cells"
 PRUNED = "flow"  # the one heuristic that --pruning affects
 
 
@@ -66,14 +66,14 @@ class Cell(NamedTuple):
         return "-".join(filter(None, words))
 
     def folder(self, benchmark: Location) -> Location:
-        return benchmark / CELLS / self.name
+        return benchmark / layout.CELLS / self.name
 
     def settings(self, shared: Settings) -> Settings:
         return replace(shared, **self.side._asdict(), workers=self.workers)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid(Options):
+class BenchSettings(Options):
     """The options of `bench` that differ from those of `solve`."""
 
     heuristic: tuple[str, ...] = option(
@@ -118,12 +118,16 @@ class Grid(Options):
         return sorted(cells, key=lambda cell: cell.repeat)
 
 
-def load_settings(config: ConfigPath | None, given: Mapping[str, Any]) -> tuple[Grid, Settings]:
+def load_settings(
+    config: ConfigPath | None, given: Mapping[str, Any]
+) -> tuple[BenchSettings, Settings]:
     """What the cells vary, and what they share."""
-    varied, shared = gather(config, given, Grid, Settings)
-    return Grid(**varied), Settings(**shared)
+    varied, shared = gather(config, given, BenchSettings, Settings)
+    return BenchSettings(**varied), Settings(**shared)
 
 
 def planned_cells(manifest: Manifest) -> list[Cell]:
-    recorded = {name: value for name, value in manifest.settings.items() if name in Grid.declared()}
-    return Grid(**recorded).cells(puzzle_of(manifest.goal))
+    recorded = {
+        name: value for name, value in manifest.settings.items() if name in BenchSettings.declared()
+    }
+    return BenchSettings(**recorded).cells(puzzle_of(manifest.goal))
