@@ -1,8 +1,14 @@
 """The files in configs/. test_installed.py runs demo.toml, and test_cluster.py cluster.toml."""
 
+import re
 import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
 
 import yaml
+from ray._private.runtime_env.packaging import create_package
 from ray.runtime_env import RuntimeEnv
 
 import pipeline
@@ -32,10 +38,22 @@ def test_large_boards(tmp_path):
     runs.assert_verified(tmp_path / "run")
 
 
-def test_the_runtime_environment_is_one_that_ray_accepts():
-    environment = RuntimeEnv(**yaml.safe_load((CONFIGS / "ray-job.yaml").read_text()))
-    assert environment.has_working_dir()
-    assert environment.has_pip()
+def test_the_runtime_environment_uploads_all_that_its_job_needs(tmp_path):
+    """Ray's own packer applies the excludes; the upload must build, and hold the job's config."""
+    text = (CONFIGS / "ray-job.yaml").read_text()
+    environment = RuntimeEnv(**yaml.safe_load(text))
+    assert environment["pip"]["packages"] == ["${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}"]
+    source, packed = runs.ROOT / environment["working_dir"], tmp_path / "upload.zip"
+    create_package(str(source), packed, include_gitignore=True, excludes=environment["excludes"])
+    shutil.unpack_archive(packed, upload := tmp_path / "upload")
+
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=upload, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        code = {*runs.ROOT.glob("pipeline/**/*.py"), *runs.ROOT.glob("solver/**/*.py")}
+        assert code <= {runs.ROOT / name for name in wheel.namelist()}
+    assert Settings.load(upload / re.search(r"--config (\S+)", text)[1]).address == "auto"
+    assert not {".git", ".venv", "tests"} & {each.name for each in upload.iterdir()}
 
 
 def test_the_rayjob_runs_a_valid_command_that_cannot_erase_itself():

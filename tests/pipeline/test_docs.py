@@ -1,11 +1,15 @@
 """Keeps docs/ in step with the commands."""
 
+import ast
+import inspect
 import re
+import textwrap
 
 import click
 import pytest
 
 import pipeline
+import solver
 from pipeline.cli import COMMANDS, knightshift
 from pipeline.execution.task_log import TASK_SCHEMA
 from pipeline.store.schema import RESULT_SCHEMA, STATUSES
@@ -47,5 +51,38 @@ def test_each_column_and_status_is_described():
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
-def test_each_public_name_exists():
-    assert all(callable(getattr(pipeline, name)) for name in pipeline.__all__)
+def test_each_public_name_is_in_the_manual():
+    manual = "\n".join(PAGES.values())
+    assert [
+        name for name in [*pipeline.__all__, *solver.__all__] if not is_shown(manual, name)
+    ] == []
+
+
+def is_shown(text, name):
+    return re.search(rf"(`|\bpipeline\.|\bsolver\.){name}\b", text)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_python_examples_fit_the_signatures(page):
+    packages = {"pipeline": pipeline, "solver": solver}
+    for example in re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL):
+        for call in ast.walk(ast.parse(textwrap.dedent(example))):
+            match call:
+                case ast.Call(ast.Attribute(ast.Name(package), name)) if package in packages:
+                    keywords = {each.arg: each.value for each in call.keywords if each.arg}
+                    signature = inspect.signature(getattr(packages[package], name))
+                    options = signature.bind(*call.args, **keywords).arguments.get("options", {})
+                    if name in COMMANDS:
+                        known = {flag for names in flags_of(name) for flag in names}
+                        assert {"--" + each.replace("_", "-") for each in options} <= known
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", PAGES[page], flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        file = (page.parent / target).resolve() if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

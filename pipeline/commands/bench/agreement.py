@@ -51,7 +51,7 @@ class Agreement:
 
 def _result(run: Location, row: int) -> Figures:
     chunks = stream(result_files(run), ("board", *_CLAIM))
-    return next(hit for c in chunks for hit in c.batch.filter(pc.field("row") == row).to_pylist())
+    return next(dict(r) for c in chunks for r in c.batch.filter(pc.field("row") == row).to_pylist())
 
 
 def _claim(result: Figures) -> str:

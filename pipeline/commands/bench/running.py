@@ -10,7 +10,7 @@ from pipeline.commands.bench.folder import BenchmarkFolder
 from pipeline.commands.bench.machines import record_machines
 from pipeline.commands.bench.measuring import finished_run
 from pipeline.commands.bench.summary import BenchSummary
-from pipeline.commands.solve.fresh import solve_on
+from pipeline.commands.solve.running import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import require_table_fits

@@ -1,5 +1,6 @@
 """`report`: finds out what a folder holds, and describes it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pyarrow import fs
@@ -14,9 +15,9 @@ from pipeline.errors import UsageError
 from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import find_manifest, read_manifest
+from pipeline.store.manifest import Manifest, find_manifest, read_manifest
 
-_DESCRIBERS = {
+_DESCRIBERS: dict[str, Callable[[Location, Manifest], Document]] = {
     "run": describe_run,
     "dataset": describe_dataset,
     "benchmark": lambda folder, manifest: describe_benchmark(Comparison(folder, manifest)),

@@ -236,3 +236,21 @@ def test_the_heuristics_config(boards, tmp_path):
     assert summary.common_boards == len(EASY)
     assert nodes["flow, pruning all"] <= nodes["misplaced"]
     assert ">flow, pruning none<" in effort_plot(tmp_path / "b")
+
+
+def test_a_finished_benchmark_of_an_older_version_is_left_as_it_is(knightshift, tmp_path):
+    fixtures = runs.ROOT / "tests" / "fixtures"
+    folder = shutil.copytree(fixtures / "benchmark-v1", tmp_path / "b")
+    command = "bench", fixtures / "boards-v1", "-o", folder, "--in-process"
+    command += "--heuristic", "misplaced", "--heuristic", "distance"
+
+    def files():
+        return {f: (f.read_bytes(), f.stat().st_mtime_ns) for f in folder.rglob("*") if f.is_file()}
+
+    before = files()
+    same = knightshift(*command, "--json")
+    assert same.exit_code == 0, same.stderr
+    assert json.loads(same.stdout)["cells"] == pq.read_table(folder / "summary.parquet").to_pylist()
+    more = knightshift(*command, "--repeat", 2)
+    assert (more.exit_code, "search_version was" in more.stderr) == (2, True), more.stderr
+    assert files() == before
