@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from solver.board.moves import successors
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.exact.table import Table
-from solver.jit.decorators import kernel
+from solver.jit import kernel
 from solver.results import UNKNOWN, Status
 from solver.sampling import scramble
 from solver.searcher import Searcher

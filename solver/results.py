@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.notation import Bytes, Moves, Offsets, format_moves
 from solver.board.puzzle import Puzzle
-from solver.jit.decorators import Records
+from solver.jit import Record
 
 UNKNOWN = -1
 
@@ -22,23 +23,22 @@ class Status(IntEnum):
     NODE_LIMIT = 4
 
 
-# One board's row, as kernels fill it in.
-OUTCOME = np.dtype(
-    [
-        ("nodes_expanded", np.int64),
-        ("nodes_generated", np.int64),
-        ("nodes_before_last", np.int64),
-        ("seconds", np.float64),
-        ("length", np.int32),
-        ("lower_bound", np.int32),
-        ("start_bound", np.int32),
-        ("initial_estimate", np.int32),
-        ("iterations", np.int32),
-        ("status", np.int8),
-    ],
-    align=True,
-)
-_COLUMNS = OUTCOME.names or ()
+class Outcome(Record):
+    """One board's row, as kernels fill it in."""
+
+    nodes_expanded: int
+    nodes_generated: int
+    nodes_before_last: int
+    seconds: float
+    length: Annotated[int, np.int32]
+    lower_bound: Annotated[int, np.int32]
+    start_bound: Annotated[int, np.int32]
+    initial_estimate: Annotated[int, np.int32]
+    iterations: Annotated[int, np.int32]
+    status: Annotated[int, np.int8]
+
+
+_COLUMNS = Outcome.dtype.names or ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Results:
         return self.move_text[start:end].tobytes().decode()
 
     @staticmethod
-    def of(puzzle: Puzzle, outcomes: Records, moves: Moves) -> "Results":
+    def of(puzzle: Puzzle, outcomes: NDArray[np.void], moves: Moves) -> "Results":
         columns = {name: outcomes[name].copy() for name in _COLUMNS}
         offsets, text = format_moves(puzzle, moves, columns["length"])
         return Results(**columns, move_offsets=offsets, move_text=text)
@@ -76,7 +76,9 @@ class Results:
         if len(pieces) == 1:
             return pieces[0]
         columns = {
-            name: np.concatenate([np.empty(0, OUTCOME[name]), *(getattr(p, name) for p in pieces)])
+            name: np.concatenate(
+                [np.empty(0, Outcome.dtype[name]), *(getattr(p, name) for p in pieces)]
+            )
             for name in _COLUMNS
         }
         widths = np.concatenate([[0], *(np.diff(piece.move_offsets) for piece in pieces)])

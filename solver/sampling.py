@@ -3,10 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import after_move, empties_of, geometry_of
-from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, signed
-from solver.exact.numbering import board_at, numbering_of
-from solver.jit.decorators import Record, inline, kernel, read_only
+from solver.board.geometry import (
+    MOST_MOVES,
+    Geometry,
+    after_move,
+    ends_of,
+    geometry_of,
+    list_moves,
+    pack_move,
+)
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle, signed
+from solver.exact.numbering import Numbering, board_at, numbering_of
+from solver.jit import inline, kernel, read_only
 from solver.jit.instructions import first, shift_right, without_first, wrapping_add
 
 # SplitMix64's constants.
@@ -72,7 +80,7 @@ def numbered_boards(puzzle: Puzzle, numbers: NDArray[np.int64]) -> Boards:
 
 
 @kernel
-def _look_up(numbering: Record, numbers: NDArray[np.int64], boards: Boards) -> None:
+def _look_up(numbering: Numbering, numbers: NDArray[np.int64], boards: Boards) -> None:
     for row in range(len(numbers)):
         boards[row, WHITE], boards[row, BLACK] = board_at(numbering, numbers[row])
 
@@ -129,25 +137,22 @@ def random_walks(puzzle: Puzzle, seed: int, first: int, aims: NDArray[np.int64])
 
 @kernel
 def _wander(
-    geometry: Record, seed: int, start: int, aims: NDArray[np.int64], boards: Boards
+    geometry: Geometry, seed: int, start: int, aims: NDArray[np.int64], boards: Boards
 ) -> None:
-    choices = np.empty(8 * MAX_CELLS, np.int64)
+    choices = np.empty(MOST_MOVES, np.int64)
     for row in range(len(aims)):
         state, stretch = draw(stream_of(~seed, start + row), 5)
         state, detours = draw(state, aims[row] * stretch // 2 + 1)
         white, black, way_back = geometry.goal[WHITE], geometry.goal[BLACK], 0
         for _ in range(aims[row] + 2 * detours):
-            size, targets = 0, empties_of(geometry, white, black)
-            while targets:
-                sources = geometry.neighbours[first(targets)] & (white | black)
-                while sources:
-                    choices[size] = first(sources) << 6 | first(targets)
-                    size += choices[size] != way_back
-                    sources = without_first(sources)
-                targets = without_first(targets)
+            size = 0
+            for at in range(list_moves(geometry, white, black, choices)):
+                choices[size] = choices[at]
+                size += choices[at] != way_back
             state, choice = draw(state, max(size, 1))
             move = choices[choice] if size else way_back
             if move:
-                white, black = after_move(white, black, move >> 6, move & 63)
-                way_back = (move & 63) << 6 | move >> 6
+                source, target = ends_of(move)
+                white, black = after_move(white, black, source, target)
+                way_back = pack_move(target, source)
         boards[row, WHITE], boards[row, BLACK] = white, black

@@ -13,11 +13,11 @@ from solver.exact.table import Table, load_table
 from solver.heuristics import EXACT, make_heuristic
 from solver.heuristics.exact import solve_exactly
 from solver.ida import deepening, stranding
-from solver.ida.deepening import NEVER, Search
+from solver.ida.deepening import NEVER, Progress, Search
 from solver.ida.descent import make_descent
 from solver.ida.transpositions import make_transpositions
-from solver.jit.decorators import Record, read_only
-from solver.results import OUTCOME, UNKNOWN, Results, Status
+from solver.jit import read_only
+from solver.results import UNKNOWN, Outcome, Results, Status
 from solver.routes.guided import make_guided_descent
 from solver.settings import SearchSettings
 
@@ -90,14 +90,15 @@ class Searcher:
         self._max_depth = max_depth
 
     def _deepen(self, boards: Boards, bounds: StartBounds, start_until: float) -> Iterator[Results]:
-        progress = np.zeros(1, deepening.PROGRESS)[0]
-        progress["timeout"] = self.settings.timeout or math.inf
-        progress["max_length"], progress["max_nodes"] = self._max_length, self._max_nodes
-        progress["first_flood_at"] = 0 if stranding.may_strand(self.puzzle) else NEVER
-        outcomes = np.zeros(len(boards), OUTCOME)
+        progress = deepening.Progress.new()
+        progress.timeout = self.settings.timeout or math.inf
+        progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
+        progress.first_flood_at = 0 if stranding.may_strand(self.puzzle) else NEVER
+        outcomes = np.recarray(len(boards), Outcome.dtype)
+        outcomes.fill(0)
         reported, report_at = 0, time.monotonic() + _SECONDS_BETWEEN_YIELDS
         while True:
-            progress["max_depth"] = self._max_depth
+            progress.max_depth = self._max_depth
             clock = time.monotonic()
             need = deepening.deepen(
                 self._search,
@@ -109,29 +110,29 @@ class Searcher:
                 report_at - clock,
                 start_until - clock,
             )
-            row = int(progress["row"])
+            row = int(progress.row)
             if need == deepening.NEEDS_FLOOD:
                 self._flood(progress, boards[row], outcomes[row])
                 continue
-            moves = self._moves[: progress["moves_written"]]
+            moves = self._moves[: progress.moves_written]
             yield Results.of(self.puzzle, outcomes[reported:row], moves)
             if need == deepening.DONE:
                 return
             if need == deepening.NEEDS_DEPTH:
-                self._allocate(2 * int(outcomes[row]["lower_bound"]))
-            progress["moves_written"] = 0
+                self._allocate(2 * int(outcomes[row].lower_bound))
+            progress.moves_written = 0
             reported, report_at = row, time.monotonic() + _SECONDS_BETWEEN_YIELDS
 
-    def _flood(self, progress: Record, board: Boards, outcome: Record) -> None:
+    def _flood(self, progress: Progress, board: Boards, outcome: Outcome) -> None:
         """Floods grow with the search, so they never cost much more than it has."""
-        most = max(stranding.FIRST_FLOOD, 8 * int(progress["flood_at"]))
+        most = max(stranding.FIRST_FLOOD, 8 * int(progress.flood_at))
         began = time.monotonic()
-        seconds = progress["timeout"] - outcome["seconds"]
+        seconds = progress.timeout - outcome.seconds
         verdict = stranding.flood(geometry_of(self.puzzle), board[0], board[1], most, seconds)
-        outcome["seconds"] += time.monotonic() - began
+        outcome.seconds += time.monotonic() - began
         may_grow = verdict == stranding.UNDECIDED and most < stranding.LARGEST_FLOOD
-        progress["flood_at"] = most if may_grow else NEVER
+        progress.flood_at = most if may_grow else NEVER
         if verdict == stranding.STRANDED:
-            outcome["status"], outcome["lower_bound"] = Status.UNSOLVABLE, UNKNOWN
-            progress["row"] += 1
-            progress["stage"] = deepening.UNTOUCHED
+            outcome.status, outcome.lower_bound = Status.UNSOLVABLE, UNKNOWN
+            progress.row += 1
+            progress.stage = deepening.UNTOUCHED

@@ -5,58 +5,62 @@ from functools import lru_cache
 import numpy as np
 
 from solver.board.puzzle import BLACK, JUMPS, MAX_CELLS, WHITE, Puzzle, members, signed
-from solver.jit.decorators import Record, inline
-from solver.jit.instructions import count, first
+from solver.jit import Array, ByColour, ByDirection, BySquare, Record, inline
+from solver.jit.instructions import count, first, without_first
 
-GEOMETRY = np.dtype(
-    [
-        ("squares", np.int64),
-        ("dark", np.int64),
-        ("goal", np.int64, 2),
-        ("neighbours", np.int64, MAX_CELLS),  # the squares one jump away
-        ("component", np.int64, MAX_CELLS),  # the squares any number of jumps away
-        ("exits", np.int64, 8),  # the squares from which a jump in each direction exists
-        ("offset", np.int64, 8),  # what that jump adds to the cell's number
-    ]
-)
+MOST_MOVES = len(JUMPS) * MAX_CELLS
+
+
+class Geometry(Record):
+    squares: int
+    dark: int
+    goal: ByColour
+    neighbours: BySquare  # the squares one jump away
+    component: BySquare  # the squares any number of jumps away
+    exits: ByDirection  # the squares from which a jump in each direction exists
+    offset: ByDirection  # what that jump adds to the cell's number
 
 
 @lru_cache(maxsize=64)
-def geometry_of(puzzle: Puzzle) -> Record:
-    geometry = np.zeros(1, GEOMETRY).view(np.recarray)[0]
-    geometry.squares, geometry.goal = puzzle.squares, puzzle.goal_board
-    geometry.offset = [down * puzzle.columns + right for down, right in JUMPS]
+def geometry_of(puzzle: Puzzle) -> Geometry:
+    dark, exits, neighbours = 0, [0] * len(JUMPS), [0] * MAX_CELLS
     for cell in members(puzzle.squares):
-        geometry.dark |= signed(sum(divmod(cell, puzzle.columns)) % 2 << cell)
+        dark |= signed(sum(divmod(cell, puzzle.columns)) % 2 << cell)
         for direction in range(len(JUMPS)):
             if (target := puzzle.landing(cell, direction)) is not None:
-                geometry.exits[direction] |= signed(1 << cell)
-                geometry.neighbours[cell] |= signed(1 << target)
-    for cell in members(puzzle.squares):
-        geometry.component[cell] = rings(geometry, signed(1 << cell), puzzle.squares)[-1]
+                exits[direction] |= signed(1 << cell)
+                neighbours[cell] |= signed(1 << target)
+    geometry = Geometry.new()
+    geometry.squares, geometry.dark, geometry.goal[:] = puzzle.squares, dark, puzzle.goal_board
+    geometry.exits[:], geometry.neighbours[:] = exits, neighbours
+    geometry.offset[:] = [down * puzzle.columns + right for down, right in JUMPS]
+    rest = puzzle.squares
+    while rest:
+        component = rings(geometry, signed(1 << members(rest)[0]), puzzle.squares)[-1]
+        geometry.component[members(component)] = component
+        rest &= ~component
     return geometry
 
 
-def rings(geometry: Record, start: int, within: int) -> list[int]:
+def rings(geometry: Geometry, start: int, within: int) -> list[int]:
     """The squares at most 0, 1, 2, ... jumps from `start`, until the set stops growing."""
-    reached = [start]
+    reached, neighbours = [start], np.asarray(geometry.neighbours).tolist()
     while True:
         wider = reached[-1]
         for cell in members(wider):
-            wider |= int(geometry.neighbours[cell]) & within
+            wider |= neighbours[cell] & within
         if wider == reached[-1]:
             return reached
         reached.append(wider)
 
 
 @inline
-def empties_of(geometry: Record, white: int, black: int) -> int:
-    squares: int = geometry.squares
-    return squares & ~(white | black)
+def empties_of(geometry: Geometry, white: int, black: int) -> int:
+    return geometry.squares & ~(white | black)
 
 
 @inline
-def is_goal(geometry: Record, white: int, black: int) -> bool:
+def is_goal(geometry: Geometry, white: int, black: int) -> bool:
     return bool(white == geometry.goal[WHITE] and black == geometry.goal[BLACK])
 
 
@@ -68,13 +72,38 @@ def after_move(white: int, black: int, source: int, target: int) -> tuple[int, i
 
 
 @inline
-def length_parity(geometry: Record, white: int, black: int) -> int:
+def pack_move(source: int, target: int) -> int:
+    return source * MAX_CELLS + target
+
+
+@inline
+def ends_of(move: int) -> tuple[int, int]:
+    """The source and the target."""
+    return move >> 6, move & 63
+
+
+@inline
+def list_moves(geometry: Geometry, white: int, black: int, moves: Array[int]) -> int:
+    """Writes the legal moves, of which there are at most MOST_MOVES, and returns their number."""
+    size, targets = 0, empties_of(geometry, white, black)
+    while targets:
+        sources = geometry.neighbours[first(targets)] & (white | black)
+        while sources:
+            moves[size] = pack_move(first(sources), first(targets))
+            size += 1
+            sources = without_first(sources)
+        targets = without_first(targets)
+    return size
+
+
+@inline
+def length_parity(geometry: Geometry, white: int, black: int) -> int:
     """Each move changes by one the number of knights on dark squares."""
     return count((white ^ black ^ geometry.goal[WHITE] ^ geometry.goal[BLACK]) & geometry.dark) & 1
 
 
 @inline
-def components_match(geometry: Record, white: int, black: int) -> bool:
+def components_match(geometry: Geometry, white: int, black: int) -> bool:
     """Knights never leave their component, and never move in one without an empty square."""
     rest = geometry.squares
     while rest:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import after_move, empties_of, geometry_of
+from solver.board.geometry import Geometry, after_move, empties_of, ends_of, geometry_of, list_moves
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
-from solver.jit.decorators import Record, kernel, read_only
-from solver.jit.instructions import count, first, without_first
+from solver.jit import kernel, read_only
+from solver.jit.instructions import count
 
 
 class Successors(NamedTuple):
@@ -24,23 +24,18 @@ def successors(puzzle: Puzzle, boards: Boards) -> Successors:
 
 
 @kernel
-def _successors(geometry: Record, boards: Boards) -> tuple[Boards, NDArray[np.int64], Moves]:
+def _successors(geometry: Geometry, boards: Boards) -> tuple[Boards, NDArray[np.int64], Moves]:
     most = len(boards) * 8 * count(empties_of(geometry, geometry.goal[WHITE], geometry.goal[BLACK]))
     children = np.empty((most, 2), np.int64)
     parents, moves = np.empty(most, np.int64), np.empty(most, np.uint16)
     size = 0
     for row in range(len(boards)):
         white, black = boards[row, WHITE], boards[row, BLACK]
-        targets = empties_of(geometry, white, black)
-        while targets:
-            sources = geometry.neighbours[first(targets)] & (white | black)
-            while sources:
-                child = after_move(white, black, first(sources), first(targets))
-                children[size, WHITE], children[size, BLACK] = child
-                parents[size], moves[size] = row, first(sources) << 6 | first(targets)
-                size += 1
-                sources = without_first(sources)
-            targets = without_first(targets)
+        for _ in range(list_moves(geometry, white, black, moves[size:])):
+            source, target = ends_of(moves[size])
+            children[size, WHITE], children[size, BLACK] = after_move(white, black, source, target)
+            parents[size] = row
+            size += 1
     return children[:size], parents[:size], moves[:size]
 
 

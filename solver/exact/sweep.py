@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import geometry_of
+from solver.board.geometry import Geometry, geometry_of
 from solver.board.puzzle import BLACK, WHITE, Puzzle
 from solver.exact.numbering import (
+    Numbering,
     block_of,
     empties_in,
     move_bit,
@@ -15,7 +16,7 @@ from solver.exact.numbering import (
     numbering_of,
     pattern_rank,
 )
-from solver.jit.decorators import Record, inline, kernel, routine
+from solver.jit import inline, kernel, routine
 from solver.jit.instructions import count, first, shift_right, unsigned, without_first, wrapping_add
 
 Bitset = NDArray[np.int64]
@@ -60,7 +61,7 @@ def _add(bitset: Bitset, number: int) -> None:
 
 
 @kernel
-def _begin(geometry: Record, numbering: Record, patterns: Patterns, layer: Bitset) -> None:
+def _begin(geometry: Geometry, numbering: Numbering, patterns: Patterns, layer: Bitset) -> None:
     """Lists the patterns by rank, and puts the goal in the first layer."""
     pattern = ~(-1 << numbering.blacks)
     for rank in range(len(patterns)):
@@ -74,8 +75,8 @@ def _begin(geometry: Record, numbering: Record, patterns: Patterns, layer: Bitse
 
 @kernel
 def _expand(
-    geometry: Record,
-    numbering: Record,
+    geometry: Geometry,
+    numbering: Numbering,
     patterns: Patterns,
     layer: Bitset,
     first_number: int,
@@ -99,8 +100,8 @@ def _expand(
 
 @routine
 def _move_batch(
-    geometry: Record,
-    numbering: Record,
+    geometry: Geometry,
+    numbering: Numbering,
     block: int,
     batch: Patterns,
     moved: Patterns,

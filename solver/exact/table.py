@@ -1,11 +1,8 @@
 """The exact table: every board's optimal length, built once and cached."""
 
-import contextlib
 import hashlib
-import os
 import struct
 import time
-import uuid
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
-from solver.exact.numbering import number_of, numbering_of
+from solver.exact.numbering import Numbering, number_of, numbering_of
 from solver.exact.sweep import Bitset, Planes, sweep
-from solver.host import cache_folder
-from solver.jit.decorators import Record, inline, kernel, read_only
+from solver.host import atomic_write, cache_folder, machine_memory
+from solver.jit import inline, kernel, read_only
 from solver.jit.instructions import unsigned
 
 Notify = Callable[[str], None]
@@ -27,7 +24,6 @@ _MAGIC, _FORMAT = b"KNIGHTSHIFTTABLE", 1
 _HEADER = struct.Struct("<16sII128s")  # magic, format, CRC-32 of the planes, goal
 _BYTES_A_BOARD = 2.5  # at the peak of a build, with lengths of up to 8 binary digits
 _SECONDS_BETWEEN_NOTICES = 2
-_CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 class TableTooLarge(ValueError):
@@ -84,7 +80,9 @@ def has(bitset: Bitset, number: int) -> int:
 
 
 @kernel
-def _add_planes(numbering: Record, planes: Planes, boards: Boards, sums: NDArray[np.int32]) -> None:
+def _add_planes(
+    numbering: Numbering, planes: Planes, boards: Boards, sums: NDArray[np.int32]
+) -> None:
     """The planes are worth 1, 1, 2, 4, ..."""
     numbers = np.empty(len(boards), np.int64)
     for row in range(len(boards)):
@@ -97,18 +95,10 @@ def _add_planes(numbering: Record, planes: Planes, boards: Boards, sums: NDArray
             sums[row] += has(plane, numbers[row]) * worth
 
 
-def _machine_memory() -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
-
-
 def check_table_fits(puzzle: Puzzle) -> None:
     knights = sum(puzzle.counts[:2])
     patterns = puzzle.state_count // (knights + 1)  # an upper bound
-    needed, memory = puzzle.state_count * _BYTES_A_BOARD + patterns * 8, _machine_memory()
+    needed, memory = puzzle.state_count * _BYTES_A_BOARD + patterns * 8, machine_memory()
     if needed > memory * 0.8:
         raise TableTooLarge(
             f"the goal {puzzle.name} has {puzzle.state_count:,} boards: its exact table needs "
@@ -175,14 +165,9 @@ def _read(puzzle: Puzzle, path: Path) -> Table:
 def _write(table: Table, path: Path) -> None:
     """Processes that build at once each rename a whole, identical file into place."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{uuid.uuid4().hex}.draft")
     header = _HEADER.pack(
         _MAGIC, _FORMAT, zlib.crc32(table.planes.data), table.puzzle.goal.encode()
     )
-    try:
-        with draft.open("wb") as file:
-            file.write(header)
-            file.write(table.planes.data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        file.write(header)
+        file.write(table.planes.data)

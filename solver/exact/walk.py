@@ -5,44 +5,55 @@ from a farther one. Only that plane is read, and it is small enough for the proc
 """
 
 from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
 
-from solver.board.geometry import after_move, empties_of, geometry_of
+from solver.board.geometry import Geometry, after_move, empties_of, geometry_of, pack_move
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, members
-from solver.exact.numbering import move_bit, number_of, numbering_of, pattern_of, pattern_rank
+from solver.exact.numbering import (
+    Numbering,
+    move_bit,
+    number_of,
+    numbering_of,
+    pattern_of,
+    pattern_rank,
+)
 from solver.exact.sweep import Bitset
 from solver.exact.table import has
-from solver.jit.decorators import Record, Records, inline, kernel
+from solver.jit import Array, Record, inline, kernel
 from solver.jit.instructions import first, prefetch, unsigned, without_first
+from solver.results import Outcome
 
 _LANES = 32
 
+
 # With one empty square, all that a move does to a board's number is known beforehand.
-_JUMP = np.dtype(
-    [
-        ("base", np.int64),  # the first number in the block that it leads to
-        ("lifted", np.int8),
-        ("dropped", np.int8),
-        ("move", np.uint16),
-        ("next", np.uint16, 2),  # the jump to try if this one leads farther, and if closer
-    ]
-)
-_WALKER = np.dtype(
-    [
-        ("pattern", np.int64, 2),  # before and after the jump in hand
-        ("jump", np.uint64),
-        ("number", np.int64),  # of the board that the jump leads to
-        ("left", np.int64),  # moves
-        ("slot", np.int64),  # where the next move is written
-        ("probes", np.int64),
-        ("row", np.int64),
-    ]
-)
+class _Jump(Record):
+    base: int  # the first number in the block that it leads to
+    lifted: Annotated[int, np.int8]
+    dropped: Annotated[int, np.int8]
+    move: Annotated[int, np.uint16]
+    next: Annotated[Array[int], np.uint16, 2]  # the jump to try next: if farther, and if closer
 
 
-def walk(puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Records, moves: Moves) -> None:
+class _Walker(Record):
+    pattern: Annotated[Array[int], np.int64, 2]  # before and after the jump in hand
+    jump: Annotated[int, np.uint64]
+    number: int  # of the board that the jump leads to
+    left: int  # moves
+    slot: int  # where the next move is written
+    probes: int
+    row: int
+
+
+_WALKER_DTYPE = _Walker.dtype  # compiled code cannot read a class
+
+
+def walk(
+    puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Array[Outcome], moves: Moves
+) -> None:
     """Writes the moves of each board whose outcome has a length, one board after another."""
     if puzzle.counts[2] == 1:
         _walk_together(_jumps_of(puzzle), numbering_of(puzzle), twos, boards, outcomes, moves)
@@ -52,16 +63,17 @@ def walk(puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Records, moves:
 
 @inline
 def _is_closer(twos: Bitset, number: int, moves_left: int) -> int:
-    return (has(twos, number) ^ moves_left - 1 >> 1) & 1 ^ 1
+    """1 if the board's digit worth 2 is that of `moves_left - 1`, and not of two more."""
+    return (has(twos, number) ^ (moves_left - 1) >> 1) & 1 ^ 1
 
 
 @kernel
 def _walk_in_turn(
-    geometry: Record,
-    numbering: Record,
+    geometry: Geometry,
+    numbering: Numbering,
     twos: Bitset,
     boards: Boards,
-    outcomes: Records,
+    outcomes: Array[Outcome],
     moves: Moves,
 ) -> None:
     slot = 0
@@ -81,15 +93,15 @@ def _walk_in_turn(
                     break
                 sources = without_first(sources)
             white, black = moved
-            moves[slot] = first(sources) << 6 | first(targets)
+            moves[slot] = pack_move(first(sources), first(targets))
             slot += 1
 
 
 @lru_cache(maxsize=16)
-def _jumps_of(puzzle: Puzzle) -> Records:
+def _jumps_of(puzzle: Puzzle) -> Array[_Jump]:
     """Eight places for each empty square, which hold its jumps as a ring."""
-    jumps, numbering = np.zeros(MAX_CELLS * 8, _JUMP), numbering_of(puzzle)
-    rings = [members(neighbours) for neighbours in geometry_of(puzzle).neighbours]
+    jumps, numbering = _Jump.many(MAX_CELLS * 8), numbering_of(puzzle)
+    rings = [members(geometry_of(puzzle).neighbours[cell]) for cell in range(MAX_CELLS)]
 
     def place_after(target: int, source: int) -> int:
         return target * 8 + (rings[target].index(source) + 1) % len(rings[target])
@@ -101,12 +113,12 @@ def _jumps_of(puzzle: Puzzle) -> Records:
             following = place_after(target, source), place_after(source, target)
             lifted, dropped = start - (start > end), end - (end > start)
             base = start * numbering.patterns
-            jumps[place] = base, lifted, dropped, source << 6 | target, following
+            jumps[place] = base, lifted, dropped, pack_move(source, target), following
     return jumps
 
 
 @inline
-def _aim(jumps: Records, numbering: Record, twos: Bitset, walker: Record) -> None:
+def _aim(jumps: Array[_Jump], numbering: Numbering, twos: Bitset, walker: _Walker) -> None:
     """Asks for the word that will judge the walker's jump at its next turn."""
     jump = jumps[walker.jump]
     moved = walker.pattern[1] = move_bit(walker.pattern[0], jump.lifted, jump.dropped)
@@ -115,7 +127,7 @@ def _aim(jumps: Records, numbering: Record, twos: Bitset, walker: Record) -> Non
 
 
 @inline
-def _step(jumps: Records, twos: Bitset, walker: Record, moves: Moves) -> None:
+def _step(jumps: Array[_Jump], twos: Bitset, walker: _Walker, moves: Moves) -> None:
     """Makes the jump if it leads closer. Indexing avoids a branch that cannot be predicted."""
     jump, closer = jumps[walker.jump], _is_closer(twos, walker.number, walker.left)
     moves[unsigned(walker.slot)] = jump.move
@@ -127,15 +139,15 @@ def _step(jumps: Records, twos: Bitset, walker: Record, moves: Moves) -> None:
 
 @kernel
 def _walk_together(
-    jumps: Records,
-    numbering: Record,
+    jumps: Array[_Jump],
+    numbering: Numbering,
     twos: Bitset,
     boards: Boards,
-    outcomes: Records,
+    outcomes: Array[Outcome],
     moves: Moves,
 ) -> None:
     """Many boards take turns, so that their cache misses overlap."""
-    walkers = np.zeros(_LANES, _WALKER)
+    walkers = np.zeros(_LANES, _WALKER_DTYPE)
     active = row = slot = 0
     while active or row < len(boards):
         while active < _LANES and row < len(boards):

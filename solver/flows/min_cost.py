@@ -1,61 +1,56 @@
 """The cheapest way to carry one colour's knights to its goal squares, if nothing blocked them.
 
-This is a minimum-cost flow. Its proof of being cheapest is a height for each square, one apart
-across every jump, such that knights only go downhill. Only the slope of each jump is kept: using
-it loses nothing (downhill), two moves, or, where the way back is closed, four or more (steep).
+This is a minimum-cost flow, by successive shortest paths. Its proof of being cheapest is a *height*
+(a potential) for each square, one apart across every jump, such that knights only go downhill. Only
+each jump's *slope* (its reduced cost) is kept: using it loses nothing (downhill), two moves, or,
+where the way back is closed, four or more (steep). docs/search.md has a glossary.
 """
+
+from typing import Annotated
 
 import numpy as np
 
+from solver.board.geometry import Geometry
 from solver.board.puzzle import MAX_CELLS
-from solver.flows.arcs import (
-    Arcs,
-    crossing_out,
-    directions,
-    entering,
-    heads,
-    leaving,
-    load,
-    reverse,
-    single,
-    store,
-)
-from solver.jit.decorators import Record, inline, routine
+from solver.flows.arcs import crossing_out, entering, heads, reverse
+from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, scratch_sets, unsigned, without_first
+from solver.jit.vectors import Arcs, directions, leaving, load, single, store
 
-FLOW = np.dtype(
-    [
-        ("open", np.int64, 8),  # the arcs that may be used
-        ("downhill", np.int64, 8),
-        ("steep", np.int64, 8),
-        ("used", np.int64, 8),  # the arcs that carry a knight
-        ("knights", np.int8, (8, MAX_CELLS)),  # how many each one carries
-    ]
-)
+
+class Flow(Record):
+    open: ByDirection  # the arcs that may be used
+    downhill: ByDirection
+    steep: ByDirection
+    used: ByDirection  # the arcs that carry a knight
+    knights: Annotated[Array[int], np.int8, (8, MAX_CELLS)]  # how many each one carries
+
+
 UNLIMITED = 2**62
 
 
 @inline
-def add_knight(flow: Record, direction: int, square: int) -> None:
+def add_knight(flow: Flow, direction: int, square: int) -> None:
     flow.knights[unsigned(direction), unsigned(square)] += 1
     store(flow.used, load(flow.used) | single(direction, square))
 
 
 @inline
-def drop_knight(flow: Record, direction: int, square: int) -> None:
+def drop_knight(flow: Flow, direction: int, square: int) -> None:
     left = flow.knights[unsigned(direction), unsigned(square)] - 1
     flow.knights[unsigned(direction), unsigned(square)] = left
+    # The mask is of all squares if no knight is left on the arc, and else of none.
     store(flow.used, load(flow.used) & ~(single(direction, square) & leaving(-(left == 0))))
 
 
 @inline
-def free_arcs(geometry: Record, flow: Record) -> Arcs:
+def free_arcs(geometry: Geometry, flow: Flow) -> Arcs:
     """Where one more knight can go at no loss: downhill, or against a knight already sent."""
     return load(flow.downhill) & load(flow.open) | reverse(geometry, load(flow.used))
 
 
 @inline
-def _raise(geometry: Record, flow: Record, squares: int) -> None:
+def _raise(geometry: Geometry, flow: Flow, squares: int) -> None:
     """Adds two to their height: arcs out of them get easier by a grade, and arcs in, harder."""
     outward = crossing_out(geometry, squares)
     inward = reverse(geometry, outward)
@@ -65,7 +60,7 @@ def _raise(geometry: Record, flow: Record, squares: int) -> None:
 
 
 @routine
-def send(geometry: Record, flow: Record, source: int, target: int, slack: int) -> int:
+def send(geometry: Geometry, flow: Flow, source: int, target: int, slack: int) -> int:
     """Sends one more knight. Returns the jumps that it costs beyond the difference in height.
 
     Gives up, leaving the flow unfit for use, once that is above `slack`.
@@ -100,13 +95,13 @@ def send(geometry: Record, flow: Record, source: int, target: int, slack: int) -
 
 
 @inline
-def take_jump(geometry: Record, flow: Record, direction: int, source: int, slack: int) -> int:
+def take_jump(geometry: Geometry, flow: Flow, direction: int, source: int, slack: int) -> int:
     """Repairs the flow once a knight has jumped. Returns one, plus the change in its cost."""
     if flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(flow, direction, source)
         return 0
     uphill, steep = ~flow.downhill[unsigned(direction)], flow.steep[unsigned(direction)]
-    climb: int = 2 * (uphill >> source & 1) + 2 * (steep >> source & 1)
+    climb = 2 * (uphill >> source & 1) + 2 * (steep >> source & 1)
     if climb > slack:
         return climb
     target = source + geometry.offset[unsigned(direction)]
@@ -114,7 +109,7 @@ def take_jump(geometry: Record, flow: Record, direction: int, source: int, slack
 
 
 @routine
-def plan_flow(geometry: Record, flow: Record, knights: int, home: int) -> int:
+def plan_flow(geometry: Geometry, flow: Flow, knights: int, home: int) -> int:
     """Makes `flow` the cheapest, and returns its cost. Each component needs the right count."""
     store(flow.open, load(geometry.exits))
     store(flow.downhill, load(geometry.exits) & leaving(geometry.dark))

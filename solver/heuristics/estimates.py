@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.heuristics import make_heuristic
 from solver.heuristics.protocol import Heuristic
-from solver.jit.decorators import kernel, read_only
+from solver.jit import kernel, read_only
 
 
 def estimates(name: str, puzzle: Puzzle, solvable_boards: Boards) -> NDArray[np.int32]:

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from solver.board.puzzle import Boards
 from solver.exact.table import Table
 from solver.exact.walk import walk
-from solver.jit.decorators import Records, kernel
-from solver.results import OUTCOME, UNKNOWN, Results, Status
+from solver.jit import Array, kernel
+from solver.results import UNKNOWN, Outcome, Results, Status
 
 
 def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int) -> Results:
     began = time.perf_counter()
-    outcomes = np.zeros(len(boards), OUTCOME)
+    outcomes = np.zeros(len(boards), Outcome.dtype)
     _grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
     moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
     walk(table.puzzle, table.twos, boards, outcomes, moves)
@@ -24,7 +24,7 @@ def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int)
 
 @kernel
 def _grade_lengths(
-    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Records
+    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Array[Outcome]
 ) -> None:
     """Fills in all that follows from the length alone."""
     for row in range(len(lengths)):

@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import geometry_of
+from solver.board.geometry import Geometry, geometry_of
 from solver.board.puzzle import Puzzle
 from solver.flows.arcs import direction_of
-from solver.flows.min_cost import FLOW, plan_flow, take_jump
-from solver.jit.decorators import Record, Records
+from solver.flows.min_cost import Flow, plan_flow, take_jump
+from solver.jit import Array
 from solver.jit.instructions import copy_record, unsigned
 
 
-class Flow(NamedTuple):
-    geometry: Record
-    flows: Records  # both colours at depth 0, then for each depth the colour that moved
+class FlowEstimate(NamedTuple):
+    geometry: Geometry
+    flows: Array[Flow]  # both colours at depth 0, then for each depth the colour that moved
     latest: NDArray[np.int64]  # by depth and colour: the place in `flows`
 
     def start(self, white: int, black: int) -> int:
@@ -39,7 +39,7 @@ class Flow(NamedTuple):
         return sources
 
 
-def make(puzzle: Puzzle, depths: int) -> Flow:
-    return Flow(
-        geometry_of(puzzle), np.zeros(depths + 2, FLOW), np.zeros((depths + 1, 2), np.int64)
+def make(puzzle: Puzzle, depths: int) -> FlowEstimate:
+    return FlowEstimate(
+        geometry_of(puzzle), Flow.many(depths + 2), np.zeros((depths + 1, 2), np.int64)
     )

@@ -2,27 +2,27 @@
 
 from typing import NamedTuple
 
-from solver.board.geometry import geometry_of
+from solver.board.geometry import Geometry, geometry_of
 from solver.board.puzzle import BLACK, WHITE, Puzzle
-from solver.jit.decorators import Record
 from solver.jit.instructions import count, unsigned
 
 
 class Misplaced(NamedTuple):
-    geometry: Record
+    geometry: Geometry
 
     def start(self, white: int, black: int) -> int:
         goal = self.geometry.goal
         return count(white & ~goal[WHITE] | black & ~goal[BLACK])
 
     def move(self, depth: int, colour: int, source: int, target: int, slack: int) -> int:
-        home: int = self.geometry.goal[unsigned(colour)]
+        home = self.geometry.goal[unsigned(colour)]
         return 1 + (home >> source & 1) - (home >> target & 1)
 
     def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
         goal = self.geometry.goal
-        strays: int = white & ~goal[WHITE] | black & ~goal[BLACK]
-        welcome: int = white & -(goal[WHITE] >> target & 1) | black & -(goal[BLACK] >> target & 1)
+        strays = white & ~goal[WHITE] | black & ~goal[BLACK]
+        # Negating a bit gives a mask of all squares or of none.
+        welcome = white & -(goal[WHITE] >> target & 1) | black & -(goal[BLACK] >> target & 1)
         # A move costs 2, less one if the knight was astray, less one if it lands at home.
         return sources & (strays & welcome | (strays | welcome) & -(slack > 0) | -(slack > 1))
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from solver.jit.decorators import compiled_methods
+from solver.jit import compiled_methods
 
 
 @compiled_methods

@@ -5,14 +5,14 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import components_match, is_goal, length_parity
+from solver.board.geometry import Geometry, components_match, is_goal, length_parity
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE, Boards
 from solver.ida.descent import EXHAUSTED, FOUND
 from solver.ida.transpositions import Transpositions, begin_board, begin_iteration
-from solver.jit.decorators import Record, Records, compiled_methods, inline, kernel
+from solver.jit import Array, Record, compiled_methods, inline, kernel
 from solver.jit.instructions import now
-from solver.results import UNKNOWN, Status
+from solver.results import UNKNOWN, Outcome, Status
 
 NEVER = 2**62
 
@@ -21,19 +21,19 @@ DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_FLOOD = range(4)
 # How far the board in hand has got.
 UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION = range(3)
 
-PROGRESS = np.dtype(
-    [
-        ("timeout", np.float64),
-        ("max_length", np.int64),
-        ("max_nodes", np.int64),
-        ("max_depth", np.int64),  # what the search's stacks can hold
-        ("first_flood_at", np.int64),
-        ("flood_at", np.int64),  # the number of nodes at which to try `stranding.flood`
-        ("row", np.int64),
-        ("stage", np.int64),
-        ("moves_written", np.int64),
-    ]
-)
+
+class Progress(Record):
+    timeout: float
+    max_length: int
+    max_nodes: int
+    max_depth: int  # what the search's stacks can hold
+    first_flood_at: int
+    flood_at: int  # the number of nodes at which to try `stranding.flood`
+    row: int
+    stage: int
+    moves_written: int
+
+
 _NODES_BETWEEN_CLOCKS = 2048
 
 
@@ -42,22 +42,22 @@ class Search(Protocol):
     """One iteration of IDA*; see `Descent`."""
 
     @property
-    def geometry(self) -> Record: ...
+    def geometry(self) -> Geometry: ...
     @property
     def seen(self) -> Transpositions: ...
     def estimate(self, white: int, black: int) -> int: ...
     def begin(self, white: int, black: int, bound: int) -> None: ...
-    def descend(self, outcome: Record, pause_at: int) -> int: ...
-    def copy_moves(self, moves: Moves, start: int, length: int) -> None: ...
+    def descend(self, outcome: Outcome, pause_at: int) -> int: ...
+    def copy_moves(self, moves: Moves, start: int) -> int: ...
 
 
 @kernel
 def deepen(
     search: Search,
-    progress: Record,
+    progress: Progress,
     boards: Boards,
     start_bounds: NDArray[np.int32],
-    outcomes: Records,
+    outcomes: Array[Outcome],
     moves: Moves,
     seconds_to_report: float,
     seconds_to_start: float,
@@ -92,7 +92,7 @@ def deepen(
 
 @inline
 def _open(
-    search: Search, progress: Record, white: int, black: int, proven: int, outcome: Record
+    search: Search, progress: Progress, white: int, black: int, proven: int, outcome: Outcome
 ) -> None:
     outcome.length = UNKNOWN
     if not components_match(search.geometry, white, black):
@@ -104,7 +104,7 @@ def _open(
     else:
         outcome.initial_estimate = search.estimate(white, black)
         bound = max(outcome.initial_estimate, proven)
-        bound += (bound ^ length_parity(search.geometry, white, black)) & 1
+        bound += (bound + length_parity(search.geometry, white, black)) % 2
         outcome.start_bound = outcome.lower_bound = bound
         progress.stage, progress.flood_at = BETWEEN_ITERATIONS, progress.first_flood_at
         begin_board(search.seen)
@@ -112,7 +112,7 @@ def _open(
 
 @inline
 def _search(
-    search: Search, progress: Record, white: int, black: int, outcome: Record, moves: Moves
+    search: Search, progress: Progress, white: int, black: int, outcome: Outcome, moves: Moves
 ) -> None:
     if progress.stage == BETWEEN_ITERATIONS:
         progress.stage = IN_ITERATION
@@ -123,8 +123,11 @@ def _search(
     next_clock = outcome.nodes_expanded + _NODES_BETWEEN_CLOCKS
     result = search.descend(outcome, min(next_clock, progress.max_nodes, progress.flood_at))
     if result == FOUND:
-        outcome.length = outcome.lower_bound
-        search.copy_moves(moves, progress.moves_written, outcome.length)
+        length = search.copy_moves(moves, progress.moves_written)
+        if length < outcome.lower_bound:  # the start bound was false
+            _open(search, progress, white, black, 0, outcome)
+            return
+        outcome.length = length
         progress.moves_written += outcome.length
         _close(progress, outcome, Status.SOLVED)
     elif result == EXHAUSTED:
@@ -133,7 +136,7 @@ def _search(
 
 
 @inline
-def _close(progress: Record, outcome: Record, status: Status) -> None:
+def _close(progress: Progress, outcome: Outcome, status: Status) -> None:
     outcome.status = status
     progress.row += 1
     progress.stage = UNTOUCHED

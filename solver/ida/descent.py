@@ -2,38 +2,35 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from solver.board.geometry import after_move, empties_of, is_goal
+from solver.board.geometry import Geometry, after_move, empties_of, is_goal, pack_move
 from solver.board.notation import Moves
 from solver.heuristics.protocol import Heuristic
 from solver.ida.transpositions import Transpositions, seen_no_deeper
-from solver.jit.decorators import Record, Records, inline, routine
+from solver.jit import Array, Record, inline, routine
 from solver.jit.instructions import count, first, unsigned, without_first
+from solver.results import Outcome
 
 FOUND, EXHAUSTED, PAUSED = range(3)
 
-_FRAME = np.dtype(
-    [
-        ("white", np.int64),
-        ("black", np.int64),
-        ("slack", np.int64),  # the bound, less the depth and the estimate
-        ("targets", np.int64),  # the empty squares still to be filled; the lowest is in hand
-        ("sources", np.int64),  # the knights still to be tried on that one
-        ("source", np.int64),  # the move that led here
-        ("target", np.int64),
-        ("depth", np.int64),  # in frame 0 only: where a paused search goes on
-    ]
-)
+
+class _Frame(Record):
+    white: int
+    black: int
+    slack: int  # the bound, less the depth and the estimate
+    targets: int  # the empty squares still to be filled; the lowest is in hand
+    sources: int  # the knights still to be tried on that one
+    source: int  # the move that led here
+    target: int
+    depth: int  # in frame 0 only: where a paused search goes on
 
 
 class Descent(NamedTuple):
     """Plain IDA*, under any heuristic."""
 
-    geometry: Record
+    geometry: Geometry
     heuristic: Heuristic
     seen: Transpositions
-    path: Records
+    path: Array[_Frame]
 
     def estimate(self, white: int, black: int) -> int:
         return self.heuristic.start(white, black)
@@ -44,27 +41,30 @@ class Descent(NamedTuple):
         root.slack = bound - self.heuristic.start(white, black)
         root.source, root.depth = -1, -1
 
-    def descend(self, outcome: Record, pause_at: int) -> int:
+    def descend(self, outcome: Outcome, pause_at: int) -> int:
         """Searches until `outcome.nodes_expanded` would pass `pause_at`."""
         return _descend(self, outcome, pause_at)
 
-    def copy_moves(self, moves: Moves, start: int, length: int) -> None:
+    def copy_moves(self, moves: Moves, start: int) -> int:
+        """Writes the solution just found from `start` on, and returns its length."""
+        length = self.path[0].depth + 1
         for depth in range(length):
             frame = self.path[depth + 1]
-            moves[start + depth] = frame.source << 6 | frame.target
+            moves[start + depth] = pack_move(frame.source, frame.target)
+        return length
 
 
 def make_descent(
-    geometry: Record, heuristic: Heuristic, seen: Transpositions, depths: int
+    geometry: Geometry, heuristic: Heuristic, seen: Transpositions, depths: int
 ) -> Descent:
-    return Descent(geometry, heuristic, seen, np.zeros(depths, _FRAME))
+    return Descent(geometry, heuristic, seen, _Frame.many(depths))
 
 
 @inline
-def _list_sources(search: Descent, frame: Record) -> int:
+def _list_sources(search: Descent, frame: _Frame) -> int:
     """Lists the moves to the frame's lowest target; returns how many were looked at."""
     target = first(frame.targets)
-    way_back = (target == frame.source) << frame.target
+    way_back = (target == frame.source) << frame.target  # the knight that just left, or none
     sources = search.geometry.neighbours[unsigned(target)] & (frame.white | frame.black) & ~way_back
     frame.sources = search.heuristic.worth_trying(
         frame.white, frame.black, sources, target, frame.slack
@@ -73,7 +73,7 @@ def _list_sources(search: Descent, frame: Record) -> int:
 
 
 @routine
-def _descend(search: Descent, outcome: Record, pause_at: int) -> int:
+def _descend(search: Descent, outcome: Outcome, pause_at: int) -> int:
     geometry, path = search.geometry, search.path
     depth, expanded, generated = path[0].depth, outcome.nodes_expanded, outcome.nodes_generated
     if depth < 0:

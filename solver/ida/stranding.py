@@ -2,22 +2,37 @@
 
 from functools import lru_cache
 
-from solver.board.geometry import after_move, empties_of, geometry_of, is_goal, rings
+import numpy as np
+
+from solver.board.geometry import (
+    MOST_MOVES,
+    Geometry,
+    after_move,
+    ends_of,
+    geometry_of,
+    is_goal,
+    list_moves,
+    rings,
+)
 from solver.board.puzzle import Puzzle, members, signed
-from solver.jit.decorators import Record, kernel
-from solver.jit.instructions import first, now, without_first
+from solver.jit import kernel
+from solver.jit.instructions import now
 
 STRANDED, CONNECTED, UNDECIDED = range(3)
 FIRST_FLOOD, LARGEST_FLOOD = 1 << 12, 1 << 21  # boards visited
 
 
-@lru_cache(maxsize=64)
 def may_strand(puzzle: Puzzle) -> bool:
     """Whether a board with the right knights in each component can still be unsolvable.
 
     By Wilson's theorem on sliding puzzles it cannot, unless a component is a plain cycle or has
     a square whose removal cuts it in two.
     """
+    return _has_weak_component(Puzzle(puzzle.goal.replace("0", "*").replace("1", "*")))
+
+
+@lru_cache(maxsize=64)  # goals of one shape share the answer
+def _has_weak_component(puzzle: Puzzle) -> bool:
     geometry = geometry_of(puzzle)
     for component in {int(geometry.component[cell]) for cell in members(puzzle.squares)}:
         cells = members(component)
@@ -33,11 +48,11 @@ def may_strand(puzzle: Puzzle) -> bool:
 
 
 @kernel
-def flood(geometry: Record, white: int, black: int, most: int, seconds: float) -> int:
+def flood(geometry: Geometry, white: int, black: int, most: int, seconds: float) -> int:
     """Visits at most `most` boards. Only the last two layers are kept: moves can be undone."""
     deadline = now() + seconds
     previous, layer = {(white, black)}, {(white, black)}
-    visited = 0
+    visited, moves = 0, np.empty(MOST_MOVES, np.int64)
     while layer:
         following = {(white, black)}
         following.clear()
@@ -47,14 +62,10 @@ def flood(geometry: Record, white: int, black: int, most: int, seconds: float) -
             visited += 1
             if visited > most or (visited % 1024 == 0 and now() > deadline):
                 return UNDECIDED
-            targets = empties_of(geometry, white, black)
-            while targets:
-                sources = geometry.neighbours[first(targets)] & (white | black)
-                while sources:
-                    board = after_move(white, black, first(sources), first(targets))
-                    if board not in previous:
-                        following.add(board)
-                    sources = without_first(sources)
-                targets = without_first(targets)
+            for at in range(list_moves(geometry, white, black, moves)):
+                source, target = ends_of(moves[at])
+                board = after_move(white, black, source, target)
+                if board not in previous:
+                    following.add(board)
         previous, layer = layer, following
     return STRANDED

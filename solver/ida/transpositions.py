@@ -6,28 +6,37 @@ processor's cache whatever `--memory` is. Entries are stamped, so nothing is eve
 
 from typing import NamedTuple
 
-import numpy as np
-
 from solver.board.puzzle import signed
-from solver.jit.decorators import Record, Records, inline
+from solver.jit import Array, Record, inline
 from solver.jit.instructions import shift_right, unsigned
 
-_ENTRY = np.dtype([("white", np.int64), ("black", np.int64), ("mark", np.int64)])
-_USE = np.dtype([(name, np.int64) for name in ("size", "stored", "stamp", "touched")])
 _FIRST_SIZE = 1 << 12
 _DEPTH_BITS = 24  # of a mark; the rest is the iteration's stamp
 _MIXERS = signed(0x9E3779B97F4A7C15), signed(0xD6E8FEB86659FD93)
 
 
+class _Entry(Record):
+    white: int
+    black: int
+    mark: int
+
+
+class _Use(Record):
+    size: int
+    stored: int
+    stamp: int
+    touched: int
+
+
 class Transpositions(NamedTuple):
-    entries: Records
-    use: Record
+    entries: Array[_Entry]
+    use: _Use
 
 
 def make_transpositions(mebibytes: int) -> Transpositions:
-    room = mebibytes * 2**20 // _ENTRY.itemsize
-    entries = np.zeros(1 << room.bit_length() >> 1, _ENTRY)  # a power of two, or none
-    return Transpositions(entries, np.zeros(1, _USE)[0])
+    room = mebibytes * 2**20 // _Entry.dtype.itemsize
+    entries = _Entry.many(1 << room.bit_length() >> 1)  # a power of two, or none
+    return Transpositions(entries, _Use.new())
 
 
 @inline
@@ -42,7 +51,7 @@ def begin_iteration(table: Transpositions) -> None:
 
 
 @inline
-def _entry_for(table: Transpositions, white: int, black: int) -> Record:
+def _entry_for(table: Transpositions, white: int, black: int) -> _Entry:
     mixed = white * _MIXERS[0] ^ black * _MIXERS[1]
     mixed = (mixed ^ shift_right(mixed, 32)) * _MIXERS[0]
     return table.entries[unsigned(shift_right(mixed, 30) & table.use.size - 1)]

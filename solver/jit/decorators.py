@@ -1,53 +1,26 @@
-"""The decorators that compile with Numba, and the version that keys what they compile."""
+"""The decorators that compile with Numba."""
 
-import contextlib
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, types
+from numba.core import types
 from numba.extending import overload_method, register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from solver.host import cache_folder
-from solver.version import SOLVER_VERSION
-
-# One element of a structured array. Compiled code treats it as a pointer to a C struct.
-Record: TypeAlias = Any
-Records: TypeAlias = Any
+from solver.jit.cache import SealedCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 
-class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-    """A damaged, read-only or full cache costs a compilation and nothing more."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):
-            super().save_overload(signature, compiled)
-
-
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls, and keeps the machine code on disk."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    # Numba notices edits to a kernel's own file only, so the folder is named for all of them.
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "compiled" / SOLVER_VERSION)
-    with contextlib.suppress(RuntimeError, OSError):  # nowhere to write
-        compiled._cache = _ForgivingCache(function)
-    numba.config.CACHE_DIR = users_folder
+    compiled._cache = SealedCache(function)
     return cast(Function, compiled)
 
 

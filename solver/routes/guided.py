@@ -2,55 +2,55 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from solver.board.geometry import after_move, empties_of, geometry_of, is_goal
+from solver.board.geometry import Geometry, after_move, empties_of, geometry_of, is_goal, pack_move
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE, Puzzle
-from solver.flows.arcs import direction_of, entering, leaving, tails
+from solver.flows.arcs import direction_of, entering
 from solver.heuristics import flow
 from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
 from solver.ida.transpositions import Transpositions, forget, seen_no_deeper
-from solver.jit.decorators import Record, Records, inline, routine
+from solver.jit import Array, Record, inline, routine
 from solver.jit.instructions import copy_record, count, first, unsigned, without_first
+from solver.jit.vectors import leaving, tails
+from solver.results import Outcome
 from solver.routes.flaws import START, is_flawless, set_end
-from solver.routes.plan import PLAN, play_jump, route_of
+from solver.routes.plan import Plan, play_jump, route_of
 from solver.routes.planner import Planner, find_route, make_planner, pick, pose, reset
 
 _PLANNING, _ROUTED, _EXPANDED = range(3)
 
-_FRAME = np.dtype(
-    [
-        ("route", PLAN),
-        ("white", np.int64),
-        ("black", np.int64),
-        ("empty", np.int64),
-        ("slack", np.int64),
-        ("stage", np.int64),
-        ("sources", np.int64),  # the knights still to be tried
-        ("on_route", np.int64),  # those whose jump is in the route
-        ("safe", np.int64),  # those that leave the rest of the route flawless
-    ]
-)
-_DIVE = np.dtype(
-    [
-        ("depth", np.int64),
-        ("began_at", np.int64),  # these three count nodes
-        ("allowance", np.int64),
-        ("restart_at", np.int64),
-    ]
-)
-_FIRST_ALLOWANCE, _ALLOWANCE_GROWTH = 5000, 1.3
+
+class _Frame(Record):
+    route: Plan
+    white: int
+    black: int
+    empty: int
+    slack: int
+    stage: int
+    sources: int  # the knights still to be tried
+    on_route: int  # those whose jump is in the route
+    safe: int  # those that leave the rest of the route flawless
+
+
+class _Dive(Record):
+    depth: int
+    began_at: int  # these three count nodes
+    allowance: int
+    restart_at: int
+
+
+FIRST_ALLOWANCE, _ALLOWANCE_GROWTH = 5000, 1.3
 _STRIDE = 19  # from one favourite square to the next
 
 
 class GuidedDescent(NamedTuple):
-    geometry: Record
-    flow: flow.Flow
+    geometry: Geometry
+    flow: flow.FlowEstimate
     planner: Planner
     seen: Transpositions
-    path: Records
-    dive: Record
+    path: Array[_Frame]
+    dive: _Dive
+    first_allowance: int
 
     def estimate(self, white: int, black: int) -> int:
         return self.flow.start(white, black)
@@ -59,26 +59,27 @@ class GuidedDescent(NamedTuple):
         _set_board(self, 0, white, black, bound - self.flow.start(white, black))
         reset(self.planner)  # a board's search must not depend on the one before
         _start_planning(self, 0)
-        self.dive.depth, self.dive.began_at, self.dive.allowance = 0, -1, _FIRST_ALLOWANCE
+        self.dive.depth, self.dive.began_at, self.dive.allowance = 0, -1, self.first_allowance
 
-    def descend(self, outcome: Record, pause_at: int) -> int:
+    def descend(self, outcome: Outcome, pause_at: int) -> int:
         return _descend(self, outcome, pause_at)
 
-    def copy_moves(self, moves: Moves, start: int, length: int) -> None:
-        for depth in range(length):
-            moves[start + depth] = self.path[depth + 1].empty << 6 | self.path[depth].empty
+    def copy_moves(self, moves: Moves, start: int) -> int:
+        for depth in range(self.dive.depth):
+            moves[start + depth] = pack_move(self.path[depth + 1].empty, self.path[depth].empty)
+        return self.dive.depth
 
 
 def make_guided_descent(
     puzzle: Puzzle, pruning: str, seen: Transpositions, depths: int
 ) -> GuidedDescent:
-    planner, path = make_planner(puzzle, pruning, depths), np.zeros(depths, _FRAME)
-    flows, dive = flow.make(puzzle, depths), np.zeros(1, _DIVE)[0]
-    return GuidedDescent(geometry_of(puzzle), flows, planner, seen, path, dive)
+    planner, path = make_planner(puzzle, pruning, depths), _Frame.many(depths)
+    flows, dive = flow.make(puzzle, depths), _Dive.new()
+    return GuidedDescent(geometry_of(puzzle), flows, planner, seen, path, dive, FIRST_ALLOWANCE)
 
 
 @routine
-def _descend(search: GuidedDescent, outcome: Record, pause_at: int) -> int:
+def _descend(search: GuidedDescent, outcome: Outcome, pause_at: int) -> int:
     planner, dive = search.planner, search.dive
     if dive.began_at < 0:
         dive.began_at = outcome.nodes_expanded
@@ -122,7 +123,7 @@ def _restart(search: GuidedDescent, nodes: int) -> None:
     for depth in range(1, dive.depth + 1):
         forget(search.seen, search.path[depth].white, search.path[depth].black)
     dive.depth, dive.began_at = 0, nodes
-    dive.allowance = int(dive.allowance * _ALLOWANCE_GROWTH)
+    dive.allowance = int(dive.allowance * _ALLOWANCE_GROWTH) + 1
     cursor.favourite = (cursor.favourite + _STRIDE) % count(search.geometry.squares)
     _start_planning(search, 0)
 
@@ -145,7 +146,7 @@ def _start_planning(search: GuidedDescent, depth: int) -> None:
 
 
 @inline
-def _hand_down_route(geometry: Record, frame: Record, child: Record, source: int) -> None:
+def _hand_down_route(geometry: Geometry, frame: _Frame, child: _Frame, source: int) -> None:
     copy_record(child.route, frame.route)
     share = child.route.shares[unsigned(frame.black >> source & 1)]
     play_jump(share, direction_of(geometry, source, frame.empty), source)

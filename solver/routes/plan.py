@@ -1,57 +1,46 @@
 """A plan: jumps that a route must or must not use, and the cheapest flows that obey them."""
 
-import numpy as np
+from typing import Annotated
 
-from solver.flows.arcs import (
-    Arcs,
-    directions,
-    downstream,
-    entering,
-    heads,
-    leaving,
-    load,
-    single,
-    store,
-    tails,
-    upstream,
-)
-from solver.flows.min_cost import FLOW, drop_knight, free_arcs, send, take_jump
-from solver.jit.decorators import Record, inline, routine
+from solver.board.geometry import Geometry
+from solver.flows.arcs import downstream, entering, heads, upstream
+from solver.flows.min_cost import Flow, drop_knight, free_arcs, send, take_jump
+from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, unsigned
+from solver.jit.vectors import Arcs, directions, leaving, load, single, store, tails
 
-_SHARE = np.dtype(  # one colour's part of a plan
-    [
-        ("flow", FLOW),  # what remains once the fixed jumps are made
-        ("fixed", np.int64, 8),
-        ("affordable", np.int64, 8),  # the arcs that lie on some cheapest flow
-        ("repairs", np.int64, 8),  # untried ways to repair the chosen flaw
-        ("is_stale", np.int64),  # whether `affordable` must be worked out again
-    ]
-)
-PLAN = np.dtype(
-    [
-        ("shares", _SHARE, 2),
-        ("slack", np.int64),
-        ("required", np.int64),  # squares that every route must visit
-        ("avoidable", np.int64),  # squares whose avoidance is one more repair
-        ("flaw", np.int64),  # the square that names the chosen flaw
-    ]
-)
+
+class Share(Record):
+    """One colour's part of a plan."""
+
+    flow: Flow  # what remains once the fixed jumps are made
+    fixed: ByDirection
+    affordable: ByDirection  # the arcs that lie on some cheapest flow
+    repairs: ByDirection  # untried ways to repair the chosen flaw
+    is_stale: int  # whether `affordable` must be worked out again
+
+
+class Plan(Record):
+    shares: Annotated[Array[Share], Share, 2]
+    slack: int
+    required: int  # squares that every route must visit
+    avoidable: int  # squares whose avoidance is one more repair
+    flaw: int  # the square that names the chosen flaw
 
 
 @inline
-def route_of(share: Record) -> Arcs:
+def route_of(share: Share) -> Arcs:
     return load(share.flow.used) | load(share.fixed)
 
 
 @inline
-def start_share(share: Record) -> None:
+def start_share(share: Share) -> None:
     store(share.fixed, leaving(0))
     share.is_stale = True
 
 
 @routine
-def refresh(geometry: Record, share: Record) -> None:
+def refresh(geometry: Geometry, share: Share) -> None:
     """An arc is on a cheapest flow if it is downhill and free arcs lead back to its start."""
     if not share.is_stale:
         return
@@ -71,7 +60,7 @@ def refresh(geometry: Record, share: Record) -> None:
 
 
 @inline
-def fix_jump(geometry: Record, plan: Record, colour: int, direction: int, source: int) -> None:
+def fix_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, source: int) -> None:
     """Requires a jump that the route does not have yet."""
     share = plan.shares[unsigned(colour)]
     plan.slack -= take_jump(geometry, share.flow, direction, source, plan.slack)
@@ -81,14 +70,14 @@ def fix_jump(geometry: Record, plan: Record, colour: int, direction: int, source
 
 
 @inline
-def close_jump(share: Record, direction: int, source: int) -> None:
+def close_jump(share: Share, direction: int, source: int) -> None:
     """Forbids a jump that the route does not have."""
     store(share.flow.open, load(share.flow.open) & ~single(direction, source))
     share.is_stale |= share.affordable[unsigned(direction)] >> source & 1
 
 
 @routine
-def avoid_squares(geometry: Record, plan: Record, squares: int) -> None:
+def avoid_squares(geometry: Geometry, plan: Plan, squares: int) -> None:
     """Sends round these squares the knights that pass through. None may be a required square."""
     touching = leaving(squares) | entering(geometry, squares)
     for colour in range(2):
@@ -108,7 +97,7 @@ def avoid_squares(geometry: Record, plan: Record, squares: int) -> None:
 
 
 @inline
-def play_jump(share: Record, direction: int, source: int) -> None:
+def play_jump(share: Share, direction: int, source: int) -> None:
     """Takes out of the route a jump that it has."""
     if share.flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(share.flow, direction, source)

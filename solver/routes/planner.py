@@ -2,44 +2,48 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from solver.board.geometry import geometry_of
+from solver.board.geometry import Geometry, geometry_of
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle
-from solver.flows.arcs import directions, leaving, load, single, store, tails
 from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
-from solver.jit.decorators import Record, Records, inline, routine
+from solver.jit import Array, Record, inline, routine
 from solver.jit.instructions import copy_record, first, unsigned
-from solver.routes.flaws import GOAL, PROBLEM, START, choose_flaw, drop_unreachable, set_end
-from solver.routes.plan import PLAN, avoid_squares, close_jump, fix_jump, start_share
+from solver.jit.vectors import directions, leaving, load, single, store, tails
+from solver.results import Outcome
+from solver.routes.flaws import GOAL, START, Problem, choose_flaw, drop_unreachable, set_end
+from solver.routes.plan import Plan, avoid_squares, close_jump, fix_jump, start_share
 
-_CURSOR = np.dtype([("level", np.int64), ("favourite", np.int64)])
 _UNEXAMINED = -1
 _BLAME_GROWTH = 1.01  # a dead end's weight halves in about 70 more
 _MOST_BLAME = 1e100
 
 
+class _Cursor(Record):
+    level: int
+    favourite: int  # the square from which ties are broken
+
+
 class Planner(NamedTuple):
-    geometry: Record
-    problem: Record
-    plans: Records  # each adds one repair to the one before
-    cursor: Record
+    geometry: Geometry
+    problem: Problem
+    plans: Array[Plan]  # each adds one repair to the one before
+    cursor: _Cursor
 
 
 def make_planner(puzzle: Puzzle, pruning: str, depths: int) -> Planner:
-    problem = np.zeros(1, PROBLEM).view(np.recarray)[0]
+    problem = Problem.new()
     problem.uses_connectivity = pruning in ("all", "connectivity")
     problem.uses_spurs = pruning in ("all", "spurs")
     set_end(geometry_of(puzzle), problem, GOAL, *puzzle.goal_board)
     # A repair fixes one of the route's moves or takes away a square.
-    plans = np.zeros(depths + MAX_CELLS, PLAN)
-    return Planner(geometry_of(puzzle), problem, plans, np.zeros(1, _CURSOR)[0])
+    plans = Plan.many(depths + MAX_CELLS)
+    return Planner(geometry_of(puzzle), problem, plans, _Cursor.new())
 
 
 @inline
 def pick(planner: Planner, squares: int) -> int:
     """Breaks a tie: the first of the squares from the favourite on."""
-    return first(squares & -1 << planner.cursor.favourite or squares)
+    from_favourite = squares & -1 << planner.cursor.favourite  # -1 << n is every square from n on
+    return first(from_favourite or squares)
 
 
 @inline
@@ -62,7 +66,7 @@ def pose(planner: Planner, white: int, black: int, slack: int) -> None:
 
 
 @routine
-def find_route(planner: Planner, outcome: Record, pause_at: int) -> int:
+def find_route(planner: Planner, outcome: Outcome, pause_at: int) -> int:
     """Each plan examined counts as a node. A route that is found is the plan at the cursor."""
     geometry, problem, cursor = planner.geometry, planner.problem, planner.cursor
     while cursor.level >= 0:
@@ -90,7 +94,7 @@ def find_route(planner: Planner, outcome: Record, pause_at: int) -> int:
 
 
 @inline
-def _try_next_repair(planner: Planner, plan: Record, repaired: Record) -> bool:
+def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
     """Avoiding the flaw comes first, then the jumps that cost nothing, then the others."""
     if plan.avoidable:
         copy_record(repaired, plan)
@@ -113,7 +117,7 @@ def _try_next_repair(planner: Planner, plan: Record, repaired: Record) -> bool:
 
 
 @inline
-def _blame(problem: Record, square: int) -> None:
+def _blame(problem: Problem, square: int) -> None:
     problem.blame[unsigned(square)] += problem.blame_unit
     problem.blame_unit *= _BLAME_GROWTH
     if problem.blame_unit > _MOST_BLAME:

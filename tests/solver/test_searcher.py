@@ -5,7 +5,7 @@ import pytest
 
 import solver
 from solver.board.puzzle import Puzzle
-from solver.results import OUTCOME, Results, Status
+from solver.results import Outcome, Results, Status
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
@@ -18,7 +18,7 @@ HEURISTICS = ["exact", "flow", "distance", "misplaced"]
 
 
 def without_times(results, rows):
-    columns = [getattr(results, name) for name in OUTCOME.names if name != "seconds"]
+    columns = [getattr(results, name) for name in Outcome.dtype.names if name != "seconds"]
     return [(results.moves(row), *(column[row] for column in columns)) for row in rows]
 
 
@@ -70,6 +70,16 @@ def test_a_start_bound_skips_iterations_and_takes_the_right_parity():
     assert results.start_bound[1:].tolist() == [36, 36]
     assert results.iterations[1:].tolist() == [1, 1]
     assert results.nodes_before_last[0] > results.nodes_before_last[1] == 0
+
+
+@pytest.mark.parametrize("heuristic", ["flow", "distance", "misplaced"])
+def test_a_solution_below_the_start_bound_refutes_it(heuristic):
+    one_move = "11111/01111/00011/00001/0*000"
+    results = Searcher(CLASSIC, SearchSettings(heuristic)).solve(
+        boards_of(CLASSIC, [one_move, one_move]), np.array([5, 0])
+    )
+    assert results.length.tolist() == results.lower_bound.tolist() == [1, 1]
+    assert (results.start_bound[0], results.moves(0), results.moves(1)) == (1, "c3b1", "c3b1")
 
 
 def test_a_stream_hands_over_finished_boards_while_a_slow_one_runs():

@@ -29,8 +29,10 @@ def test_each_rule_agrees_with_breadth_first_search(pruning, case):
     assert results.length.tolist() == [length for length, _ in labels]
 
 
+@pytest.mark.parametrize("allowance", [3, 5_000])
 @pytest.mark.parametrize("pruning", ["all", "connectivity", "spurs"])
-def test_each_rule_agrees_with_the_table_on_irregular_boards(pruning):
+def test_each_rule_agrees_with_the_table_on_irregular_boards(pruning, allowance, monkeypatch):
+    monkeypatch.setattr("solver.routes.guided.FIRST_ALLOWANCE", allowance)  # nodes to a restart
     chance, solved = random.Random(5), 0
     for seed in range(25):
         puzzle = Puzzle.from_goal(random_goal(chance, chance.randint(14, 21), 1))

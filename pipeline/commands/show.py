@@ -1,0 +1,114 @@
+"""`show`: one board, solved and drawn."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+
+import click
+
+import solver
+from pipeline.errors import UsageError
+from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
+from pipeline.terminal import counted, notify
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import fitting_goal, read_board
+from solver.jit import announce_compiling
+
+_GAP = "   "
+_SQUARE_WIDTH = 3
+# Colours of the 256 that terminals share. White and black knights show on all of them.
+_SHADES, _MOVED = (180, 137), 71
+_KNIGHTS = {"0": ("♞", 231), "1": ("♞", 16), "*": (" ", 16)}
+
+
+def solve_one(board: str, settings: Settings) -> solver.Solution:
+    puzzle = puzzle_of(settings.goal)
+    search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
+    announce_compiling(notify)
+    return solver.solve(_read(puzzle, board), puzzle.goal, **search)
+
+
+def describe(solution: solver.Solution, settings: Settings) -> Iterator[str]:
+    puzzle = puzzle_of(settings.goal)
+    yield _outcome(solution, settings)
+    frames = list(_frames(puzzle, solution.board, solution.moves or (), _in_colour()))
+    yield from _side_by_side(frames, _frame_width(puzzle))
+
+
+def _read(puzzle: Puzzle, text: str) -> str:
+    try:
+        return puzzle.format(*read_board(puzzle, text))
+    except BoardError as error:
+        advice = f". It fits --goal {name}." if (name := fitting_goal(text)) else ""
+        raise UsageError(
+            f"this is not a board of the goal {puzzle.name}: {error}{advice}"
+        ) from None
+
+
+def _outcome(solution: solver.Solution, settings: Settings) -> str:
+    if solution.moves == ():
+        return "Solved in 0 moves: the board is the goal."
+    if solution.moves:
+        moves = counted(len(solution.moves), "move")
+        return f"Solved in {moves}, the fewest possible: {' '.join(solution.moves)}"
+    if solution.status == "unsolvable":
+        return "The board is unsolvable: no moves lead to the goal."
+    cause = {
+        "too_long": f"There is no solution within --max-length {settings.max_length}",
+        "timeout": f"Not solved within --timeout {settings.timeout:g}",
+        "node_limit": f"Not solved within --max-nodes {settings.max_nodes}",
+    }[solution.status]
+    return f"{cause}. Any solution has at least {counted(solution.lower_bound or 0, 'move')}."
+
+
+def _in_colour() -> bool:
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    return sys.stdout.isatty() and is_unicode and not os.environ.get("NO_COLOR")
+
+
+def _frame_width(puzzle: Puzzle) -> int:
+    return max(len(str(puzzle.rows)) + 1 + _SQUARE_WIDTH * puzzle.columns, len("100. a10b12"))
+
+
+def _frames(puzzle: Puzzle, start: str, moves: Sequence[str], colour: bool) -> Iterator[list[str]]:
+    """The board at the start and after each move."""
+    cells = {puzzle.square_name(cell): cell for cell in range(puzzle.rows * puzzle.columns)}
+    symbols = list(start.replace("/", ""))
+    yield ["start", *_drawing(puzzle, symbols, (), colour)]
+    for number, move in enumerate(moves, 1):
+        origin, target = (cells[square] for square in re.findall(r"[a-z]\d+", move))
+        symbols[origin], symbols[target] = symbols[target], symbols[origin]
+        yield [f"{number}. {move}", *_drawing(puzzle, symbols, (origin, target), colour)]
+
+
+def _drawing(puzzle: Puzzle, symbols: list[str], moved: Sequence[int], colour: bool) -> list[str]:
+    margin = len(str(puzzle.rows))
+    lines = []
+    for row in range(puzzle.rows):
+        squares = (
+            _square(symbols[cell], cell in moved, _SHADES[(row + column) % 2] if colour else None)
+            for column, cell in enumerate(range(row * puzzle.columns, (row + 1) * puzzle.columns))
+        )
+        lines.append(f"{puzzle.rows - row:>{margin}} {''.join(squares)}")
+    files = "".join(f" {puzzle.square_name(column)[0]} " for column in range(puzzle.columns))
+    return [*lines, f"{'':{margin}} {files}"]
+
+
+def _square(symbol: str, has_moved: bool, shade: int | None) -> str:
+    if symbol == "#":
+        return " " * _SQUARE_WIDTH
+    if shade is None:
+        return f"[{symbol}]" if has_moved and symbol != "*" else f" {symbol} "
+    glyph, ink = _KNIGHTS[symbol]
+    return click.style(f" {glyph} ", fg=ink, bg=_MOVED if has_moved else shade)
+
+
+def _side_by_side(frames: list[list[str]], width: int) -> Iterator[str]:
+    across = max((shutil.get_terminal_size().columns + len(_GAP)) // (width + len(_GAP)), 1)
+    for first in range(0, len(frames), across):
+        yield ""
+        for parts in zip(*frames[first : first + across], strict=True):
+            padded = (part + " " * (width - len(click.unstyle(part))) for part in parts)
+            yield _GAP.join(padded).rstrip()
