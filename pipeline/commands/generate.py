@@ -10,7 +10,6 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.execution.job import Batch, Job, Numbers
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import GOAL_KEY
 from pipeline.inputs.buffers import row_strings
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import ConfigPath, option
@@ -18,6 +17,7 @@ from pipeline.settings.search import puzzle_of
 from pipeline.store.flat import FlatFolder
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
+from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
 from solver.board.notation import format_boards
 from solver.board.puzzle import Puzzle
