@@ -20,11 +20,11 @@ import pyarrow as pa
 from pipeline.execution.job import Batch, Job, Numbers
 from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, TASKS_A_SECOND
 from pipeline.execution.runtime import Runtime
-from pipeline.execution.task_log import read_tasks
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
+from pipeline.store.task_log import read_tasks
 from pipeline.terminal import print_json
 from solver.board.puzzle import GOALS
 
@@ -119,7 +119,7 @@ def _trial(runtime: Runtime, sleep: float, tasks: int) -> Trial:
         with OutputFolder(location, manifest, fixed=(), entries=["parts"]) as folder:
             began = time.process_time()
             job, rows = Sleep(sleep), Numbers(tasks)
-            folder.fill(location / "parts", runtime, job, rows)
+            runtime.fill(folder, location / "parts", job, rows)
             cpu_seconds = time.process_time() - began
             folder.finish({})
         log = read_tasks(location).sort_by([("worker", "ascending"), ("started", "ascending")])

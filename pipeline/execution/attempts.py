@@ -1,13 +1,11 @@
 """The driver's record of each task, and the sums over all of them."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from pipeline.execution.planner import Span
-from pipeline.execution.shard import Report
-from pipeline.store.manifest import Session
+from pipeline.execution.shard import TaskState
+from pipeline.store.output import OutputFolder
 
 PHASES = ("warm_up", "read", "search", "write")
 
@@ -18,7 +16,7 @@ class Attempt:
     span: Span
     published_until: int
     kept_until: int
-    report: Report | None = None  # the latest
+    report: TaskState | None = None  # the latest
     submitted: float = field(default_factory=time.time)
 
     @property
@@ -38,21 +36,21 @@ class Attempt:
 class Ledger:
     """Writes each attempt that ends to the task log and into the session's figures."""
 
-    def __init__(self, session: Session, log: Callable[[dict[str, Any]], None]) -> None:
-        self._session, self._log = session, log
+    def __init__(self, output: OutputFolder) -> None:
+        self._session, self._log = output.session, output.log_task
         self._nodes: set[str] = set()
         self._working: set[int] = set()
         self._first_start: float | None = None
-        self._earlier_work = session.work_seconds
+        self._earlier_work = output.session.work_seconds
 
-    def note_start(self, attempt: Attempt, report: Report) -> None:
+    def note_start(self, attempt: Attempt, report: TaskState) -> None:
         self._first_start = self._first_start or time.monotonic()
         self._nodes.add(report.node)
         self._working.add(attempt.number)
         self._session.nodes = max(self._session.nodes, len(self._nodes))
         self._session.workers = max(self._session.workers, len(self._working))
 
-    def note_warm_up(self, report: Report) -> None:
+    def note_warm_up(self, report: TaskState) -> None:
         seconds = report.seconds.get("warm_up", 0.0)
         self._session.warm_up_seconds = max(self._session.warm_up_seconds, seconds)
 

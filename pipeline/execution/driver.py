@@ -5,21 +5,18 @@ import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from pipeline.errors import KnightshiftError
 from pipeline.execution import faults
 from pipeline.execution.attempts import Attempt, Ledger
-from pipeline.execution.job import Job, Source, Totals
-from pipeline.execution.planner import Planner, Span
-from pipeline.execution.pools import InProcessPool, Loss, Pool
+from pipeline.execution.job import Source, Totals
+from pipeline.execution.planner import RangePlanner, Span
+from pipeline.execution.pools import Loss, Pool
 from pipeline.execution.publisher import Publisher
-from pipeline.execution.runtime import Runtime
-from pipeline.execution.shard import Order, Report
+from pipeline.execution.shard import Order, TaskState
 from pipeline.execution.staffing import Staffing
-from pipeline.store.manifest import Session
-from pipeline.terminal.progress import progress_bar
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's
@@ -27,52 +24,35 @@ SHORTEST_CHORE_TIMEOUT = 60.0  # for a task that only writes out a row that was 
 MOST_WARM_UP_CRASHES = 5  # in a row, for each worker
 
 
+@dataclass
 class Driver:
-    def __init__(
-        self,
-        runtime: Runtime,
-        job: Job,
-        source: Source,
-        publisher: Publisher,
-        session: Session,
-        log: Callable[[dict[str, Any]], None],
-    ) -> None:
-        self._runtime, self._job, self._source = runtime, job, source
-        self._publisher, self._session = publisher, session
-        self._ledger = Ledger(session, log)
+    _pool: Pool
+    _staffing: Staffing
+    _planner: RangePlanner
+    _source: Source
+    _publisher: Publisher
+    _ledger: Ledger
+    _task_timeout: float | None
+
+    def __post_init__(self) -> None:
         self._numbers = itertools.count()
         self._attempts: dict[int, Attempt] = {}
         self._deadlines: list[tuple[float, int]] = []  # a heap; ended attempts drop out when due
         self._totals = Counter[str]()
-        self._rows_done = 0
+        self._rows_done = self._source.rows - self._planner.waiting_rows
         self._warm_up_crashes = 0
         self._clock, self._ticked = 0.0, time.monotonic()
 
-    def run(
-        self,
-        missing: Sequence[tuple[int, int]],
-        workers: int | None,
-        task_timeout: float | None,
-        all_workers_first: bool,
-    ) -> Totals:
-        """Publish one part for each of the missing rows, and return the totals of those parts."""
-        runtime, rows = self._runtime, self._source.rows
-        self._task_timeout = task_timeout
-        self._pool: Pool = runtime.pool(self._job, workers) if rows else InProcessPool(self._job)
-        runtime.account_to(self._session)
-        self._session.mode = self._pool.mode
-        self._staffing = Staffing(self._pool, runtime.settings, workers)
+    def warm_up(self) -> None:
+        for report in self._staffing.assemble(self._publisher.staging, self._numbers):
+            self._ledger.note_warm_up(report)
+
+    def run(self, show: Callable[[int], None]) -> Totals:
+        """Publish one part for each of the planner's rows, and return the totals of those parts."""
         try:
-            if all_workers_first:
-                reports = self._staffing.assemble(self._publisher.staging, self._numbers)
-                for report in reports:
-                    self._ledger.note_warm_up(report)
-            self._planner = Planner(missing, self._job, self._source)
-            self._rows_done = rows - self._planner.waiting_rows
-            with progress_bar(self._rows_done, rows, shown=runtime.progress) as show:
-                while self._planner or self._attempts:
-                    self._step()
-                    show(self._rows_done)
+            while self._planner or self._attempts:
+                self._step()
+                show(self._rows_done)
         finally:
             for attempt in list(self._attempts.values()):
                 self._pool.kill(attempt.number)
@@ -110,7 +90,7 @@ class Driver:
             Order(attempt.number, span.first, span.end, rows, staging, pace, span.verdict)
         )
 
-    def _on_report(self, attempt: Attempt, report: Report) -> None:
+    def _on_report(self, attempt: Attempt, report: TaskState) -> None:
         self._staffing.note_report(report)
         if report.started is not None and attempt.started is None:
             self._on_start(attempt, report)
@@ -126,11 +106,11 @@ class Driver:
         if report.failure is not None:
             self._end(attempt, "failed", report.failure.message)
             on_cluster = self._pool.mode == "cluster"
-            self._requeue(faults.after_failure(attempt.left, report.failure, on_cluster))
+            self._planner.put(*faults.after_failure(attempt.left, report.failure, on_cluster))
         elif report.ended is not None:
             self._on_done(attempt, report)
 
-    def _on_start(self, attempt: Attempt, report: Report) -> None:
+    def _on_start(self, attempt: Attempt, report: TaskState) -> None:
         self._warm_up_crashes = 0
         self._ledger.note_start(attempt, report)
         if self._task_timeout:
@@ -138,7 +118,7 @@ class Driver:
             deadline = self._clock + max(self._task_timeout, floor)
             heapq.heappush(self._deadlines, (deadline, attempt.number))
 
-    def _on_done(self, attempt: Attempt, report: Report) -> None:
+    def _on_done(self, attempt: Attempt, report: TaskState) -> None:
         self._end(attempt, "done")
         if attempt.span.verdict is None:
             rows = report.done_until - attempt.span.first
@@ -152,7 +132,7 @@ class Driver:
             raise KnightshiftError(loss.message)
         if loss.outcome == "crashed" and attempt.report and attempt.started is not None:
             node, is_alive = attempt.report.node, self._pool.is_alive
-            self._requeue(faults.after_crash(attempt.left, node, loss.message, is_alive))
+            self._planner.put(*faults.after_crash(attempt.left, node, loss.message, is_alive))
             return
         self._warm_up_crashes += loss.outcome == "crashed"
         if self._warm_up_crashes > MOST_WARM_UP_CRASHES * self._staffing.workers():
@@ -171,13 +151,9 @@ class Driver:
             self._end(attempt, "killed")
             left = attempt.left
             was_alone = left.rows <= 1 and left.first == attempt.span.first
-            self._requeue(faults.after_kill(left, was_alone, self._task_timeout or math.inf))
+            self._planner.put(*faults.after_kill(left, was_alone, self._task_timeout or math.inf))
 
     def _end(self, attempt: Attempt, outcome: str, message: str | None = None) -> None:
         del self._attempts[attempt.number]
         self._rows_done -= attempt.done_until - attempt.published_until
         self._ledger.note_end(attempt, outcome, message)
-
-    def _requeue(self, spans: Iterable[Span]) -> None:
-        for span in spans:
-            self._planner.put(span)

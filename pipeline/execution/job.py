@@ -10,6 +10,8 @@ from pipeline.errors import KnightshiftError
 
 Totals = dict[str, float]  # counts and sums, which add up across parts
 
+WORKER_MEMORY = 256  # MiB for a worker's code and rows, besides what its job asks for
+
 
 class Slice(Protocol):
     """Small and picklable; read on a worker."""

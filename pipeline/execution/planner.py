@@ -59,21 +59,22 @@ def _row_bytes(source: Source) -> float:
     return widest
 
 
-class Planner:
+class RangePlanner:
     def __init__(self, missing: Iterable[tuple[int, int]], job: Job, source: Source) -> None:
         self._job, self._boundaries = job, source.boundaries
         self._most_rows = min(job.max_rows, math.ceil(TASK_BYTES / _row_bytes(source)))
         self._waiting = sorted(Span(first, end) for first, end in missing)
         self.waiting_rows = sum(span.rows for span in self._waiting)
         self._row_seconds: float | None = None
-        self._began = time.monotonic()
+        self._began: float | None = None  # when the first range was taken
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
-    def put(self, span: Span) -> None:
-        heapq.heappush(self._waiting, span)
-        self.waiting_rows += span.rows
+    def put(self, *spans: Span) -> None:
+        for span in spans:
+            heapq.heappush(self._waiting, span)
+            self.waiting_rows += span.rows
 
     def observe(self, rows: int, seconds: float) -> None:
         latest = max(seconds, 1e-4) / max(rows, 1)
@@ -83,6 +84,7 @@ class Planner:
         report_every = max(1.0, workers / REPORTS_A_SECOND)
         if self._job.fixed_parts:
             return Pace(math.inf, math.inf, report_every)
+        self._began = self._began or time.monotonic()
         seconds = max(FIRST_SLICE, (time.monotonic() - self._began) / 2)
         if self._row_seconds is not None:
             seconds = min(seconds, self.waiting_rows * self._row_seconds / workers / 2)

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import NamedTuple, Protocol
 
 from pipeline.execution.job import Job
-from pipeline.execution.shard import Order, Report, Worker
+from pipeline.execution.shard import Order, TaskState, Worker
 
 
 class Loss(NamedTuple):
@@ -15,7 +15,7 @@ class Loss(NamedTuple):
     message: str
 
 
-Event = tuple[int, Report | Loss]  # with the attempt's number
+Event = tuple[int, TaskState | Loss]  # with the attempt's number
 
 
 class Pool(Protocol):
@@ -41,7 +41,7 @@ class InProcessPool:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._worker = Worker(socket.gethostname())
-        self._task: tuple[int, Generator[Report, None, None]] | None = None
+        self._task: tuple[int, Generator[TaskState, None, None]] | None = None
 
     def slots(self) -> int:
         return 1

@@ -1,20 +1,21 @@
 """Moves staged parts into place, beside the driver's loop: on S3 each move takes a while."""
 
-from collections.abc import Callable
+import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from pipeline.execution.shard import MARKER
+from pipeline.store.layout import part_name
 from pipeline.store.locations import Location
-from pipeline.store.parts import part_name
+from pipeline.store.output import OutputFolder
 
 THREADS = 32
 
 
 class Publisher:
-    def __init__(self, staging: Location, folder: Location, check_lock: Callable[[], None]) -> None:
-        self.staging = staging
-        self._folder, self._check_lock = folder, check_lock
+    def __init__(self, output: OutputFolder, folder: Location) -> None:
+        self.staging = output.staging / f"parts-{uuid.uuid4().hex[:12]}"
+        self._folder, self._lock = folder, output.lock
         self._threads = ThreadPoolExecutor(THREADS if folder.on_s3 else 1)
         self._error: BaseException | None = None
 
@@ -36,7 +37,7 @@ class Publisher:
             raise self._error
 
     def _move(self, staged: str, first: int, end: int) -> None:
-        self._check_lock()
+        self._lock.check()
         (self.staging / staged).move_to(self._folder / part_name(first, end))
 
     def _note_error(self, move: Future[None]) -> None:

@@ -8,20 +8,28 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Self
 
 from pipeline.errors import UsageError
-from pipeline.execution.job import Job
+from pipeline.execution.attempts import Ledger
+from pipeline.execution.driver import Driver
+from pipeline.execution.job import WORKER_MEMORY, Job, Source, Totals
+from pipeline.execution.planner import RangePlanner
 from pipeline.execution.pools import InProcessPool, Pool
+from pipeline.execution.publisher import Publisher
 from pipeline.execution.ray import start as ray_start
+from pipeline.execution.staffing import Staffing
 from pipeline.execution.tables import exact_table
 from pipeline.settings.execution import ExecutionSettings
-from pipeline.store.manifest import Session
+from pipeline.store import parts
+from pipeline.store.locations import Location
+from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify
+from pipeline.terminal.progress import progress_bar
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
+from solver.host import machine_memory
 
 if TYPE_CHECKING:
     from pipeline.execution.ray.pool import RayLink
 
-WORKER_MEMORY = 256  # MiB for a worker's code and rows, besides what its job asks for
 DRIVER_MEMORY = 768  # MiB for this process and Ray's own
 
 
@@ -30,7 +38,7 @@ class Runtime:
         self.settings, self.progress = settings, progress
         self._cleanup = ExitStack()
         self._link: RayLink | None = None
-        self._private_cpus: int | None = None
+        self._mode = "cluster"
         self._tables: dict[Puzzle, Table] = {}
         self._seconds = Counter[str]()  # not yet accounted to a session
 
@@ -48,26 +56,62 @@ class Runtime:
                 self._tables[puzzle] = exact_table(puzzle)
         return self._tables[puzzle]
 
+    def fill(
+        self,
+        output: OutputFolder,
+        folder: Location,
+        job: Job,
+        source: Source,
+        *,
+        workers: int | None = None,
+        task_timeout: float | None = None,
+        all_workers_first: bool = False,
+    ) -> Totals:
+        """Make `folder` hold a part for each row of `source` exactly once; return the totals."""
+        missing, kept = output.take_stock(folder, source.rows)
+        totals, session = Counter[str](kept), output.session
+        while missing:
+            pool = self.pool(job, workers) if source.rows else InProcessPool(job)
+            session.mode = pool.mode
+            session.startup_seconds += self._seconds.pop("startup", 0)
+            session.table_seconds += self._seconds.pop("table", 0)
+            staffing = Staffing(pool, self.settings, workers)
+            planner, ledger = RangePlanner(missing, job, source), Ledger(output)
+            with Publisher(output, folder) as publisher:
+                driver = Driver(pool, staffing, planner, source, publisher, ledger, task_timeout)
+                if all_workers_first:
+                    driver.warm_up()
+                done = source.rows - planner.waiting_rows
+                with progress_bar(done, source.rows, shown=self.progress) as show:
+                    totals.update(driver.run(show))
+            if parts.tile(parts.list_parts(folder), source.rows):
+                break
+            missing, kept = output.take_stock(folder, source.rows)
+            totals = Counter[str](kept)
+        return dict(totals)
+
     def pool(self, job: Job, workers: int | None = None) -> Pool:
+        self.check_usable(job.memory)
         if self.settings.in_process:
             return InProcessPool(job)
         link = self._started()
         from pipeline.execution.ray.pool import RayPool
 
-        return RayPool(link, job, self._local_slots(job, workers))
+        memory = WORKER_MEMORY + job.memory
+        if self._mode == "cluster":
+            return RayPool(link, job, "cluster", memory)
+        pool = RayPool(link, job, "local", min(memory, _memory_for_workers()))
+        if pool.slots() < (wanted := workers or self.settings.workers or link.cpus):
+            notify(f"Memory is short: {counted(pool.slots(), 'worker')} will run, not {wanted}.")
+        return pool
 
     def check_usable(self, job_memory: int) -> None:
         """Find a wrong address or --memory now, and not after an old output has been removed."""
-        if not self.settings.in_process and self._address() != "local":
+        if not self.settings.in_process and (self._address() != "local" or ray_start.is_running()):
             self._started()
-        elif not ray_start.is_running() or self._private_cpus:
-            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
-            if job_memory > memory:
-                raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
-
-    def account_to(self, session: Session) -> None:
-        session.startup_seconds += self._seconds.pop("startup", 0)
-        session.table_seconds += self._seconds.pop("table", 0)
+        is_here = self._link is None or self._mode == "local"
+        if is_here and job_memory > (memory := machine_memory() // 2**20):
+            raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
 
     @contextmanager
     def _timed(self, name: str) -> Iterator[None]:
@@ -89,10 +133,11 @@ class Runtime:
         if ray_start.is_running():
             notify("Using the Ray that this process is already connected to.")
         elif address == "local":
-            self._private_cpus = self.settings.workers or ray_start.machine_size()[0]
             shared = sum(table.planes.nbytes for table in self._tables.values())
-            cpus = min(self._private_cpus, self._room_for(0))
-            self._cleanup.enter_context(ray_start.private_ray(cpus, shared))
+            memory, self._mode = _memory_for_workers(), "local"
+            self._cleanup.enter_context(
+                ray_start.private_ray(self.settings.workers, memory, shared)
+            )
         else:
             if not self.settings.address:
                 notify(f"Using the Ray cluster at {address}, since RAY_ADDRESS is set.")
@@ -103,21 +148,6 @@ class Runtime:
         self._cleanup.callback(link.close)
         return link
 
-    def _local_slots(self, job: Job, workers: int | None) -> int | None:
-        if self._private_cpus is None:
-            return None
-        wanted, room = (
-            min(workers or self._private_cpus, self._private_cpus),
-            self._room_for(job.memory),
-        )
-        if room < wanted:
-            notify(f"Memory is short: {counted(room, 'worker')} will run, not {wanted}.")
-        return min(wanted, room)
 
-    @staticmethod
-    def _room_for(job_memory: int) -> int:
-        """How many workers this machine's memory holds."""
-        memory = ray_start.machine_size()[1] // 2**20
-        if job_memory > memory:
-            raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
-        return max(1, (memory - DRIVER_MEMORY) // (WORKER_MEMORY + job_memory))
+def _memory_for_workers() -> int:
+    return max(machine_memory() // 2**20 - DRIVER_MEMORY, WORKER_MEMORY)

@@ -52,7 +52,7 @@ class Failure(NamedTuple):
 
 
 @dataclass
-class Report:
+class TaskState:
     """The state of a task. The driver gets one whenever there is news."""
 
     node: str
@@ -77,7 +77,7 @@ class Worker:
 
     def run(
         self, order: Order, job_id: str, load_job: Callable[[], Job]
-    ) -> Generator[Report, None, None]:
+    ) -> Generator[TaskState, None, None]:
         task = _Task(order, self.node)
         try:
             if job_id != self.job_id:
@@ -122,11 +122,11 @@ class _Task:
     def __init__(self, order: Order, node: str) -> None:
         self.current_phase = "warm_up"
         self._order = order
-        self._state = Report(node, socket.gethostname(), os.getpid(), order.first, order.end)
+        self._state = TaskState(node, socket.gethostname(), os.getpid(), order.first, order.end)
         self._written_until = order.first
         self._held: list[pa.Table] = []
 
-    def report(self, **news: object) -> Report:
+    def report(self, **news: object) -> TaskState:
         return replace(self._state, seconds=dict(self._state.seconds), **news)  # type: ignore[arg-type]
 
     @contextmanager
@@ -136,7 +136,7 @@ class _Task:
         seconds = self._state.seconds
         seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - began
 
-    def run(self, job: Job) -> Iterator[Report]:
+    def run(self, job: Job) -> Iterator[TaskState]:
         order, state = self._order, self._state
         state.started = time.time()
         yield self.report()
@@ -153,7 +153,7 @@ class _Task:
         part = self._write(job)
         yield self.report(part=part, ended=time.time())
 
-    def _search(self, job: Job, rows: object) -> Iterator[Report]:
+    def _search(self, job: Job, rows: object) -> Iterator[TaskState]:
         state, pace = self._state, self._order.pace
         began = reported = time.monotonic()
         batches = job.work(rows, self._order.first, began + pace.start_for)

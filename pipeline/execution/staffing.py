@@ -8,7 +8,7 @@ from pipeline.errors import KnightshiftError
 from pipeline.execution import faults
 from pipeline.execution.planner import Span
 from pipeline.execution.pools import Pool
-from pipeline.execution.shard import Order, Pace, Report
+from pipeline.execution.shard import Order, Pace, TaskState
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store.locations import Location
 from pipeline.terminal import counted, notify
@@ -38,7 +38,7 @@ class Staffing:
         # Tasks that wait are what makes an autoscaler add nodes.
         return min(workers + math.ceil(workers / 4), self._limit or 2 * workers)
 
-    def check_not_starved(self, reports: Iterable[Report | None]) -> None:
+    def check_not_starved(self, reports: Iterable[TaskState | None]) -> None:
         """Raise if no task has been on a worker for too long."""
         now = time.monotonic()
         if now < self._checked + CHECK_SECONDS:
@@ -63,7 +63,7 @@ class Staffing:
             if self._told:
                 notify(f"Waiting up to {self._patience:g} s for a usable worker.")
 
-    def note_report(self, report: Report) -> None:
+    def note_report(self, report: TaskState) -> None:
         self._last_busy = time.monotonic()
         self._first_report = min(self._first_report, self._last_busy)
         self._is_warm |= report.started is not None
@@ -73,10 +73,10 @@ class Staffing:
             self._is_warm = True
             notify("Workers are warming up. Code that they compile now is kept for later runs.")
 
-    def assemble(self, staging: Location, numbers: Iterator[int]) -> list[Report]:
+    def assemble(self, staging: Location, numbers: Iterator[int]) -> list[TaskState]:
         """Wait for every worker asked for and warm each one up, so that timings are fair."""
         self._wait_for_room()
-        warmed: dict[tuple[str, int], Report] = {}
+        warmed: dict[tuple[str, int], TaskState] = {}
         for _ in range(WARM_UP_ROUNDS):
             for report in self._warm_up(staging, numbers):
                 warmed.setdefault((report.node, report.worker), report)
@@ -91,8 +91,8 @@ class Staffing:
             while self._pool.slots() < wanted and time.monotonic() < deadline:
                 time.sleep(CHECK_SECONDS)
 
-    def _warm_up(self, staging: Location, numbers: Iterator[int]) -> Iterator[Report]:
-        latest: dict[int, Report | None] = {next(numbers): None for _ in range(self.workers())}
+    def _warm_up(self, staging: Location, numbers: Iterator[int]) -> Iterator[TaskState]:
+        latest: dict[int, TaskState | None] = {next(numbers): None for _ in range(self.workers())}
         for attempt in latest:
             self._pool.submit(Order(attempt, 0, 0, None, staging, WARM_UP_PACE))
         try:
@@ -101,7 +101,7 @@ class Staffing:
                 attempt, news = self._pool.next_event(CHECK_SECONDS) or (-1, None)
                 if attempt not in latest:
                     continue
-                if not isinstance(news, Report):  # the real tasks will meet the same fault
+                if not isinstance(news, TaskState):  # the real tasks will meet the same fault
                     del latest[attempt]
                 elif news.failure is not None:
                     faults.after_failure(Span(0, 0), news.failure._replace(may_pass=False), False)

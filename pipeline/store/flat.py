@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.store import parts
-from pipeline.store.manifest import MANIFEST, Manifest, find_manifest, parse_manifest
+from pipeline.store import layout, parts
+from pipeline.store.manifest import Manifest, find_manifest, parse_manifest
 from pipeline.store.output import OutputFolder
 
 MANIFEST_KEY = b"knightshift.manifest"
@@ -18,7 +18,7 @@ _IDENTITY = ("tool", "format_version", "kind", "goal", "settings")
 class FlatFolder(OutputFolder):
     """Its manifest lies in staging while there is work to do; every part has the gist of it."""
 
-    staging_name = "_staging"  # readers pass over names that start with an underscore
+    staging_name = layout.FLAT_STAGING
 
     def part_metadata(self) -> dict[bytes, str]:
         """For the schema of the parts."""
@@ -26,8 +26,8 @@ class FlatFolder(OutputFolder):
 
     def save(self) -> None:
         if not self.manifest.complete:
-            self._lock.check()
-            (self.staging / MANIFEST).write_bytes(self.manifest.to_json())
+            self.lock.check()
+            (self.staging / layout.MANIFEST).write_bytes(self.manifest.to_json())
 
     def _find_manifest(self) -> Manifest | None:
         if manifest := find_manifest(self.staging):
@@ -50,9 +50,9 @@ class FlatFolder(OutputFolder):
         return bool(parts.list_parts(self.location))
 
     def _clear(self) -> None:
-        (self.location / parts.SUCCESS).remove()
+        (self.location / layout.SUCCESS).remove()
         for part in parts.list_parts(self.location):
             part.location.remove()
 
-    def _record_task(self, row: dict[str, Any]) -> None:
+    def log_task(self, row: dict[str, Any]) -> None:
         """There is no tasks/ here."""

@@ -2,9 +2,7 @@
 
 import os
 import re
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -12,6 +10,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
+from solver.host import atomic_write
 
 PathLike = str | os.PathLike[str]
 
@@ -115,26 +114,12 @@ class Location:
             return
         if make_parents:
             self.parent.make_folder()
-        with self._draft() as draft, open(draft, "wb") as file:
+        with atomic_write(self.path) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
 
     def touch(self) -> None:
         """Write an empty file, with no draft beside it that a kill could leave behind."""
         self.filesystem.open_output_stream(self.path).close()
-
-    @contextmanager
-    def _draft(self) -> Iterator[str]:
-        draft = (self.parent / f".{uuid.uuid4().hex}.draft").path
-        try:
-            yield draft
-            os.replace(draft, self.path)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, self.path) from None
-        finally:
-            with suppress(OSError):
-                os.unlink(draft)
 
     def move_to(self, target: "Location") -> None:
         """The target appears whole or not at all. Its folder must exist."""

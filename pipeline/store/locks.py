@@ -1,18 +1,19 @@
 """One process at a time on an output folder. A dead holder is never an obstacle."""
 
-import fcntl
 import os
 import socket
 import threading
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
+
+import filelock
 
 from pipeline.errors import KnightshiftError, UsageError
+from pipeline.store.layout import LOCK
 from pipeline.store.locations import Location
 from pipeline.terminal import notify
-
-LOCK = ".lock"
 
 LEASE_SECONDS = 15.0
 RENEW_SECONDS = 2.0
@@ -33,36 +34,25 @@ class FileLock:
     """The operating system lets go of it when the holder dies."""
 
     def __init__(self, folder: Location) -> None:
-        self._path = (folder / LOCK).path
-        while True:
-            self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                holder = os.read(self._file, 200)
-                os.close(self._file)
-                raise _in_use(folder, holder) from None
-            if self._is_in_place():  # else the last holder has just unlinked this one
-                break
-            os.close(self._file)
+        self._path = Path((folder / LOCK).path)
+        self._lock = filelock.FileLock(self._path, timeout=0, thread_local=False)
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise _in_use(folder, self._path.read_bytes()) from None
+        self._file = self._path.stat()
         with suppress(OSError):  # the name is a courtesy, which a full disk may deny
-            os.write(self._file, f"{_this_process()}\n".encode())
+            self._path.write_text(f"{_this_process()}\n")
 
     def check(self) -> None:
-        if not self._is_in_place():
+        if not (self._path.exists() and os.path.samestat(self._file, self._path.stat())):
             raise KnightshiftError(f"{self._path} was removed while this process was at work")
 
     def release(self) -> None:
-        if self._is_in_place():
-            with suppress(OSError):
-                os.unlink(self._path)
-        os.close(self._file)
-
-    def _is_in_place(self) -> bool:
-        try:
-            return os.path.samestat(os.fstat(self._file), os.stat(self._path))
-        except FileNotFoundError:
-            return False
+        with suppress(OSError, KnightshiftError):
+            self.check()
+            self._path.unlink()
+        self._lock.release()
 
 
 class Lease:

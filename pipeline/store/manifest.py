@@ -2,22 +2,21 @@
 
 import json
 import platform
-from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from importlib import metadata
-from typing import Any, TypeVar, get_origin
+from typing import Any
 
+import msgspec
 from pyarrow import fs
 
 from pipeline.errors import UsageError
 from pipeline.settings.options import flag
+from pipeline.store.layout import MANIFEST as MANIFEST
 from pipeline.store.locations import Location
 
 TOOL = "knightshift"
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-
-Record = TypeVar("Record", "Manifest", "Session")
 
 
 def installed_version(package: str) -> str:
@@ -71,16 +70,16 @@ class Manifest:
     def to_json(self) -> bytes:
         return json.dumps(asdict(self), indent=2).encode() + b"\n"
 
-    def changes_from(self, old: "Manifest", fixed: Collection[str]) -> Iterator[str]:
-        """Why this work cannot go on from `old`. `fixed` names the settings that shape results."""
+    def changes_from(
+        self, old: "Manifest", fixed: Collection[str], defaults: Mapping[str, Any]
+    ) -> Iterator[str]:
+        """How this differs from the work that `old` describes, in what shapes its results."""
         if self.goal != old.goal:
             yield f"the goal was {old.goal}, and is now {self.goal}"
         for name in fixed:
-            before, now = old.settings.get(name), self.settings.get(name)
-            if before != now:
+            before, now = old.settings.get(name, defaults.get(name)), self.settings.get(name)
+            if before != now and (before or now or name in old.settings):
                 yield f"{flag(name)} was {_shown(before)}, and is now {_shown(now)}"
-        if self.search_version != old.search_version:
-            yield f"search_version was {old.search_version}, and is now {self.search_version}"
         if old.retry_of and not self.retry_of:
             yield f"it is a retry of {old.retry_of}"
         if self.retry_of and not old.retry_of:
@@ -127,23 +126,12 @@ def parse_manifest(data: bytes, place: Location) -> Manifest | None:
             f"{FORMAT_VERSION}; upgrade Knightshift"
         )
     try:
-        manifest = _build(Manifest, found)
-        manifest.sessions = [_build(Session, each) for each in found.get("sessions", [])]
-        if not all(isinstance(each, dict) and "path" in each for each in manifest.inputs):
-            raise TypeError("an input has no path")
-    except TypeError as error:
+        manifest = msgspec.convert(found, Manifest)  # passes over keys that a later version added
+    except msgspec.ValidationError as error:
         raise UsageError(f"{place} is damaged: {error}") from None
+    if not all("path" in each for each in manifest.inputs):
+        raise UsageError(f"{place} is damaged: an input has no path")
     return manifest
-
-
-def _build(record: type[Record], found: dict[str, Any]) -> Record:
-    """Keys that a later version added are passed over."""
-    known = {each.name: each.type for each in fields(record) if each.name in found}
-    for name, declared in known.items():
-        kind: Any = get_origin(declared) if get_origin(declared) in (dict, list) else declared
-        if not isinstance(found[name], int | float if kind is float else kind):
-            raise TypeError(f"{name} has the wrong type")
-    return record(**{name: found[name] for name in known})
 
 
 def find_manifest(folder: Location) -> Manifest | None:

@@ -2,9 +2,7 @@
 
 import os
 import time
-import uuid
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
@@ -12,29 +10,26 @@ from typing import Any, Self
 from pyarrow import fs
 
 from pipeline.errors import KnightshiftError, UsageError
-from pipeline.execution.driver import Driver
-from pipeline.execution.job import Job, Source, Totals
-from pipeline.execution.publisher import Publisher
-from pipeline.execution.runtime import Runtime
-from pipeline.execution.task_log import TaskLog
-from pipeline.store import parts
+from pipeline.store import layout, parts
 from pipeline.store.locations import Location
-from pipeline.store.locks import LOCK, lock
-from pipeline.store.manifest import MANIFEST, Manifest, Session, find_manifest
+from pipeline.store.locks import lock
+from pipeline.store.manifest import Manifest, Session, find_manifest
+from pipeline.store.task_log import TaskLog
 from pipeline.terminal import counted, notify
 
-_NOT_CONTENT = (LOCK, ".DS_Store", "lost+found")
+_NOT_CONTENT = (layout.LOCK, ".DS_Store", "lost+found")
 
 
 class OutputFolder:
     """Entering it starts the work afresh, resumes it, or refuses; leaving it records how it went.
 
-    `fixed` names the settings that a resume may not change. `entries` are the files and folders
-    that the command writes, besides the manifest, tasks/ and staging/: `overwrite` removes those
-    and nothing else. `reads` are the inputs, which may not lie in them.
+    `fixed` names the settings that a resume may not change. One that an older manifest lacks was
+    off, unless `defaults` has its value. `entries` are the files and folders that the command
+    writes, besides the manifest, tasks/ and staging/: `overwrite` removes those and nothing else.
+    `reads` are the inputs, which may not lie in them.
     """
 
-    staging_name = "staging"
+    staging_name = layout.STAGING
 
     def __init__(
         self,
@@ -43,6 +38,7 @@ class OutputFolder:
         *,
         fixed: Collection[str],
         entries: Collection[str],
+        defaults: Mapping[str, Any] = {},
         overwrite: bool = False,
         reads: Iterable[Location] = (),
     ) -> None:
@@ -50,9 +46,10 @@ class OutputFolder:
         self.staging = location / self.staging_name
         self.session = Session(started=time.time())
         self.was_complete = False  # and still is: there has been nothing to do
-        self._fixed, self._overwrite = fixed, overwrite
+        self._fixed, self._defaults, self._overwrite = fixed, defaults, overwrite
+        self._search_version = manifest.search_version
         self._products = list(entries)
-        self._entries = [*entries, "tasks", self.staging_name]
+        self._entries = [*entries, layout.TASKS, self.staging_name]
         self._log: TaskLog | None = None
         self._check_apart_from(reads)
 
@@ -61,13 +58,13 @@ class OutputFolder:
             self._earlier_manifest()  # a stranger's folder is not to be touched, even by the lock
             self._is_new = not self.location.exists()
             self.location.make_folder()
-            self._lock = lock(self.location)
+            self.lock = lock(self.location)
         except OSError as error:
             raise UsageError(f"cannot write to {self.location}: {error}") from None
         try:
             self._begin()
         except BaseException:
-            self._lock.release()
+            self.lock.release()
             raise
         return self
 
@@ -84,35 +81,33 @@ class OutputFolder:
                     stopped = isinstance(error, KeyboardInterrupt)
                     self._end_session("interrupted" if stopped else "failed")
         finally:
-            self._lock.release()
+            self.lock.release()
             if self._is_new and not self.location.on_s3:
                 with suppress(OSError):
                     os.rmdir(self.location.path)  # if it is empty
 
     def fill(
-        self,
-        folder: Location,
-        runtime: Runtime,
-        job: Job,
-        source: Source,
-        *,
-        workers: int | None = None,
-        task_timeout: float | None = None,
-        all_workers_first: bool = False,
-    ) -> Totals:
-        """Make `folder` hold a part for each row of `source` exactly once; return the totals."""
-        totals = Counter[str]()
-        while missing := self._missing(folder, source.rows, totals):
+        self, place: Location, runtime: Any, job: Any, source: Any, **options: Any
+    ) -> dict[str, float]:
+        return dict(runtime.fill(self, place, job, source, **options))
+
+    def take_stock(
+        self, folder: Location, rows: int
+    ) -> tuple[list[tuple[int, int]], dict[str, float]]:
+        """Ready a folder of parts for work. Gives the ranges to do, and the totals of the rest."""
+        found = parts.survey(folder, rows)
+        missing = parts.gaps(found.sound, rows) if found.sound else [(0, rows)]
+        if missing or found.unsound:
             self._reopen()
-            (folder / parts.SUCCESS).remove()
+            (folder / layout.SUCCESS).remove()
             folder.make_folder()
-            staging = self.staging / f"parts-{uuid.uuid4().hex[:12]}"
-            with Publisher(staging, folder, self._lock.check) as publisher:
-                driver = Driver(runtime, job, source, publisher, self.session, self._record_task)
-                totals.update(driver.run(missing, workers, task_timeout, all_workers_first))
-            if parts.tile(parts.list_parts(folder), source.rows):
-                break
-        return dict(totals)
+        for part, fault in found.unsound.items():
+            notify(f"{part.location} {fault}; its rows are done again.")
+            part.location.remove()
+        if missing and found.sound:
+            done = sum(part.end - part.first for part in found.sound)
+            notify(f"Resuming: {done:,} of {counted(rows, 'row')} are done.")
+        return missing, found.totals
 
     def is_intact(self, folder: Location) -> bool:
         """Whether the work was complete and the parts in `folder` still are, with no source."""
@@ -123,26 +118,25 @@ class OutputFolder:
 
     def finish(self, totals: dict[str, Any], *, success_in: Location | None = None) -> None:
         """Mark the work complete. `success_in` is the folder of parts that gets _SUCCESS."""
-        self._lock.check()
+        self.lock.check()
         self.staging.remove_tree()
         if not self.was_complete:
             self.manifest.totals, self.manifest.complete = totals, True
             self._end_session("finished")
-        if success_in is not None and not (success_in / parts.SUCCESS).exists():
-            (success_in / parts.SUCCESS).touch()
+        if success_in is not None and not (success_in / layout.SUCCESS).exists():
+            (success_in / layout.SUCCESS).touch()
 
     def save(self) -> None:
-        self._lock.check()
-        (self.location / MANIFEST).write_bytes(self.manifest.to_json())
+        self.lock.check()
+        (self.location / layout.MANIFEST).write_bytes(self.manifest.to_json())
+
+    def log_task(self, row: dict[str, Any]) -> None:
+        if self._log is None:
+            self._log = TaskLog(self.location, len(self.manifest.sessions) - 1, self.manifest.goal)
+        self._log.add(row)
 
     def _find_manifest(self) -> Manifest | None:
         return find_manifest(self.location)
-
-    def _record_task(self, row: dict[str, Any]) -> None:
-        if self._log is None:
-            goal = {parts.GOAL_KEY: self.manifest.goal.encode()}
-            self._log = TaskLog(self.location / "tasks", len(self.manifest.sessions) - 1, goal)
-        self._log.add(row)
 
     def _check_apart_from(self, inputs: Iterable[Location]) -> None:
         own = [self.location / name for name in self._entries]
@@ -191,39 +185,48 @@ class OutputFolder:
 
     def _withdraw(self) -> None:
         """A mistake that was found late leaves no more behind than one found early."""
-        self._lock.check()
+        self.lock.check()
         self._clear()
         self.staging.remove_tree()
-        (self.location / MANIFEST).remove()
+        (self.location / layout.MANIFEST).remove()
 
     def _clear(self) -> None:
         """The manifest stays until it is replaced, so that the folder is always known as ours."""
         for name in self._entries:
             entry = self.location / name
             if entry.info().type == fs.FileType.Directory:
-                (entry / parts.SUCCESS).remove()
+                (entry / layout.SUCCESS).remove()
                 entry.remove_tree()
             else:
                 entry.remove()
 
     def _go_on_from(self, earlier: Manifest) -> None:
-        if changes := list(self.manifest.changes_from(earlier, self._fixed)):
+        self._refuse_if(*self.manifest.changes_from(earlier, self._fixed, self._defaults))
+        if earlier.complete:
+            self.was_complete = True
+        else:
+            self._check_same_search(earlier)
+            earlier.settings, earlier.inputs = self.manifest.settings, self.manifest.inputs
+            earlier.retry_of = self.manifest.retry_of
+            earlier.details |= self.manifest.details
+        self.manifest = earlier
+
+    def _check_same_search(self, earlier: Manifest) -> None:
+        """Finished work of any version stands, but no other search adds to it."""
+        if (before := earlier.search_version) != self._search_version:
+            self._refuse_if(f"search_version was {before}, and is now {self._search_version}")
+
+    def _refuse_if(self, *changes: str) -> None:
+        if changes:
             carry_over = (
                 "Use `knightshift retry` to carry its finished rows over to a new run, "
-                if earlier.kind == "run"
+                if self.manifest.kind == "run"
                 else "Use the same settings, "
             )
             raise UsageError(
                 f"{self.location} cannot be resumed: {'; '.join(changes)}.\n"
                 f"{carry_over}another -o, or --overwrite to start again."
             )
-        if earlier.complete:
-            self.was_complete = True
-        else:
-            earlier.settings, earlier.inputs = self.manifest.settings, self.manifest.inputs
-            earlier.retry_of = self.manifest.retry_of
-            earlier.details |= self.manifest.details
-        self.manifest = earlier
 
     def _start_session(self) -> None:
         self.manifest.sessions.append(self.session)
@@ -231,6 +234,7 @@ class OutputFolder:
 
     def _reopen(self) -> None:
         if self.was_complete:
+            self._check_same_search(self.manifest)
             self.was_complete = self.manifest.complete = False
             self._start_session()
         else:
@@ -241,18 +245,3 @@ class OutputFolder:
         if self._log is not None:
             self._log.flush()
         self.save()
-
-    def _missing(self, folder: Location, rows: int, totals: Counter[str]) -> list[tuple[int, int]]:
-        """Drop unsound parts, set `totals` to those of the rest, and return the ranges to do."""
-        found = parts.survey(folder, rows)
-        for part, fault in found.unsound.items():
-            notify(f"{part.location} {fault}; its rows are done again.")
-            (folder / parts.SUCCESS).remove()
-            part.location.remove()
-        totals.clear()
-        totals.update(found.totals)
-        missing = parts.gaps(found.sound, rows) if found.sound else [(0, rows)]
-        if missing and found.sound:
-            done = sum(part.end - part.first for part in found.sound)
-            notify(f"Resuming: {done:,} of {counted(rows, 'row')} are done.")
-        return missing

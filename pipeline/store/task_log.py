@@ -6,7 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.store import layout
 from pipeline.store.locations import Location
+from pipeline.store.parts import GOAL_KEY
 
 TASK_SCHEMA = pa.schema(
     {
@@ -34,9 +36,9 @@ FLUSH_ROWS = 20_000
 
 
 class TaskLog:
-    def __init__(self, folder: Location, session: int, goal_metadata: dict[bytes, bytes]) -> None:
-        self._folder, self._session = folder, session
-        self._schema = TASK_SCHEMA.with_metadata(goal_metadata)
+    def __init__(self, folder: Location, session: int, goal: str) -> None:
+        self._folder, self._session = folder / layout.TASKS, session
+        self._schema = TASK_SCHEMA.with_metadata({GOAL_KEY: goal})
         self._rows: list[dict[str, Any]] = []
         self._files = 0
         self._flushed = time.monotonic()
@@ -60,7 +62,7 @@ def read_tasks(folder: Location) -> pa.Table:
     """Every attempt recorded in an output folder."""
     tables = [
         pq.read_table(file.path, filesystem=folder.filesystem, schema=TASK_SCHEMA)
-        for file in (folder / "tasks").children()
+        for file in (folder / layout.TASKS).children()
         if file.base_name.endswith(".parquet")
     ]
     return pa.concat_tables([TASK_SCHEMA.empty_table(), *tables])

@@ -79,6 +79,6 @@ def open_folder(path):
 def fill(runtime, path, job, rows, **options):
     with open_folder(path) as folder:
         results = folder.location / "results"
-        totals = folder.fill(results, runtime, job, Numbers(rows), **options)
+        totals = runtime.fill(folder, results, job, Numbers(rows), **options)
         folder.finish(totals, success_in=results)
     return totals

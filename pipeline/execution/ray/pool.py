@@ -34,6 +34,7 @@ class RayLink:
         # Ray's own retries would hide a second start from the driver.
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
         self.task = ray.remote(**options)(make_task())
+        self.cpus = int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
@@ -74,20 +75,16 @@ class RayLink:
 
 
 class RayPool:
-    def __init__(self, link: RayLink, job: Job, local_slots: int | None) -> None:
-        """`local_slots` is for a private Ray; a cluster's are counted as nodes come and go."""
-        self.mode = "cluster" if local_slots is None else "local"
-        self._link, self._local_slots = link, local_slots
-        self._memory = job.memory * 2**20 if local_slots is None else 0
-        self._task = link.task.options(memory=self._memory) if self._memory else link.task
+    def __init__(self, link: RayLink, job: Job, mode: str, task_memory: int) -> None:
+        """A task asks for `task_memory` MiB."""
+        self.mode, self._link, self._memory = mode, link, task_memory * 2**20
+        self._task = link.task.options(memory=self._memory)
         self._job = [uuid.uuid4().hex, *link.share(job)]
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._streams: dict[int, Any] = {}
         self._slots, self._counted = 0, float("-inf")
 
     def slots(self) -> int:
-        if self._local_slots is not None:
-            return self._local_slots
         if time.monotonic() > self._counted + NODES_SECONDS:
             self._slots = sum(self._slots_of(node["Resources"]) for node in _living_nodes())
             self._counted = time.monotonic()
@@ -112,8 +109,7 @@ class RayPool:
         return any(each["NodeID"] == node for each in _living_nodes())
 
     def _slots_of(self, resources: dict[str, float]) -> int:
-        cpus = int(resources.get("CPU", 0))
-        return min(cpus, int(resources.get("memory", 0) // self._memory)) if self._memory else cpus
+        return int(min(resources.get("CPU", 0), resources.get("memory", 0) // self._memory))
 
     async def _forward(self, attempt: int, stream: Any) -> None:
         try:

@@ -1,6 +1,5 @@
 """The function that Ray runs, and the check that a worker has the driver's code."""
 
-import hashlib
 import os
 import pickle
 import sys
@@ -11,21 +10,18 @@ from typing import Any
 
 import ray
 
-from pipeline.execution.shard import Report, Worker
+from pipeline.execution.shard import TaskState, Worker
 from pipeline.store.manifest import TOOL, installed_version
-from solver.version import SEARCH_VERSION
+from solver.version import SOLVER_VERSION, source_hash
 
 _PACKAGE = Path(__file__).parents[2]
 
 
 @cache
 def code_version() -> str:
-    """Two builds may share a version number, so the code that writes a run is hashed too."""
-    digest = hashlib.sha256()
-    for source in sorted([*_PACKAGE.glob("execution/*.py"), *_PACKAGE.glob("commands/solve/*.py")]):
-        digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
-    build = digest.hexdigest()[:8]
-    return f"{installed_version(TOOL)} (build {build}, search_version {SEARCH_VERSION})"
+    """Two builds may share a version number, so all of the source is hashed too."""
+    build = f"{source_hash(_PACKAGE, '**/*.py')}-{SOLVER_VERSION}"
+    return f"{installed_version(TOOL)} (build {build})"
 
 
 @cache
@@ -33,11 +29,11 @@ def _worker() -> Worker:
     return Worker(ray.get_runtime_context().get_node_id())
 
 
-def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[Report]:
+def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[TaskState]:
     return _worker().run(pickle.loads(order), job_id, lambda: pickle.loads(job, buffers=buffers))
 
 
-def make_task() -> Callable[..., Iterator[Report | str]]:
+def make_task() -> Callable[..., Iterator[TaskState | str]]:
     """A nested function travels by value, so it runs even where this package is missing or old.
 
     For the same reason neither its arguments nor its annotations are of this package's types.

@@ -93,7 +93,7 @@ def test_nodes_get_the_table_from_the_driver(cluster, start, tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("solver/newer.py", "# a later release", "has Knightshift"),
+        ("pipeline/inputs/newer.py", "# a later release", "has Knightshift"),
         ("pipeline/__init__.py", "raise ModuleNotFoundError('none')", "cannot import Knightshift"),
     ],
 )

@@ -6,7 +6,7 @@ from pipeline import KnightshiftError
 from pipeline.commands.solve.running import task_timeout
 from pipeline.execution import faults
 from pipeline.execution.job import Job, Numbers
-from pipeline.execution.planner import Planner, Span
+from pipeline.execution.planner import RangePlanner, Span
 from pipeline.execution.shard import Failure
 from pipeline.settings.search import Settings
 
@@ -18,7 +18,7 @@ from pipeline.settings.search import Settings
     row_seconds=st.sampled_from([1e-7, 1e-5, 1e-3]),
 )
 def test_every_row_is_handed_out_once(rows, workers, boundaries, row_seconds):
-    planner, covered = Planner([(0, rows)], Job(), Numbers(rows, 0, boundaries)), 0
+    planner, covered = RangePlanner([(0, rows)], Job(), Numbers(rows, 0, boundaries)), 0
     while planner:
         span = planner.take(workers, planner.pace(workers, None))
         assert span.first == covered
@@ -29,12 +29,12 @@ def test_every_row_is_handed_out_once(rows, workers, boundaries, row_seconds):
 
 
 def test_ranges_end_where_row_groups_do():
-    planner = Planner([(0, 10**7)], Job(), Numbers(10**7, 0, range(0, 10**7, 60_000)))
+    planner = RangePlanner([(0, 10**7)], Job(), Numbers(10**7, 0, range(0, 10**7, 60_000)))
     assert planner.take(2, planner.pace(2, None)) == Span(0, 240_000)
 
 
 def test_the_last_slow_rows_go_out_one_by_one():
-    planner = Planner([(0, 8)], Job(), Numbers(8))
+    planner = RangePlanner([(0, 8)], Job(), Numbers(8))
     planner.observe(1, 30.0)
     assert [planner.take(8, planner.pace(8, None)).rows for _ in range(8)] == [1] * 8
 
@@ -42,7 +42,7 @@ def test_the_last_slow_rows_go_out_one_by_one():
 @pytest.mark.parametrize("timeout", [0.01, 60, 86_400])
 def test_a_board_within_its_timeout_is_never_killed_or_held_long(timeout):
     limit = task_timeout(Settings(timeout=timeout))
-    pace = Planner([(0, 10**9)], Job(), Numbers(10**9)).pace(100_000, limit)
+    pace = RangePlanner([(0, 10**9)], Job(), Numbers(10**9)).pace(100_000, limit)
     assert pace.start_for + timeout + 60 < limit
     assert pace.start_for < pace.hold_for < 30
 

@@ -1,0 +1,77 @@
+"""The program that holds a private Ray: it prints the address, and stays until its input ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from unittest.mock import patch
+
+SMALLEST_OBJECT_STORE = 200 * 2**20
+
+NO_CALLS_HOME = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the folder and builds a new venv
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM prints a stack trace
+}
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """Ray nodes started in this block listen on 127.0.0.1 alone, and call nobody."""
+    with (
+        environment(NO_CALLS_HOME | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # if imported already
+        patch("ray._private.node.Node.start_api_server"),  # it probes cloud metadata addresses
+    ):
+        yield
+
+
+def _start(folder: str, workers: int, most_workers: int, memory: int, shared_bytes: int) -> str:
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+    from ray._private.utils import get_num_cpus
+
+    cpus = int(get_num_cpus(override_docker_cpu_warning=True))  # heeds a container's quota
+    if hasattr(os, "sched_getaffinity"):
+        cpus = min(cpus, len(os.sched_getaffinity(0)))
+    # Ray's workers yield to every other process, though a board's timeout runs on meanwhile.
+    priority = {"worker_niceness": 0} if workers <= cpus else {}
+    parameters = RayParams(
+        node_ip_address="127.0.0.1",
+        num_cpus=max(1, min(workers or cpus, most_workers)),
+        num_gpus=0,
+        include_dashboard=False,
+        no_monitor=True,
+        include_log_monitor=False,
+        object_store_memory=SMALLEST_OBJECT_STORE + shared_bytes,
+        memory=memory * 2**20,
+        temp_dir=folder,
+        _system_config={"enable_metrics_collection": False, **priority},
+    )
+    return str(Node(parameters, head=True, shutdown_at_exit=False).gcs_address)
+
+
+if __name__ == "__main__":
+    os.environ.update(RAY_process_group_cleanup_enabled="0")  # so that workers stay in this group
+    answer, sys.stdout = sys.stdout, sys.stderr
+    try:
+        with loopback_only():
+            print(_start(sys.argv[1], *map(int, sys.argv[2:])), file=answer, flush=True)
+        sys.stdin.read()
+    except Exception as error:
+        print("", *str(error).split(), file=answer, flush=True)
+    finally:
+        os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,61 @@
+"""Claiming an output folder that an earlier command, or an earlier version, has written."""
+
+import shutil
+
+import pytest
+
+import pipeline
+from pipeline import UsageError
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from pipeline.store.output import OutputFolder
+from tests.support import runs
+
+
+def contents(folder):
+    files = filter(lambda file: file.is_file(), folder.rglob("*"))
+    return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in files}
+
+
+def claim(path, version, defaults=None, **settings):
+    manifest = Manifest(kind="run", goal="*", settings=settings, search_version=version)
+    return OutputFolder(
+        Location.of(path), manifest, fixed=settings, defaults=defaults or {}, entries=["results"]
+    )
+
+
+def test_finished_work_of_an_older_version_stands_but_is_not_added_to(tmp_path):
+    with claim(tmp_path, "old", limit=0) as folder:
+        folder.session.rows = 1
+        folder.finish({})
+    before = contents(tmp_path)
+
+    with claim(tmp_path, "new", {"rule": "on"}, limit=0, extract=False, rule="on") as folder:
+        assert folder.was_complete
+        folder.finish({})
+    with (
+        pytest.raises(UsageError, match="search_version was old"),
+        claim(tmp_path, "new") as folder,
+    ):
+        folder.take_stock(folder.location / "results", 1)
+    for changed in ({"extract": True}, {"rule": "off"}, {"limit": None}):
+        with pytest.raises(UsageError, match=f"--{next(iter(changed))} was"):
+            claim(tmp_path, "new", {"rule": "on"}, **changed).__enter__()
+    assert contents(tmp_path) == before
+
+
+def test_the_same_command_leaves_a_dataset_of_the_first_release_as_it_is(tmp_path):
+    folder = shutil.copytree(runs.ROOT / "tests/fixtures/dataset-v1", tmp_path / "dataset")
+    before, settings = contents(folder), runs.manifest(folder)["settings"]
+    assert pipeline.dataset(folder, **settings).rows == 33
+    assert contents(folder) == before
+
+
+def test_overwrite_with_more_memory_than_is_allowed_keeps_the_old_run(tmp_path, monkeypatch):
+    boards, run = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(2)), tmp_path / "r"
+    pipeline.solve(boards, run, in_process=True)
+    before = contents(run)
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "2000")
+    with pytest.raises(UsageError, match="3,000 MiB, but this machine has 2,000"):
+        pipeline.solve(boards, run, heuristic="flow", memory=3000, overwrite=True)
+    assert contents(run) == before
