@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 from ray import cloudpickle
 
-from pipeline.commands.solve.fresh import _origin
+from pipeline.commands.solve.origins import Origin
 from pipeline.commands.solve.running import make_run
 from pipeline.commands.solve.search_job import SolveJob
 from pipeline.execution.job import Batch, Job, Numbers
@@ -41,7 +41,7 @@ def solve_with_trap(runtime, boards, run, row, trap, **settings):
                 trap()
             return super().work(rows, first, start_until)
 
-    origin = replace(_origin(inspect_inputs(boards)), job=Trapped)
+    origin = replace(Origin.of_inputs(inspect_inputs(boards)), job=Trapped)
     output = Location.of(run)
     return make_run(runtime, origin, output, Settings(**settings), overwrite=False, began=0)
 

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 from unittest.mock import patch
 
 SMALLEST_OBJECT_STORE = 200 * 2**20
@@ -49,19 +50,19 @@ def _start(folder: str, workers: int, most_workers: int, memory: int, shared_byt
         cpus = min(cpus, len(os.sched_getaffinity(0)))
     # Ray's workers yield to every other process, though a board's timeout runs on meanwhile.
     priority = {"worker_niceness": 0} if workers <= cpus else {}
-    parameters = RayParams(
-        node_ip_address="127.0.0.1",
-        num_cpus=max(1, min(workers or cpus, most_workers)),
-        num_gpus=0,
-        include_dashboard=False,
-        no_monitor=True,
-        include_log_monitor=False,
-        object_store_memory=SMALLEST_OBJECT_STORE + shared_bytes,
-        memory=memory * 2**20,
-        temp_dir=folder,
-        _system_config={"enable_metrics_collection": False, **priority},
-    )
-    return str(Node(parameters, head=True, shutdown_at_exit=False).gcs_address)
+    parameters: dict[str, Any] = {
+        "node_ip_address": "127.0.0.1",
+        "num_cpus": max(1, min(workers or cpus, most_workers)),
+        "num_gpus": 0,
+        "include_dashboard": False,
+        "no_monitor": True,
+        "include_log_monitor": False,
+        "object_store_memory": SMALLEST_OBJECT_STORE + shared_bytes,
+        "memory": memory * 2**20,
+        "temp_dir": folder,
+        "_system_config": {"enable_metrics_collection": False, **priority},
+    }
+    return str(Node(RayParams(**parameters), head=True, shutdown_at_exit=False).gcs_address)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Joining a cluster, or a private Ray that is started for this process alone."""
 
 import importlib
+import logging
 import os
 import secrets
 import signal
@@ -103,7 +104,7 @@ def _connected(address: str) -> Iterator[None]:
             patch("ray._private.worker.listen_error_messages"),  # it would print into --json
         ):
             try:
-                ray.init(address, job_config=job, log_to_driver=False, logging_level="critical")
+                ray.init(address, job_config=job, log_to_driver=False, logging_level=logging.FATAL)
             except SystemExit:  # Ray's answer to SIGTERM
                 raise KeyboardInterrupt from None
         if threading.current_thread() is threading.main_thread() and on_sigterm is not None:

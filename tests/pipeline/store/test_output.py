@@ -46,8 +46,8 @@ def test_finished_work_of_an_older_version_stands_but_is_not_added_to(tmp_path):
 
 def test_the_same_command_leaves_a_dataset_of_the_first_release_as_it_is(tmp_path):
     folder = shutil.copytree(runs.ROOT / "tests/fixtures/dataset-v1", tmp_path / "dataset")
-    before, settings = contents(folder), runs.manifest(folder)["settings"]
-    assert pipeline.dataset(folder, **settings).rows == 33
+    before, manifest = contents(folder), runs.manifest(folder)
+    assert pipeline.dataset(folder, **manifest["settings"] | {"goal": manifest["goal"]}).rows == 33
     assert contents(folder) == before
 
 
