@@ -112,5 +112,5 @@ def generate(
         FlatFolder(location, manifest, fixed=identity, entries=(), overwrite=overwrite) as folder,
     ):
         job = GenerateJob(puzzle, seed, folder.part_metadata())
-        folder.finish(folder.fill(location, runtime, job, Numbers(rows)), success_in=location)
+        folder.finish(runtime.fill(folder, location, job, Numbers(rows)), success_in=location)
     return GenerateSummary(str(location), puzzle.name, rows, seed, time.monotonic() - began)

@@ -10,9 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.store.layout import PART_NAME
-from pipeline.store.layout import SUCCESS as SUCCESS
-from pipeline.store.layout import part_name as part_name
+from pipeline.store.layout import PART_NAME, SUCCESS
 from pipeline.store.locations import Location
 
 GOAL_KEY = b"knightshift.goal"  # in the schema metadata of every Parquet file that we write

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.inputs.buffers import one_array, strings
 from pipeline.store.schema import RESULT_SCHEMA
-from solver.results import OUTCOME, UNKNOWN, Results, Status
+from solver.results import UNKNOWN, Results, Status
 
 Columns = Mapping[str, pa.Array]
 
@@ -17,7 +17,7 @@ Columns = Mapping[str, pa.Array]
 ANSWER_SCHEMA = pa.schema(field for field in RESULT_SCHEMA if field.name not in ("row", "board"))
 
 _STATUS_NAMES = pa.array(status.name.lower() for status in Status)
-_NUMBERS = [name for name in OUTCOME.names or () if name != "status"]
+_NUMBERS = [field.name for field in ANSWER_SCHEMA if field.type != pa.string()]
 
 
 def _filled_up(columns: Columns, schema: pa.Schema, length: int) -> dict[str, pa.Array]:

@@ -14,7 +14,7 @@ from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
-from pipeline.store.layout import RESULTS as RESULTS
+from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
@@ -128,9 +128,9 @@ def make_run(
             folder.manifest.rows = source.rows
             table = runtime.table(puzzle) if needs_table and source.rows else None
             schema = source.schema.with_metadata({GOAL_KEY: puzzle.goal})
-            filled = folder.fill(
+            filled = runtime.fill(
+                folder,
                 results,
-                runtime,
                 origin.job(puzzle, settings.search(), table, schema),
                 source,
                 workers=settings.workers,

@@ -246,6 +246,7 @@ def test_a_changed_setting_is_refused_by_name(run, boards, change, message):
 def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
     with pytest.raises(UsageError, match=r"was 1 file\(s\), and is now 2"):
         solve([boards, boards], run)
+    runs.part_files(run)[0].unlink()
     with monkeypatch.context() as patch:
         patch.setattr("pipeline.commands.solve.running.SEARCH_VERSION", "newer")
         with pytest.raises(UsageError, match=r"search_version was .* is now newer"):
@@ -260,7 +261,7 @@ def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
     [
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
         (lambda text: text[:100], "not valid JSON"),
-        (lambda text: text.replace('"rows": 50', '"rows": "50"'), "rows has the wrong type"),
+        (lambda text: text.replace('"rows": 50', '"rows": "50"'), r"got `str` - at `\$.rows`"),
     ],
 )
 def test_a_newer_or_damaged_manifest_is_refused(run, boards, edit, message):
