@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.inputs.buffers import one_array, string_buffers
-from solver.jit.decorators import inline, kernel
+from solver.jit import inline, kernel
 
 Text = NDArray[np.uint8]
 

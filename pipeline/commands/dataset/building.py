@@ -122,7 +122,7 @@ def _build(
         "over_budget": choice.over_budget,
     }
     labelled = folder.staging / "labelled"
-    folder.fill(labelled, runtime, LabelJob(puzzle, settings, table), chosen)
+    runtime.fill(folder, labelled, LabelJob(puzzle, settings, table), chosen)
     folder.manifest.totals = publish(puzzle, labelled, folder.location / DATA)
 
 

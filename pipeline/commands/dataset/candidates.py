@@ -78,7 +78,7 @@ def fill_by_search(
             notify(f"Solving {counted(size, 'candidate')} for {missing} still wanted.")
         place = folder.staging / f"candidates-{choice.candidates}"
         job = CandidateJob(puzzle, settings, list(gaps))
-        folder.fill(place, runtime, job, Numbers(size, choice.candidates))
+        runtime.fill(folder, place, job, Numbers(size, choice.candidates))
         _take(choice, pa.concat_tables(read_parts(place)), list(gaps), settings.wanted)
 
 

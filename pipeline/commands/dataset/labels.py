@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from pipeline.commands.dataset.settings import DatasetSettings
 from pipeline.execution.job import Batch, Job
-from pipeline.inputs import GOAL_KEY, decode_boards
+from pipeline.inputs import decode_boards
 from pipeline.inputs.buffers import row_strings, strings
+from pipeline.store.parts import GOAL_KEY
 from solver.board.notation import format_boards
 from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import canonical

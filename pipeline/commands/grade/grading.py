@@ -13,7 +13,7 @@ from pipeline.commands.solve.running import task_timeout
 from pipeline.errors import UsageError
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import GOAL_KEY, Inputs, inspect_inputs
+from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.inputs.columns import find_column, list_names
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath, flag, option
@@ -22,6 +22,7 @@ from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
+from pipeline.store.parts import GOAL_KEY
 from pipeline.store.schema import with_input_columns
 from pipeline.terminal import plain
 from pipeline.terminal.tables import text_table
@@ -175,9 +176,9 @@ def _fill(
     if has_table and source.rows <= _FEW_ROWS and not has_chosen:
         settings = replace(settings, in_process=True)
     with Runtime(settings, progress=progress) as runtime:
-        filled = folder.fill(
+        filled = runtime.fill(
+            folder,
             folder.location / RESULTS,
-            runtime,
             replace(job, table=runtime.table(job.puzzle)) if has_table else job,
             source,
             workers=settings.workers,
