@@ -11,8 +11,8 @@ import pytest
 import pipeline
 import solver
 from pipeline.cli import COMMANDS, knightshift
-from pipeline.execution.task_log import TASK_SCHEMA
 from pipeline.store.schema import RESULT_SCHEMA, STATUSES
+from pipeline.store.task_log import TASK_SCHEMA
 from tests.support.runs import ROOT
 
 PAGES = {page: page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import UsageError
-from pipeline.execution.task_log import read_tasks
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
+from pipeline.store.task_log import read_tasks
 
 SHARES = ("searching", "reading", "writing", "idle")
 

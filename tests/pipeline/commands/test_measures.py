@@ -10,9 +10,9 @@ from pipeline.commands.measures.distribution import ByLength, Distribution
 from pipeline.commands.measures.leaders import Leaders
 from pipeline.commands.measures.worker_time import stints, time_shares
 from pipeline.commands.report import formats
-from pipeline.execution.task_log import TASK_SCHEMA
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
+from pipeline.store.task_log import TASK_SCHEMA
 
 
 def distribution_of(*batches):

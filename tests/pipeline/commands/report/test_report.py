@@ -11,7 +11,7 @@ import pytest
 import pipeline
 from pipeline.commands.measures.worker_time import Stint
 from pipeline.commands.report import charts, drawing
-from pipeline.execution.task_log import TASK_SCHEMA
+from pipeline.store.task_log import TASK_SCHEMA
 from tests.support import editing, runs
 from tests.support.s3 import s3_store
 
