@@ -57,7 +57,7 @@ def test_values_are_grouped_by_length():
     groups = ByLength()
     groups.add(np.array([276, 0, 276, np.nan, 3]), np.array([10, 5, 30, 7, np.nan]))
     groups.add(np.array([]), np.array([]))
-    assert [(length, each.quantile(0.5)) for length, each in sorted(groups.items())] == [(0, 5), (276, 20)]
+    assert {length: each.quantile(0.5) for length, each in groups.items()} == {0: 5, 276: 20}
 
 
 def test_leaders_are_found_across_files_and_row_groups(tmp_path):
