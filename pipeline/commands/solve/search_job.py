@@ -75,7 +75,7 @@ class SolveJob(Job):
         positions, asked = np.flatnonzero(is_open), rows.select(["board", "lower_bound"])
         if len(positions) < len(rows):
             asked = asked.take(positions)
-        boards, valid, text, message = decode_boards(self._puzzle, asked["board"])
+        boards, valid, text, message, *_ = decode_boards(self._puzzle, asked["board"])
         status = pc.if_else(valid, None, "invalid")
         rows = replaced(rows, positions, {"board": text, "status": status, "message": message})
         bounds = asked["lower_bound"].fill_null(0).to_numpy()
