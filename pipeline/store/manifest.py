@@ -12,7 +12,7 @@ from pyarrow import fs
 
 from pipeline.errors import UsageError
 from pipeline.settings.options import flag
-from pipeline.store.layout import MANIFEST as MANIFEST
+from pipeline.store.layout import MANIFEST
 from pipeline.store.locations import Location
 
 TOOL = "knightshift"

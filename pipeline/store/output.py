@@ -86,11 +86,6 @@ class OutputFolder:
                 with suppress(OSError):
                     os.rmdir(self.location.path)  # if it is empty
 
-    def fill(
-        self, place: Location, runtime: Any, job: Any, source: Any, **options: Any
-    ) -> dict[str, float]:
-        return dict(runtime.fill(self, place, job, source, **options))
-
     def take_stock(
         self, folder: Location, rows: int
     ) -> tuple[list[tuple[int, int]], dict[str, float]]:

@@ -1,3 +1,0 @@
-from pipeline.store.task_log import TASK_SCHEMA, read_tasks
-
-__all__ = ["TASK_SCHEMA", "read_tasks"]
