@@ -5,13 +5,19 @@ A spelling is accepted only where it has one reading. Whatever is left over goes
 """
 
 import json
+import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.puzzle import GOALS, BoardError, Puzzle
+
+Spelling = str | Sequence[Any] | NDArray[Any]
 
 MAX_BOARD_TEXT = 4096  # characters; the largest board needs under 500 in any spelling
 
@@ -23,12 +29,22 @@ PLAIN_FEN = r"^(?P<placement>(?:[1-9]?/)*[1-9]?[Nn](?:[1-9]?[Nn/])*[1-9]?)(?: [w
 _TO_ASCII: dict[int, int | None] = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # full-width forms
     **dict.fromkeys([0x3000, 0xA0], ord(" ")),  # ideographic and no-break spaces
-    **dict.fromkeys([0xFEFF, 0x200B], None),  # invisible
+    **dict.fromkeys([0xFEFF, 0x200B, 0xFE0E, 0xFE0F], None),  # invisible
+    0xB7: ord("."),  # a dot at mid-height
 }
 _TO_STRICT = bytes.maketrans(b"._ \n", b"***/")
 _LINE_END = re.compile(r"\r\n?")
 _FEN_FIELDS = re.compile(r"\s+[wb](\s.*)?$", re.DOTALL)  # side to move, castling and so on
 _FEN_RUN = re.compile(r"[1-9][0-9]?")
+_AS_FEN = str.maketrans("Ww♘Bb♞", "NNNnnn")
+_COLOURS_ONLY = re.compile(r"[WwBb♘♞0-9*._#/\s]*")
+_SQUARES = {
+    **dict.fromkeys(["0", "N", "W", "w", "♘"], "0"),
+    **dict.fromkeys(["1", "n", "B", "b", "♞"], "1"),
+    **dict.fromkeys(["*", ".", "_", "-1", "2"], "*"),
+    "#": "#",
+}
+_NUMPY_CALL = re.compile(r"\s*(?:array|tensor)\((.*\]).*\)\s*", re.DOTALL)
 
 
 def to_ascii(text: str) -> str:
@@ -36,26 +52,87 @@ def to_ascii(text: str) -> str:
     return text if text.isascii() else text.translate(_TO_ASCII)
 
 
-def read_board(puzzle: Puzzle, text: str) -> tuple[int, int]:
+def spelt(board: object) -> str:
+    """Text as it is, and a list, a tuple or an array as JSON."""
+    if isinstance(board, bytes):
+        return board.decode(errors="backslashreplace")
+    if isinstance(board, str):
+        return str(board)
+    return json.dumps(board, default=_as_list, ensure_ascii=False)
+
+
+def _as_list(item: Any) -> object:
+    return item.tolist() if hasattr(item, "tolist") else str(item)
+
+
+def _tidy(board: Spelling, noun: str) -> str:
+    if len(text := spelt(board)) > MAX_BOARD_TEXT:
+        raise BoardError(
+            f"the {noun} has {len(text):,} characters; the limit is {MAX_BOARD_TEXT:,}"
+        )
+    return _LINE_END.sub("\n", to_ascii(text))
+
+
+def read_board(puzzle: Puzzle, board: Spelling) -> tuple[int, int]:
     """The board in any accepted spelling; a BoardError names what is wrong."""
-    if len(text) > MAX_BOARD_TEXT:
-        raise BoardError(f"the board has {len(text):,} characters; the limit is {MAX_BOARD_TEXT:,}")
-    text = _LINE_END.sub("\n", to_ascii(text))
+    text = _tidy(board, "board")
     try:
         return _read(puzzle, text)
     except BoardError:
         if text != text.strip():  # a space may be a square, so trimming comes second
             with suppress(BoardError):
                 return _read(puzzle, text.strip())
+        if (rows := _spaced_rows(text)) and len("".join(rows)) == puzzle.rows * puzzle.columns:
+            return puzzle.parse(_strict(puzzle, rows))
         raise
 
 
 def _read(puzzle: Puzzle, text: str) -> tuple[int, int]:
-    if text.lstrip().startswith("["):
-        return puzzle.parse(_strict(puzzle, _list_rows(text)))
-    is_fen = "N" in text or "n" in text
-    strict = _strict(puzzle, _text_rows(puzzle, _from_fen(text) if is_fen else text))
-    return puzzle.parse(_with_gaps(puzzle, strict) if is_fen else strict)
+    if (rows := _list_rows(text)) is not None:
+        return puzzle.parse(_strict(puzzle, rows))
+    expanded = _from_fen(text)
+    strict = _strict(puzzle, _text_rows(puzzle, expanded or text))
+    return puzzle.parse(_with_gaps(puzzle, strict) if expanded else strict)
+
+
+def read_goal(goal: Spelling) -> Puzzle:
+    """The puzzle of a named goal, or of a board in any spelling."""
+    return _read_goal(_tidy(goal, "goal"))
+
+
+@lru_cache(maxsize=1024)
+def _read_goal(text: str) -> Puzzle:
+    """With no puzzle to give its shape, the text must show that."""
+    rows = None
+    if text.strip().lower() not in GOALS:
+        with suppress(BoardError):
+            rows = _list_rows(text) or _spaced_rows(text) or _goal_rows(_from_fen(text) or text)
+    if not rows or not set("".join(rows)) <= set("01*#._ "):
+        return Puzzle.from_goal(text)  # a name, or a fault that it explains
+    side = math.isqrt(len(rows[0]))
+    if len(rows) == 1 and side > 2 and side * side == len(rows[0]):
+        rows = [rows[0][at : at + side] for at in range(0, side * side, side)]
+    return Puzzle.from_goal(re.sub(r"[._ ]", "*", "/".join(rows)))
+
+
+def _goal_rows(text: str) -> list[str]:
+    if any(mark in text for mark in "*._"):  # so no space need be a square
+        return re.split(r"\s*/\s*|\s+", text.strip())
+    if "/" in text:
+        return text.strip("\n\t").split("/")
+    rows = text.strip("\n\t").split("\n")
+    return [rows[0], *(row.ljust(len(rows[0])) for row in rows[1:])]  # editors drop a last space
+
+
+def _spaced_rows(text: str) -> list[str] | None:
+    """Squares with spaces or commas between them, none of which is then a square itself."""
+    rows = [re.findall(r"[^\s,|]+", row) for row in re.split(r"[/\n]", text.strip())]
+    words = {word for row in rows for word in row}
+    if not words <= _SQUARES.keys() or "*" not in map(_SQUARES.get, words):
+        return None
+    if len({word in "01" for word in words if _SQUARES[word] in "01"}) > 1:
+        return None  # beside letters, a digit might be a run of empty squares
+    return ["".join(_SQUARES[word] for word in row) for row in rows if row]
 
 
 def board_fault(puzzle: Puzzle, text: str) -> BoardError | None:
@@ -142,12 +219,17 @@ def _without_padding(text: str, size: int) -> str:
     return readings.pop() if readings else text[:size]
 
 
-def _from_fen(text: str) -> str:
+def _from_fen(text: str) -> str | None:
+    """None unless the knights are letters or chess symbols."""
+    if _COLOURS_ONLY.fullmatch(text):
+        text = text.translate(_AS_FEN)
+    if "N" not in text and "n" not in text:
+        return None
     placement = _FEN_FIELDS.sub("", text)
     expanded = _FEN_RUN.sub(lambda run: "*" * int(run[0]), placement)
     if stray := re.search(r"[^Nn*._#/\s]", expanded):
         raise BoardError(
-            f"text with N or n is read as FEN, where {stray[0]!r} is neither a knight "
+            f"text with letters for knights is read as FEN, where {stray[0]!r} is neither a knight "
             "nor a number of empty squares"
         )
     return expanded.replace("N", "0").replace("n", "1")
@@ -161,22 +243,32 @@ def _with_gaps(puzzle: Puzzle, text: str) -> str:
     return "".join("#" if pair == ("*", "#") else pair[0] for pair in pairs)
 
 
-def _list_rows(text: str) -> list[str]:
-    """A list as JSON or Python prints it: of rows, of squares, or of lists of squares."""
+def _list_rows(text: str) -> list[str] | None:
+    """A list as JSON, Python or NumPy prints it: of rows, of squares, or of lists of squares."""
+    text = call[1] if (call := _NUMPY_CALL.fullmatch(text)) else text.lstrip()
+    if not text.startswith(("[", "(")):
+        return None
+    text = text.translate(str.maketrans("'()", '"[]'))
+    # NumPy leaves out the commas, and writes 1.0 as "1.".
+    text = re.sub(
+        r'("[^"]*"|-?[0-9]+(?:\.[0-9]+)?|\])\.?(\s+(?=[-"0-9\[]))?',
+        lambda item: item[1] + "," * bool(item[2]),
+        text,
+    )
     try:
-        items = json.loads(text.replace("'", '"'))
+        items = json.loads(text)
     except (ValueError, RecursionError):
         raise BoardError("the board starts with [ but is not a list of rows or squares") from None
     if all(isinstance(item, list) for item in items):
         return ["".join(map(_list_square, row)) for row in items]
     if all(isinstance(item, str) and len(item) > 1 for item in items):
-        return list(items)
+        return [_from_fen(row) or row for row in items]
     return ["".join(map(_list_square, items))]
 
 
 def _list_square(item: object) -> str:
     if isinstance(item, str) and len(item) == 1:
-        return item
+        return _SQUARES.get(item, item)
     if isinstance(item, int | float) and not isinstance(item, bool) and item in NUMBERED_SQUARES:
         return NUMBERED_SQUARES[int(item)]
     raise BoardError(
