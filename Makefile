@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test bench
 
 demo: .venv/installed
-	$(BIN)/knightshift solve data/classic-10k -o runs/demo --config configs/demo.toml --overwrite
+	$(BIN)/knightshift solve data/classic-10k -o runs/demo --config configs/demo.toml --address local --overwrite
 
 test: .venv/installed-for-tests
 	$(BIN)/ruff check .
@@ -14,6 +14,7 @@ test: .venv/installed-for-tests
 	$(BIN)/pytest
 
 bench: .venv/installed-for-tests
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/pip:

@@ -11,3 +11,18 @@ class UsageError(KnightshiftError):
     """A setting or an input cannot be used; the message names the cause and the place."""
 
     exit_code = 2
+
+
+class Outage(KnightshiftError):
+    """A store has kept failing for longer than --storage-timeout."""
+
+
+class ShortOfMemory(KnightshiftError):
+    """The same command would fail again, so this has its own advice on how to go on."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]}.\nFinished work is kept. The same command resumes it with more memory "
+            "or fewer --workers. A lower --memory may be given only while no row is finished; "
+            "after that, `knightshift retry` takes it."
+        )

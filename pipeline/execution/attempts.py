@@ -1,11 +1,14 @@
 """The driver's record of each task, and the sums over all of them."""
 
+import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pipeline.execution.planner import Span
 from pipeline.execution.shard import TaskState
-from pipeline.store.output import OutputFolder
+from pipeline.store.manifest import Session
 
 PHASES = ("warm_up", "read", "search", "write")
 
@@ -17,6 +20,7 @@ class Attempt:
     published_until: int
     kept_until: int
     report: TaskState | None = None  # the latest
+    deadline: float = math.inf  # on the driver's clock, were there no reading and writing
     submitted: float = field(default_factory=time.time)
 
     @property
@@ -28,6 +32,11 @@ class Attempt:
         return self.report.done_until if self.report else self.span.first
 
     @property
+    def storage_seconds(self) -> float:
+        seconds = self.report.seconds if self.report else {}
+        return seconds.get("read", 0.0) + seconds.get("write", 0.0)
+
+    @property
     def left(self) -> Span:
         """The rows that it still answers for."""
         return replace(self.span, first=self.published_until, end=self.kept_until)
@@ -36,12 +45,12 @@ class Attempt:
 class Ledger:
     """Writes each attempt that ends to the task log and into the session's figures."""
 
-    def __init__(self, output: OutputFolder) -> None:
-        self._session, self._log = output.session, output.log_task
+    def __init__(self, session: Session, log: Callable[[dict[str, Any]], None]) -> None:
+        self._session, self._log = session, log
         self._nodes: set[str] = set()
         self._working: set[int] = set()
         self._first_start: float | None = None
-        self._earlier_work = output.session.work_seconds
+        self._earlier_work = session.work_seconds
 
     def note_start(self, attempt: Attempt, report: TaskState) -> None:
         self._first_start = self._first_start or time.monotonic()

@@ -6,15 +6,15 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pipeline.errors import KnightshiftError
-from pipeline.execution import faults
+from pipeline.errors import KnightshiftError, ShortOfMemory
+from pipeline.execution import faults, trial
 from pipeline.execution.attempts import Attempt, Ledger
 from pipeline.execution.job import Source, Totals
-from pipeline.execution.planner import RangePlanner, Span
+from pipeline.execution.planner import Crash, RangePlanner, Span
 from pipeline.execution.pools import Loss, Pool
-from pipeline.execution.publisher import Publisher
+from pipeline.execution.publisher import Collector, Publisher
 from pipeline.execution.shard import Order, TaskState
 from pipeline.execution.staffing import Staffing
 
@@ -30,9 +30,10 @@ class Driver:
     _staffing: Staffing
     _planner: RangePlanner
     _source: Source
-    _publisher: Publisher
+    _publisher: Publisher | Collector
     _ledger: Ledger
     _task_timeout: float | None
+    _trial: trial.Trial | None = None  # of work in this process that may yet move to Ray
 
     def __post_init__(self) -> None:
         self._numbers = itertools.count()
@@ -41,22 +42,28 @@ class Driver:
         self._totals = Counter[str]()
         self._rows_done = self._source.rows - self._planner.waiting_rows
         self._warm_up_crashes = 0
+        self._note = ""
+        self._is_outgrown = False
         self._clock, self._ticked = 0.0, time.monotonic()
 
     def warm_up(self) -> None:
         for report in self._staffing.assemble(self._publisher.staging, self._numbers):
             self._ledger.note_warm_up(report)
 
-    def run(self, show: Callable[[int], None]) -> Totals:
-        """Publish one part for each of the planner's rows, and return the totals of those parts."""
+    def run(self, show: Callable[[int, str], None]) -> Totals:
+        """Publish one part for each of the planner's rows, and return the totals of those parts.
+
+        A trial that is outgrown leaves the rest of the rows with the planner.
+        """
         try:
-            while self._planner or self._attempts:
+            while (self._planner or self._attempts) and not self._is_outgrown:
                 self._step()
-                show(self._rows_done)
+                show(self._rows_done, self._note)
         finally:
             for attempt in list(self._attempts.values()):
                 self._pool.kill(attempt.number)
-                self._ledger.note_end(attempt, "abandoned")
+                self._end(attempt, "abandoned")
+                self._planner.put(attempt.left)
         return dict(self._totals)
 
     def _step(self) -> None:
@@ -71,6 +78,10 @@ class Driver:
             else:
                 self._on_report(attempt, event[1])
         self._kill_overdue()
+        if stranded := self._staffing.stranded(self._attempts.values()):
+            self._pool.kill(stranded.number)
+            self._end(stranded, "abandoned", "no worker took it up")
+            self._planner.put(replace(stranded.left, needs_proven_node=True))
         self._staffing.check_not_starved(each.report for each in self._attempts.values())
         self._publisher.check()
 
@@ -79,15 +90,18 @@ class Driver:
         self._clock, self._ticked = self._clock + min(now - self._ticked, LONGEST_TICK), now
 
     def _submit(self) -> None:
-        workers = self._staffing.workers()
-        pace = self._planner.pace(workers, self._task_timeout)
+        workers = self._staffing.workers_planned()
+        pace = self._planner.pace(
+            workers, trial.TASK_SECONDS if self._trial else self._task_timeout
+        )
         span = self._planner.take(workers, pace)
         attempt = Attempt(next(self._numbers), span, span.first, span.end)
         self._attempts[attempt.number] = attempt
         rows = self._source.slice(span.first, span.end)
         staging = self._publisher.staging
         self._pool.submit(
-            Order(attempt.number, span.first, span.end, rows, staging, pace, span.verdict)
+            Order(attempt.number, span.first, span.end, rows, staging, pace, span.verdict),
+            self._staffing.proven_nodes() if span.needs_proven_node else (),
         )
 
     def _on_report(self, attempt: Attempt, report: TaskState) -> None:
@@ -95,9 +109,11 @@ class Driver:
         if report.started is not None and attempt.started is None:
             self._on_start(attempt, report)
         self._rows_done += report.done_until - attempt.done_until
+        if report.note or (attempt.report and attempt.report.note):
+            self._note = report.note and f"row {report.done_until:,}: {report.note}"
         attempt.report = report
         if report.part is not None:
-            self._publisher.publish(report.part.name, attempt.published_until, report.part.end)
+            self._publisher.publish(report.part, attempt.published_until)
             self._totals.update(report.part.totals)
             attempt.published_until = report.part.end
         if report.kept_until < attempt.kept_until:
@@ -105,18 +121,25 @@ class Driver:
             attempt.kept_until = report.kept_until
         if report.failure is not None:
             self._end(attempt, "failed", report.failure.message)
+            if report.started is None and self._move_to_proven_node(
+                attempt, report.failure.message
+            ):
+                return
             on_cluster = self._pool.mode == "cluster"
             self._planner.put(*faults.after_failure(attempt.left, report.failure, on_cluster))
         elif report.ended is not None:
             self._on_done(attempt, report)
+        if self._trial and report.started is not None:
+            is_long = self._trial.is_outgrown(self._source.rows - self._rows_done)
+            self._is_outgrown = is_long and attempt.done_until == attempt.published_until
 
     def _on_start(self, attempt: Attempt, report: TaskState) -> None:
         self._warm_up_crashes = 0
         self._ledger.note_start(attempt, report)
         if self._task_timeout:
             floor = SHORTEST_CHORE_TIMEOUT if attempt.span.verdict else 0
-            deadline = self._clock + max(self._task_timeout, floor)
-            heapq.heappush(self._deadlines, (deadline, attempt.number))
+            attempt.deadline = self._clock + max(self._task_timeout, floor)
+            heapq.heappush(self._deadlines, (attempt.deadline, attempt.number))
 
     def _on_done(self, attempt: Attempt, report: TaskState) -> None:
         self._end(attempt, "done")
@@ -127,25 +150,50 @@ class Driver:
             self._planner.put(Span(attempt.published_until, attempt.kept_until))
 
     def _on_loss(self, attempt: Attempt, loss: Loss) -> None:
-        self._end(attempt, *loss)
-        if loss.outcome == "failed":
-            raise KnightshiftError(loss.message)
-        if loss.outcome == "crashed" and attempt.report and attempt.started is not None:
-            node, is_alive = attempt.report.node, self._pool.is_alive
-            self._planner.put(*faults.after_crash(attempt.left, node, loss.message, is_alive))
+        self._end(attempt, loss.outcome, loss.message)
+        report, left = attempt.report, attempt.left
+        if loss.outcome == "node_lost":
+            self._planner.put(left)
+        elif loss.was_for_memory:
+            self._staffing.distrust(report.node if report else "")
+            self._planner.put(faults.after_memory_kill(left))
+        elif attempt.started is None and self._move_to_proven_node(attempt, loss.message):
             return
-        self._warm_up_crashes += loss.outcome == "crashed"
+        elif loss.outcome == "failed":
+            raise KnightshiftError(loss.message)
+        elif report is None or attempt.started is None:
+            self._on_warm_up_crash(left, loss)
+        else:
+            crash = Crash(report.node, report.memory_kills)
+            excuses = self._pool.is_alive, self._staffing.was_for_memory
+            self._planner.put(*faults.after_crash(left, crash, loss.message, *excuses))
+
+    def _on_warm_up_crash(self, left: Span, loss: Loss) -> None:
+        self._warm_up_crashes += 1
         if self._warm_up_crashes > MOST_WARM_UP_CRASHES * self._staffing.workers():
-            raise KnightshiftError(
-                f"workers keep dying before they start on a row ({loss.message}). "
-                "If memory is short, lower --memory or --workers."
+            raise ShortOfMemory(
+                f"workers keep dying before they start on a row ({loss.message}), "
+                "most likely for want of memory"
             )
-        self._planner.put(attempt.left)
+        self._planner.put(left)
+
+    def _move_to_proven_node(self, attempt: Attempt, fault: str) -> bool:
+        """A node that cannot start on rows stops the run only if no other serves it."""
+        if attempt.span.needs_proven_node or not self._staffing.proven_nodes():
+            return False
+        self._staffing.say_once("node", f"A node cannot serve, so others take its rows: {fault}")
+        self._planner.put(replace(attempt.left, needs_proven_node=True))
+        return True
 
     def _kill_overdue(self) -> None:
         while self._deadlines and self._deadlines[0][0] < self._clock:
             attempt = self._attempts.get(heapq.heappop(self._deadlines)[1])
             if attempt is None:
+                continue
+            is_waiting = attempt.report is not None and attempt.report.outage is not None
+            due = self._clock + 1 if is_waiting else attempt.deadline + attempt.storage_seconds
+            if due > self._clock:  # time spent on storage is not the task's
+                heapq.heappush(self._deadlines, (due, attempt.number))
                 continue
             self._pool.kill(attempt.number)
             self._end(attempt, "killed")

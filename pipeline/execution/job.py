@@ -16,7 +16,8 @@ WORKER_MEMORY = 256  # MiB for a worker's code and rows, besides what its job as
 class Slice(Protocol):
     """Small and picklable; read on a worker."""
 
-    def read(self) -> Any: ...
+    def read(self) -> Any:
+        """A table may hold only the first rows, one at least; the rest are asked for again."""
 
 
 class Source(Protocol):
@@ -52,6 +53,7 @@ class Batch(NamedTuple):
 
     rows: int
     table: pa.Table | None = None
+    note: str = ""  # about the row in hand, for the progress line
 
 
 class Verdict(NamedTuple):

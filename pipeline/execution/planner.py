@@ -10,8 +10,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-
-import pyarrow as pa
+from typing import NamedTuple
 
 from pipeline.execution.job import Job, Source, Verdict
 from pipeline.execution.shard import Pace
@@ -25,8 +24,11 @@ TASKS_A_SECOND = 100  # with many workers, tasks are long enough that the driver
 REPORTS_A_SECOND = 20
 SLICES_A_RANGE = 16  # a range lasts several slices, so that few parts are cut short by its end
 SPLIT_WAYS = 8
-TASK_BYTES = 128 * 2**20
-SAMPLE_ROWS = 256
+
+
+class Crash(NamedTuple):
+    node: str
+    memory_kills: int = 0  # by its kernel, before the task
 
 
 @dataclass(frozen=True, order=True)
@@ -35,8 +37,10 @@ class Span:
 
     first: int
     end: int
-    crashes: tuple[str, ...] = field(default=(), compare=False)  # the node of each
+    crashes: tuple[Crash, ...] = field(default=(), compare=False)
     failures: int = field(default=0, compare=False)
+    memory_kills: int = field(default=0, compare=False)
+    needs_proven_node: bool = field(default=False, compare=False)
     verdict: Verdict | None = field(default=None, compare=False)
 
     @property
@@ -49,20 +53,9 @@ class Span:
         return [replace(self, first=first, end=min(first + step, self.end)) for first in starts]
 
 
-def _row_bytes(source: Source) -> float:
-    """Going by the rows at its start, middle and end. An input's other columns may be huge."""
-    widest, starts = 1.0, source.boundaries
-    for first in {starts[0], starts[len(starts) // 2], starts[-1]} if len(starts) > 1 else ():
-        sample = source.slice(first, min(first + SAMPLE_ROWS, source.rows)).read()
-        if isinstance(sample, pa.Table):
-            widest = max(widest, sample.nbytes / max(len(sample), 1))
-    return widest
-
-
 class RangePlanner:
     def __init__(self, missing: Iterable[tuple[int, int]], job: Job, source: Source) -> None:
         self._job, self._boundaries = job, source.boundaries
-        self._most_rows = min(job.max_rows, math.ceil(TASK_BYTES / _row_bytes(source)))
         self._waiting = sorted(Span(first, end) for first, end in missing)
         self.waiting_rows = sum(span.rows for span in self._waiting)
         self._row_seconds: float | None = None
@@ -108,7 +101,7 @@ class RangePlanner:
     def _end_for(self, span: Span, workers: int, pace: Pace) -> int:
         if self._job.fixed_parts:
             return min(span.end, (span.first // self._job.max_rows + 1) * self._job.max_rows)
-        most = self._most_rows
+        most = self._job.max_rows
         rows = self.waiting_rows / (2 * workers) if workers > 1 else self.waiting_rows
         if self._row_seconds is not None:
             rows = min(rows, SLICES_A_RANGE * pace.start_for / self._row_seconds)

@@ -1,7 +1,7 @@
 """Where tasks run, as the driver sees it."""
 
 import socket
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from typing import NamedTuple, Protocol
 
 from pipeline.execution.job import Job
@@ -13,6 +13,7 @@ class Loss(NamedTuple):
 
     outcome: str  # crashed, node_lost or failed
     message: str
+    was_for_memory: bool = False
 
 
 Event = tuple[int, TaskState | Loss]  # with the attempt's number
@@ -21,10 +22,13 @@ Event = tuple[int, TaskState | Loss]  # with the attempt's number
 class Pool(Protocol):
     mode: str  # in-process, local or cluster
 
-    def slots(self) -> int:
-        """How many tasks could run at once just now."""
+    def slots(self, nodes: Collection[str] | None = None) -> int:
+        """How many tasks could run at once just now, on these nodes or on all."""
 
-    def submit(self, order: Order) -> None: ...
+    def cpus(self) -> int: ...
+
+    def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
+        """To one of these nodes, if any is named."""
 
     def next_event(self, timeout: float) -> Event | None: ...
 
@@ -40,13 +44,17 @@ class InProcessPool:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._worker = Worker(socket.gethostname())
+        self._worker = Worker(socket.gethostname(), is_driver=True)
         self._task: tuple[int, Generator[TaskState, None, None]] | None = None
 
-    def slots(self) -> int:
+    def slots(self, nodes: Collection[str] | None = None) -> int:
         return 1
 
-    def submit(self, order: Order) -> None:
+    def cpus(self) -> int:
+        return 1
+
+    def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
+        self.kill(order.attempt)
         self._task = order.attempt, self._worker.run(order, "the only job", lambda: self._job)
 
     def next_event(self, timeout: float) -> Event | None:
@@ -56,6 +64,8 @@ class InProcessPool:
         return attempt, next(reports)
 
     def kill(self, attempt: int) -> None:
+        if self._task is not None:
+            self._task[1].close()
         self._task = None
 
     def is_alive(self, node: str) -> bool:

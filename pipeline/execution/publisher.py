@@ -1,10 +1,14 @@
-"""Moves staged parts into place, beside the driver's loop: on S3 each move takes a while."""
+"""Where the parts of finished rows go: into a folder, or into this process's memory."""
 
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Self
 
-from pipeline.execution.shard import MARKER
+import pyarrow as pa
+
+from pipeline.execution.shard import MARKER, StagedPart
+from pipeline.store import outages
 from pipeline.store.layout import part_name
 from pipeline.store.locations import Location
 from pipeline.store.output import OutputFolder
@@ -13,9 +17,11 @@ THREADS = 32
 
 
 class Publisher:
+    """Puts staged parts in place, beside the driver's loop: on S3 each takes a while."""
+
     def __init__(self, output: OutputFolder, folder: Location) -> None:
         self.staging = output.staging / f"parts-{uuid.uuid4().hex[:12]}"
-        self._folder, self._lock = folder, output.lock
+        self._output, self._folder = output, folder
         self._threads = ThreadPoolExecutor(THREADS if folder.on_s3 else 1)
         self._error: BaseException | None = None
 
@@ -24,21 +30,39 @@ class Publisher:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        self._threads.shutdown()
+        with outages.patience(0) if kind else nullcontext():
+            self._threads.shutdown()
         if kind is None:
             self.check()
 
-    def publish(self, staged: str, first: int, end: int) -> None:
-        self._threads.submit(self._move, staged, first, end).add_done_callback(self._note_error)
+    def publish(self, part: StagedPart, first: int) -> None:
+        staged, target = self.staging / part.name, self._folder / part_name(first, part.end)
+        move = self._threads.submit(self._output.while_held, lambda: staged.publish_as(target))
+        move.add_done_callback(self._note_error)
 
     def check(self) -> None:
         """Raise if a part could not be published."""
         if self._error is not None:
             raise self._error
 
-    def _move(self, staged: str, first: int, end: int) -> None:
-        self._lock.check()
-        (self.staging / staged).move_to(self._folder / part_name(first, end))
-
     def _note_error(self, move: Future[None]) -> None:
         self._error = self._error or move.exception()
+
+
+class Collector:
+    """Has no staging folder, so the parts come with the workers' reports."""
+
+    staging = None
+
+    def __init__(self) -> None:
+        self._parts: dict[int, bytes] = {}
+
+    def publish(self, part: StagedPart, first: int) -> None:
+        self._parts[first] = part.stream
+
+    def check(self) -> None:
+        """Nothing can fail."""
+
+    def table(self) -> pa.Table:
+        streams = (self._parts[first] for first in sorted(self._parts))
+        return pa.concat_tables(pa.ipc.open_stream(stream).read_all() for stream in streams)

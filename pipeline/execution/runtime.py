@@ -1,11 +1,15 @@
 """The place where jobs run. It starts on first need, and may serve many jobs and folders."""
 
+import copy
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.execution.attempts import Ledger
@@ -13,13 +17,15 @@ from pipeline.execution.driver import Driver
 from pipeline.execution.job import WORKER_MEMORY, Job, Source, Totals
 from pipeline.execution.planner import RangePlanner
 from pipeline.execution.pools import InProcessPool, Pool
-from pipeline.execution.publisher import Publisher
+from pipeline.execution.publisher import Collector, Publisher
 from pipeline.execution.ray import start as ray_start
 from pipeline.execution.staffing import Staffing
 from pipeline.execution.tables import exact_table
+from pipeline.execution.trial import WORTH_RAY_SECONDS, Trial
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import parts
 from pipeline.store.locations import Location
+from pipeline.store.manifest import Session
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify
 from pipeline.terminal.progress import progress_bar
@@ -31,11 +37,24 @@ if TYPE_CHECKING:
     from pipeline.execution.ray.pool import RayLink
 
 DRIVER_MEMORY = 768  # MiB for this process and Ray's own
+SPARED_RAY = "in this process, as the work was too small to be worth starting Ray"
+
+
+class _Work(NamedTuple):
+    job: Job
+    source: Source
+    session: Session
+    log: Callable[[dict[str, Any]], None]
+    workers: int | None
+    task_timeout: float | None
+    all_workers_first: bool = False
+    seconds: float | None = None
 
 
 class Runtime:
     def __init__(self, settings: ExecutionSettings, *, progress: bool = False) -> None:
         self.settings, self.progress = settings, progress
+        self.spared_ray = False  # there has been work, and all of it was too small for Ray
         self._cleanup = ExitStack()
         self._link: RayLink | None = None
         self._mode = "cluster"
@@ -66,42 +85,65 @@ class Runtime:
         workers: int | None = None,
         task_timeout: float | None = None,
         all_workers_first: bool = False,
+        seconds: float | None = None,
     ) -> Totals:
-        """Make `folder` hold a part for each row of `source` exactly once; return the totals."""
+        """Make `folder` hold a part for each row of `source` exactly once; return the totals.
+
+        `seconds` is how long one core would take for all the rows, if that is known.
+        """
         missing, kept = output.take_stock(folder, source.rows)
-        totals, session = Counter[str](kept), output.session
+        totals = Counter[str](kept)
+        work = _Work(
+            job,
+            source,
+            output.session,
+            output.log_task,
+            workers,
+            task_timeout,
+            all_workers_first,
+            seconds,
+        )
         while missing:
-            pool = self.pool(job, workers) if source.rows else InProcessPool(job)
-            session.mode = pool.mode
-            session.startup_seconds += self._seconds.pop("startup", 0)
-            session.table_seconds += self._seconds.pop("table", 0)
-            staffing = Staffing(pool, self.settings, workers)
-            planner, ledger = RangePlanner(missing, job, source), Ledger(output)
             with Publisher(output, folder) as publisher:
-                driver = Driver(pool, staffing, planner, source, publisher, ledger, task_timeout)
-                if all_workers_first:
-                    driver.warm_up()
-                done = source.rows - planner.waiting_rows
-                with progress_bar(done, source.rows, shown=self.progress) as show:
-                    totals.update(driver.run(show))
+                totals.update(self._do(work, missing, publisher))
             if parts.tile(parts.list_parts(folder), source.rows):
                 break
             missing, kept = output.take_stock(folder, source.rows)
             totals = Counter[str](kept)
         return dict(totals)
 
+    def collect(
+        self,
+        job: Job,
+        source: Source,
+        *,
+        workers: int | None = None,
+        task_timeout: float | None = None,
+    ) -> pa.Table:
+        """The job's output in memory, with no folder that the workers would have to see."""
+        work = _Work(job, source, Session(started=0), lambda _: None, workers, task_timeout)
+        self._do(work, [(0, source.rows)], collector := Collector())
+        return collector.table()
+
     def pool(self, job: Job, workers: int | None = None) -> Pool:
         self.check_usable(job.memory)
         if self.settings.in_process:
             return InProcessPool(job)
-        link = self._started()
+        try:
+            link = self._started()
+        except ray_start.NotPrivate as refusal:
+            if (workers or self.settings.workers or 1) > 1:
+                raise
+            notify(f"Working in this process: {refusal}")
+            self.settings = replace(self.settings, in_process=True, address=None)
+            return InProcessPool(job)
         from pipeline.execution.ray.pool import RayPool
 
         memory = WORKER_MEMORY + job.memory
         if self._mode == "cluster":
             return RayPool(link, job, "cluster", memory)
         pool = RayPool(link, job, "local", min(memory, _memory_for_workers()))
-        if pool.slots() < (wanted := workers or self.settings.workers or link.cpus):
+        if pool.slots() < (wanted := workers or self.settings.workers or pool.cpus()):
             notify(f"Memory is short: {counted(pool.slots(), 'worker')} will run, not {wanted}.")
         return pool
 
@@ -112,6 +154,57 @@ class Runtime:
         is_here = self._link is None or self._mode == "local"
         if is_here and job_memory > (memory := machine_memory() // 2**20):
             raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
+
+    def _do(
+        self, work: _Work, missing: Sequence[tuple[int, int]], publisher: Publisher | Collector
+    ) -> Totals:
+        job, source, session = work.job, work.source, work.session
+        planner, totals = RangePlanner(missing, job, source), Counter[str]()
+
+        def drive(pool: Pool, trial: Trial | None = None) -> None:
+            session.mode = pool.mode
+            session.startup_seconds += self._seconds.pop("startup", 0)
+            session.table_seconds += self._seconds.pop("table", 0)
+            staffing, ledger = (
+                Staffing(pool, self.settings, work.workers),
+                Ledger(session, work.log),
+            )
+            driver = Driver(
+                pool, staffing, planner, source, publisher, ledger, work.task_timeout, trial
+            )
+            if work.all_workers_first:
+                driver.warm_up()
+            done = source.rows - planner.waiting_rows
+            with progress_bar(done, source.rows, shown=self.progress) as show:
+                totals.update(driver.run(show))
+
+        if not source.rows:
+            drive(InProcessPool(job))
+        elif self._may_spare_ray(work, planner.waiting_rows / source.rows):
+            self.check_usable(job.memory)
+            # A copy, since what it prepares here must not be sent to workers afterwards.
+            here = copy.deepcopy(job, {id(table): table for table in self._tables.values()})
+            drive(
+                InProcessPool(here), Trial(planner.waiting_rows) if work.seconds is None else None
+            )
+            self.spared_ray = not planner
+            del here
+        if planner:
+            self.spared_ray = False
+            drive(self.pool(job, work.workers))
+        return dict(totals)
+
+    def _may_spare_ray(self, work: _Work, share_left: float) -> bool:
+        """The one rule for small work. It never overrides what the user has asked for."""
+        is_decided = (
+            self.settings.names_a_place()
+            or os.environ.get("RAY_ADDRESS")
+            or ray_start.is_running()
+            or work.workers
+            or work.all_workers_first
+            or work.session.work_seconds > WORTH_RAY_SECONDS  # many small jobs add up
+        )
+        return not is_decided and (work.seconds or 0) * share_left <= WORTH_RAY_SECONDS
 
     @contextmanager
     def _timed(self, name: str) -> Iterator[None]:

@@ -1,21 +1,24 @@
-"""How many workers a job has, and what to do while it has none."""
+"""How many workers a job has, which nodes serve it, and what to do while none does."""
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from pipeline.errors import KnightshiftError
+from pipeline.errors import KnightshiftError, ShortOfMemory
 from pipeline.execution import faults
-from pipeline.execution.planner import Span
+from pipeline.execution.attempts import Attempt
+from pipeline.execution.planner import Crash, Span
 from pipeline.execution.pools import Pool
 from pipeline.execution.shard import Order, Pace, TaskState
 from pipeline.settings.execution import ExecutionSettings
+from pipeline.store import outages
 from pipeline.store.locations import Location
 from pipeline.terminal import counted, notify
 
 CHECK_SECONDS = 0.5
 WORKER_START_SECONDS = 30.0  # allowed for a process to start, once there is room for it
-QUIET_WAIT_SECONDS = 5.0
+QUIET_WAIT_SECONDS = 2.0
+MOST_WAITING_TASKS = 1000
 WARM_UP_ROUNDS = 4
 WARM_UP_PACE = Pace(0.2, math.inf, math.inf)
 
@@ -25,8 +28,10 @@ class Staffing:
         self._pool, self._patience = pool, settings.wait_for_workers
         self._limit = workers or settings.workers
         self._checked = self._last_busy = time.monotonic()
-        self._first_report = math.inf
-        self._told = self._is_warm = False
+        self._looked = self._checked
+        self._said: set[str] = set()
+        self._proven: set[str] = set()  # nodes that have started on rows
+        self._memory_kills: dict[str, int] = {}  # by each node's kernel
 
     def workers(self) -> int:
         return max(1, min(self._pool.slots(), self._limit or self._pool.slots()))
@@ -36,7 +41,41 @@ class Staffing:
         if self._pool.mode != "cluster":
             return workers
         # Tasks that wait are what makes an autoscaler add nodes.
-        return min(workers + math.ceil(workers / 4), self._limit or 2 * workers)
+        if self._limit:
+            return min(self._limit, workers + MOST_WAITING_TASKS)
+        return workers + math.ceil(workers / 4)
+
+    def workers_planned(self) -> int:
+        """How many to share the rows among, so that there are some for each task that is wanted."""
+        return self.tasks_wanted() if self._limit else self.workers()
+
+    def proven_nodes(self) -> list[str]:
+        if self._pool.mode != "cluster":
+            return []
+        return [node for node in self._proven if self._pool.slots([node])]
+
+    def distrust(self, node: str) -> None:
+        self._proven.discard(node)
+
+    def was_for_memory(self, crash: Crash) -> bool:
+        """Whether its node's kernel has killed for want of memory since that task began."""
+        return self._memory_kills.get(crash.node, 0) > crash.memory_kills
+
+    def stranded(self, attempts: Collection[Attempt]) -> Attempt | None:
+        """A task that no worker takes up, as on a node that can start none, while others idle."""
+        if time.monotonic() < self._looked + CHECK_SECONDS or not self._proven:
+            return None
+        self._looked, overdue = time.monotonic(), time.time() - WORKER_START_SECONDS
+        waiting = [attempt for attempt in attempts if attempt.report is None]
+        has_room = len(attempts) - len(waiting) < max(self._pool.slots(self._proven), 1)
+        if self._pool.mode == "cluster" and has_room and waiting and waiting[0].submitted < overdue:
+            return waiting[0]
+        return None
+
+    def say_once(self, topic: str, notice: str) -> None:
+        if topic not in self._said:
+            self._said.add(topic)
+            notify(notice)
 
     def check_not_starved(self, reports: Iterable[TaskState | None]) -> None:
         """Raise if no task has been on a worker for too long."""
@@ -45,35 +84,32 @@ class Staffing:
             return
         self._checked = now
         if any(reports):
-            self._explain_warm_up()
             self._last_busy = now
             return
         has_room, waited = self._pool.slots() > 0, now - self._last_busy
         if waited > max(self._patience, WORKER_START_SECONDS if has_room else 0):
-            cause = (
-                "its CPUs are taken, or its workers cannot start"
-                if has_room
-                else "no node has both a CPU and the memory for one; add a node or lower --memory"
-            )
-            raise KnightshiftError(
-                f"Ray has had no usable worker for {waited:.0f} s (--wait-for-workers): {cause}"
-            )
-        if not self._told and (not has_room or waited > QUIET_WAIT_SECONDS):
-            self._told = self._pool.mode == "cluster"
-            if self._told:
-                notify(f"Waiting up to {self._patience:g} s for a usable worker.")
+            fault = f"Ray has had no usable worker for {waited:.0f} s (--wait-for-workers)"
+            if has_room:
+                raise KnightshiftError(f"{fault}: its CPUs are taken, or its workers cannot start")
+            if self._pool.cpus():
+                raise ShortOfMemory(f"{fault}: no node has room for --memory and the worker itself")
+            raise KnightshiftError(f"{fault}: no node has a CPU")
+        is_long = waited > (WORKER_START_SECONDS if has_room else QUIET_WAIT_SECONDS)
+        if is_long and self._pool.mode == "cluster":
+            self.say_once("waiting", f"Waiting up to {self._patience:g} s for a usable worker.")
 
     def note_report(self, report: TaskState) -> None:
         self._last_busy = time.monotonic()
-        self._first_report = min(self._first_report, self._last_busy)
-        self._is_warm |= report.started is not None
+        known = self._memory_kills.get(report.node, 0)
+        self._memory_kills[report.node] = max(known, report.memory_kills)
+        if report.started is not None:
+            self._proven.add(report.node)
+        if report.compiling:
+            self.say_once("compiling", report.compiling)
+        if report.outage:
+            outages.announce(report.outage)
 
-    def _explain_warm_up(self) -> None:
-        if not self._is_warm and time.monotonic() > self._first_report + QUIET_WAIT_SECONDS:
-            self._is_warm = True
-            notify("Workers are warming up. Code that they compile now is kept for later runs.")
-
-    def assemble(self, staging: Location, numbers: Iterator[int]) -> list[TaskState]:
+    def assemble(self, staging: Location | None, numbers: Iterator[int]) -> list[TaskState]:
         """Wait for every worker asked for and warm each one up, so that timings are fair."""
         self._wait_for_room()
         warmed: dict[tuple[str, int], TaskState] = {}
@@ -91,7 +127,7 @@ class Staffing:
             while self._pool.slots() < wanted and time.monotonic() < deadline:
                 time.sleep(CHECK_SECONDS)
 
-    def _warm_up(self, staging: Location, numbers: Iterator[int]) -> Iterator[TaskState]:
+    def _warm_up(self, staging: Location | None, numbers: Iterator[int]) -> Iterator[TaskState]:
         latest: dict[int, TaskState | None] = {next(numbers): None for _ in range(self.workers())}
         for attempt in latest:
             self._pool.submit(Order(attempt, 0, 0, None, staging, WARM_UP_PACE))
@@ -101,6 +137,8 @@ class Staffing:
                 attempt, news = self._pool.next_event(CHECK_SECONDS) or (-1, None)
                 if attempt not in latest:
                     continue
+                if isinstance(news, TaskState):
+                    self.note_report(news)
                 if not isinstance(news, TaskState):  # the real tasks will meet the same fault
                     del latest[attempt]
                 elif news.failure is not None:

@@ -26,8 +26,7 @@ class FlatFolder(OutputFolder):
 
     def save(self) -> None:
         if not self.manifest.complete:
-            self.lock.check()
-            (self.staging / layout.MANIFEST).write_bytes(self.manifest.to_json())
+            self._save_in(self.staging)
 
     def _find_manifest(self) -> Manifest | None:
         if manifest := find_manifest(self.staging):

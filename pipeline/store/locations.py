@@ -2,33 +2,23 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
+from pipeline.store import s3
+from pipeline.store.outages import patiently
 from solver.host import atomic_write
 
 PathLike = str | os.PathLike[str]
+Result = TypeVar("Result")
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)", re.DOTALL)
-
-
-def _setting(*names: str) -> str | None:
-    return next(filter(None, map(os.environ.get, names)), None)
-
-
-@cache
-def _s3(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
-    region = _setting("AWS_REGION", "AWS_DEFAULT_REGION")
-    if not endpoint and not region:
-        region = fs.resolve_s3_region(bucket)
-    return fs.S3FileSystem(
-        endpoint_override=endpoint, region=region, connect_timeout=5, request_timeout=30
-    )
 
 
 @dataclass(frozen=True)
@@ -55,7 +45,7 @@ class Location:
         if not path.strip("/"):
             raise UsageError(f"{text} names no bucket")
         # Arrow does not read these itself, and the workers may not have them.
-        endpoint = s3_endpoint or _setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+        endpoint = s3_endpoint or s3.setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
         return Location("/".join(filter(None, path.split("/"))), True, endpoint)
 
     def __str__(self) -> str:
@@ -74,8 +64,9 @@ class Location:
 
     @property
     def filesystem(self) -> fs.FileSystem:
+        """Unlike this class's own methods, it does not wait out an outage."""
         if self.on_s3:
-            return _s3(self.path.partition("/")[0], self.s3_endpoint)
+            return s3.client(self.path.partition("/")[0], self.s3_endpoint)
         return fs.LocalFileSystem()
 
     def is_within(self, folder: "Location") -> bool:
@@ -84,19 +75,23 @@ class Location:
         return self.on_s3 == folder.on_s3 and f"{here}/".startswith(f"{there}/")
 
     def info(self) -> fs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
+        return self._request(lambda store: store.get_file_info(self.path))
 
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
 
     def children(self) -> list[fs.FileInfo]:
         """What a folder holds, in name order; nothing if it does not exist."""
-        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        selector = fs.FileSelector(self.path, allow_not_found=True)
+        found = self._request(lambda store: store.get_file_info(selector))
         return sorted(found, key=lambda child: child.base_name)
 
     def open(self) -> pa.NativeFile:
         """For reading, with random access."""
-        return self.filesystem.open_input_file(self.path)
+        if not self.on_s3:
+            return self.filesystem.open_input_file(self.path)
+        reader = s3.PatientReader(self, lambda: self.filesystem.open_input_file(self.path))
+        return pa.PythonFile(reader, "r")
 
     def read_bytes(self) -> bytes:
         with self.open() as file:
@@ -109,8 +104,7 @@ class Location:
     def write_bytes(self, data: bytes | pa.Buffer, *, make_parents: bool = True) -> None:
         """All or nothing: a reader never sees half a file, even after a power cut."""
         if self.on_s3:
-            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
-                stream.write(data)
+            self._request(lambda store: _put(store, self.path, data))
             return
         if make_parents:
             self.parent.make_folder()
@@ -119,16 +113,34 @@ class Location:
 
     def touch(self) -> None:
         """Write an empty file, with no draft beside it that a kill could leave behind."""
-        self.filesystem.open_output_stream(self.path).close()
+        self._request(lambda store: _put(store, self.path, b""))
 
-    def move_to(self, target: "Location") -> None:
-        """The target appears whole or not at all. Its folder must exist."""
-        self.filesystem.move(self.path, target.path)
+    def upload(self, local_file: str) -> None:
+        """For a file too large for `write_bytes`."""
+        self._request(lambda to: fs.copy_files(local_file, self.path, destination_filesystem=to))
+
+    def publish_as(self, target: "Location") -> None:
+        """The target appears whole or not at all. Its folder must exist.
+
+        On S3 this object stays, for `remove_tree`: removing one by itself takes three requests.
+        """
+        self._request(
+            lambda store: (store.copy_file if self.on_s3 else store.move)(self.path, target.path)
+        )
 
     def remove(self) -> None:
         with suppress(FileNotFoundError):
-            self.filesystem.delete_file(self.path)
+            self._request(lambda store: store.delete_file(self.path))
 
     def remove_tree(self) -> None:
-        if self.exists():
-            self.filesystem.delete_dir(self.path)
+        self._request(lambda store: self.exists() and store.delete_dir(self.path))
+
+    def _request(self, request: Callable[[fs.FileSystem], Result]) -> Result:
+        if self.on_s3:
+            return patiently(self, lambda: request(self.filesystem))
+        return request(self.filesystem)
+
+
+def _put(store: fs.FileSystem, path: str, data: bytes | pa.Buffer) -> None:
+    with store.open_output_stream(path, compression=None) as stream:
+        stream.write(data)

@@ -1,5 +1,6 @@
 """One process at a time on an output folder. A dead holder is never an obstacle."""
 
+import fcntl
 import os
 import socket
 import threading
@@ -10,24 +11,29 @@ from pathlib import Path
 
 import filelock
 
-from pipeline.errors import KnightshiftError, UsageError
+from pipeline.errors import KnightshiftError, Outage, UsageError
 from pipeline.store.layout import LOCK
 from pipeline.store.locations import Location
+from pipeline.store.outages import patiently
 from pipeline.terminal import notify
 
 LEASE_SECONDS = 15.0
 RENEW_SECONDS = 2.0
 SETTLE_SECONDS = 0.3  # for a rival's write to land, before the lease is read back
 CLOCK_SKEW_SECONDS = 300
+LOOK_SECONDS = 0.3  # for which a starting process waits, in case `holder` is looking at the lock
 
 
 def _this_process() -> str:
     return f"process {os.getpid()} on {socket.gethostname()}"
 
 
-def _in_use(folder: Location, holder: bytes) -> UsageError:
-    name = holder.decode(errors="replace").partition("\n")[0][:200] or "another process"
-    return UsageError(f"{folder} is in use by {name}; wait for it to end, or stop it")
+def _name_in(lock: bytes) -> str:
+    return lock.decode(errors="replace").partition("\n")[0][:200] or "another process"
+
+
+def _in_use(folder: Location, lock: bytes) -> UsageError:
+    return UsageError(f"{folder} is in use by {_name_in(lock)}; wait for it to end, or stop it")
 
 
 class FileLock:
@@ -35,7 +41,7 @@ class FileLock:
 
     def __init__(self, folder: Location) -> None:
         self._path = Path((folder / LOCK).path)
-        self._lock = filelock.FileLock(self._path, timeout=0, thread_local=False)
+        self._lock = filelock.FileLock(self._path, timeout=LOOK_SECONDS, thread_local=False)
         try:
             self._lock.acquire()
         except filelock.Timeout:
@@ -64,67 +70,102 @@ class Lease:
         self._renewing = threading.Lock()
         self._released = threading.Event()
         self._lost = False
-        self._wait_until_free()
-        self._write()
-        time.sleep(SETTLE_SECONDS)
-        if not (holder := self._read()).startswith(self._name):
-            raise _in_use(folder, holder)
+        patiently(folder, self._take)
         threading.Thread(target=self._keep_renewing, daemon=True).start()
 
     def check(self) -> None:
         """Raise unless the lease is still this process's, as it may not be after a long pause."""
-        if time.time() > self._renewed + LEASE_SECONDS / 2:
-            self._renew()
+        if self._has_lapsed():
+            patiently(self._folder, self._renew)
         if self._lost:
             raise KnightshiftError(f"another process has taken over {self._folder}")
 
     def release(self) -> None:
-        with self._renewing, suppress(OSError):
-            self._released.set()
-            if self._read().startswith(self._name):
+        self._released.set()
+        with self._renewing, suppress(OSError, Outage):
+            if self._is_ours():
                 self._place.remove()
 
-    def _read(self) -> bytes:
-        try:
-            # A stream is one request, so it cannot straddle a renewal.
-            with self._place.filesystem.open_input_stream(self._place.path) as stream:
-                return bytes(stream.read())
-        except FileNotFoundError:
-            return b""
+    def _has_lapsed(self) -> bool:
+        return time.time() > self._renewed + LEASE_SECONDS / 2
 
-    def _write(self) -> None:
+    def _is_ours(self) -> bool:
+        return _read_lease(self._place).startswith(self._name)
+
+    def _write(self, *, is_contested: bool) -> None:
         now = time.time()
         self._place.write_bytes(self._name + f"{now:.3f}\n".encode())
+        if is_contested:
+            time.sleep(SETTLE_SECONDS)
+            self._lost = not self._is_ours()
         self._renewed = now
 
-    def _wait_until_free(self) -> None:
-        """Watch for a renewal, since the clocks of two machines cannot be compared closely."""
-        holder = self._read()
-        written = (self._place.info().mtime_ns or 0) / 1e9
-        if not holder or time.time() > written + LEASE_SECONDS + CLOCK_SKEW_SECONDS:
-            return
-        notify(f"{self._folder} is leased; waiting up to {LEASE_SECONDS:g} s for that to expire.")
-        expiry = time.monotonic() + LEASE_SECONDS
-        while time.monotonic() < expiry:
-            time.sleep(RENEW_SECONDS / 4)
-            if not (now := self._read()):
-                return
-            if now != holder:
-                raise _in_use(self._folder, now)
+    def _take(self) -> None:
+        """An outage starts this again, so that it never passes for a holder's silence."""
+        if _may_be_held(self._place) and not self._is_ours():
+            notify(
+                f"{self._folder} is leased; waiting up to {LEASE_SECONDS:g} s for that to expire."
+            )
+            if renewal := _next_renewal(self._place, LEASE_SECONDS):
+                raise _in_use(self._folder, renewal)
+        self._write(is_contested=True)
+        if self._lost:
+            raise _in_use(self._folder, _read_lease(self._place))
 
     def _renew(self) -> None:
+        """One that has lapsed is renewed too, if nobody has taken it."""
         with self._renewing:
             if self._released.is_set() or self._lost:
                 return
-            self._lost = not self._read().startswith(self._name)
+            self._lost = not self._is_ours()
             if not self._lost:
-                self._write()
+                self._write(is_contested=self._has_lapsed())
 
     def _keep_renewing(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
-            with suppress(OSError):  # `check` reports an outage that lasts
-                self._renew()
+            with suppress(OSError, Outage):  # `check` reports what lasts
+                patiently(self._folder, self._renew)
+
+
+def _read_lease(place: Location) -> bytes:
+    def read() -> bytes:
+        with place.filesystem.open_input_stream(place.path) as stream:
+            return bytes(stream.read())
+
+    try:
+        return patiently(place, read)
+    except FileNotFoundError:
+        return b""
+
+
+def _may_be_held(lease: Location) -> bool:
+    written = (lease.info().mtime_ns or 0) / 1e9
+    return time.time() < written + LEASE_SECONDS + CLOCK_SKEW_SECONDS
+
+
+def _next_renewal(lease: Location, seconds: float) -> bytes:
+    """Empty if none comes. The clocks of two machines cannot be compared closely, so it watches."""
+    first, until = _read_lease(lease), time.monotonic() + seconds
+    while first and time.monotonic() < until:
+        time.sleep(RENEW_SECONDS / 4)
+        if (now := _read_lease(lease)) != first:
+            return now
+    return b""
 
 
 def lock(folder: Location) -> FileLock | Lease:
     return Lease(folder) if folder.on_s3 else FileLock(folder)
+
+
+def holder(folder: Location) -> str | None:
+    """The process that is at work on a folder, if any is. This writes nothing."""
+    place = folder / LOCK
+    if folder.on_s3:
+        renewal = _may_be_held(place) and _next_renewal(place, 2.5 * RENEW_SECONDS)
+        return _name_in(renewal) if renewal else None
+    with suppress(FileNotFoundError), open(place.path, "rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return _name_in(file.read(200))
+    return None

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
@@ -16,7 +17,8 @@ from pipeline.store.layout import MANIFEST
 from pipeline.store.locations import Location
 
 TOOL = "knightshift"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MIXED = "mixed"  # the goal of a folder whose rows have goals of their own
 
 
 def installed_version(package: str) -> str:
@@ -107,6 +109,15 @@ def input_changes(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> list[
         for before, now in zip(old, new, strict=True)
         if {**before, "path": None} != {**now, "path": None}
     ][:3]
+
+
+def only_adds(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> bool:
+    """Whether the new inputs are the old ones and more, in any order."""
+    before, now = (
+        Counter(json.dumps({**each, "path": None}, sort_keys=True) for each in files)
+        for files in (old, new)
+    )
+    return before < now
 
 
 def parse_manifest(data: bytes, place: Location) -> Manifest | None:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
@@ -10,10 +10,17 @@ from typing import Any, Self
 from pyarrow import fs
 
 from pipeline.errors import KnightshiftError, UsageError
-from pipeline.store import layout, parts
+from pipeline.store import layout, outages, parts
 from pipeline.store.locations import Location
 from pipeline.store.locks import lock
-from pipeline.store.manifest import Manifest, Session, find_manifest
+from pipeline.store.manifest import (
+    MIXED,
+    Manifest,
+    Session,
+    find_manifest,
+    input_changes,
+    only_adds,
+)
 from pipeline.store.task_log import TaskLog
 from pipeline.terminal import counted, notify
 
@@ -26,7 +33,8 @@ class OutputFolder:
     `fixed` names the settings that a resume may not change. One that an older manifest lacks was
     off, unless `defaults` has its value. `entries` are the files and folders that the command
     writes, besides the manifest, tasks/ and staging/: `overwrite` removes those and nothing else.
-    `reads` are the inputs, which may not lie in them.
+    `reads` are the inputs, which may not lie in them. With `append`, the manifest's inputs may go
+    on after those of the earlier work.
     """
 
     staging_name = layout.STAGING
@@ -40,6 +48,7 @@ class OutputFolder:
         entries: Collection[str],
         defaults: Mapping[str, Any] = {},
         overwrite: bool = False,
+        append: bool = False,
         reads: Iterable[Location] = (),
     ) -> None:
         self.location, self.manifest = location, manifest
@@ -47,6 +56,8 @@ class OutputFolder:
         self.session = Session(started=time.time())
         self.was_complete = False  # and still is: there has been nothing to do
         self._fixed, self._defaults, self._overwrite = fixed, defaults, overwrite
+        self._append = append
+        self._is_tentative = False  # new inputs are recorded only once they have proven readable
         self._search_version = manifest.search_version
         self._products = list(entries)
         self._entries = [*entries, layout.TASKS, self.staging_name]
@@ -73,23 +84,27 @@ class OutputFolder:
     ) -> None:
         if error is not None:
             error.work_has_begun = True  # type: ignore[attr-defined]
-        try:
-            with suppress(OSError, KnightshiftError):  # the first failure is the one to report
-                if isinstance(error, UsageError) and not self._holds_work(self.manifest):
-                    self._withdraw()
-                elif not self.manifest.complete:
-                    stopped = isinstance(error, KeyboardInterrupt)
-                    self._end_session("interrupted" if stopped else "failed")
-        finally:
-            self.lock.release()
-            if self._is_new and not self.location.on_s3:
-                with suppress(OSError):
-                    os.rmdir(self.location.path)  # if it is empty
+        # After a failure or Ctrl-C, the store gets one try.
+        with outages.patience(0 if error else outages.limit()):
+            try:
+                with suppress(OSError, KnightshiftError):  # the first failure is the one to report
+                    self._record_end(error)
+            finally:
+                self.lock.release()
+        if self._is_new and not self.location.on_s3:
+            with suppress(OSError):
+                os.rmdir(self.location.path)  # if it is empty
 
     def take_stock(
         self, folder: Location, rows: int
     ) -> tuple[list[tuple[int, int]], dict[str, float]]:
         """Ready a folder of parts for work. Gives the ranges to do, and the totals of the rest."""
+        if self._is_tentative:
+            (folder / layout.SUCCESS).remove()
+            self._is_tentative = False
+            self.save()
+            if rows:
+                (folder / layout.part_name(0, 0)).remove()  # of a run that had no rows
         found = parts.survey(folder, rows)
         missing = parts.gaps(found.sound, rows) if found.sound else [(0, rows)]
         if missing or found.unsound:
@@ -113,8 +128,7 @@ class OutputFolder:
 
     def finish(self, totals: dict[str, Any], *, success_in: Location | None = None) -> None:
         """Mark the work complete. `success_in` is the folder of parts that gets _SUCCESS."""
-        self.lock.check()
-        self.staging.remove_tree()
+        self.while_held(self.staging.remove_tree)
         if not self.was_complete:
             self.manifest.totals, self.manifest.complete = totals, True
             self._end_session("finished")
@@ -122,13 +136,33 @@ class OutputFolder:
             (success_in / layout.SUCCESS).touch()
 
     def save(self) -> None:
-        self.lock.check()
-        (self.location / layout.MANIFEST).write_bytes(self.manifest.to_json())
+        self._save_in(self.location)
+
+    def while_held(self, write: Callable[[], None]) -> None:
+        """The lock is checked before each try, since it may be lost in an outage."""
+
+        def check_and_write() -> None:
+            self.lock.check()
+            write()
+
+        outages.patiently(self.location, check_and_write)
 
     def log_task(self, row: dict[str, Any]) -> None:
         if self._log is None:
             self._log = TaskLog(self.location, len(self.manifest.sessions) - 1, self.manifest.goal)
         self._log.add(row)
+
+    def _save_in(self, folder: Location) -> None:
+        if not self._is_tentative:
+            self.while_held(lambda: (folder / layout.MANIFEST).write_bytes(self.manifest.to_json()))
+
+    def _record_end(self, error: BaseException | None) -> None:
+        if self._is_tentative:
+            self.while_held(self.staging.remove_tree)
+        elif isinstance(error, UsageError) and not self._holds_work(self.manifest):
+            self._withdraw()
+        elif not self.manifest.complete:
+            self._end_session("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
 
     def _find_manifest(self) -> Manifest | None:
         return find_manifest(self.location)
@@ -196,6 +230,10 @@ class OutputFolder:
                 entry.remove()
 
     def _go_on_from(self, earlier: Manifest) -> None:
+        if only_adds(earlier.inputs, self.manifest.inputs) and earlier.kind == "run":
+            self._grow(earlier)
+        elif self._append and earlier.complete:
+            self.manifest.retry_of = earlier.retry_of
         self._refuse_if(*self.manifest.changes_from(earlier, self._fixed, self._defaults))
         if earlier.complete:
             self.was_complete = True
@@ -206,21 +244,37 @@ class OutputFolder:
             earlier.details |= self.manifest.details
         self.manifest = earlier
 
+    def _grow(self, earlier: Manifest) -> None:
+        """Make the earlier manifest that of unfinished work on all of today's inputs."""
+        now = self.manifest
+        if not self._append:
+            changes = input_changes(earlier.inputs, now.inputs)
+            self._refuse_if(*changes, remedy="Use --append to solve the new files too")
+        earlier.inputs = earlier.inputs + now.inputs[len(earlier.inputs) :]
+        if now.goal == MIXED:
+            earlier.goal = MIXED
+            if now.settings.get("heuristic") == "auto":  # a mixed run does not resolve it
+                earlier.settings["heuristic"] = "auto"
+        if earlier.complete:  # a finished retry holds every row, as a plain run does
+            earlier.retry_of = None
+        earlier.rows, earlier.complete, earlier.totals = None, False, {}
+        self._is_tentative = True
+
     def _check_same_search(self, earlier: Manifest) -> None:
         """Finished work of any version stands, but no other search adds to it."""
         if (before := earlier.search_version) != self._search_version:
             self._refuse_if(f"search_version was {before}, and is now {self._search_version}")
 
-    def _refuse_if(self, *changes: str) -> None:
+    def _refuse_if(self, *changes: str, remedy: str = "") -> None:
+        remedy = remedy or (
+            "Use `knightshift retry` to carry its finished rows over to a new run"
+            if self.manifest.kind == "run"
+            else "Use the same settings"
+        )
         if changes:
-            carry_over = (
-                "Use `knightshift retry` to carry its finished rows over to a new run, "
-                if self.manifest.kind == "run"
-                else "Use the same settings, "
-            )
             raise UsageError(
                 f"{self.location} cannot be resumed: {'; '.join(changes)}.\n"
-                f"{carry_over}another -o, or --overwrite to start again."
+                f"{remedy}, another -o, or --overwrite to start again."
             )
 
     def _start_session(self) -> None:
@@ -238,5 +292,6 @@ class OutputFolder:
     def _end_session(self, outcome: str) -> None:
         self.session.ended, self.session.outcome = time.time(), outcome
         if self._log is not None:
-            self._log.flush()
+            self._log.close()
+            self._log = None
         self.save()

@@ -1,14 +1,17 @@
 """tasks/: a row for every attempt at a range of rows."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.errors import Outage
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.parts import GOAL_KEY
+from pipeline.terminal import notify
 
 TASK_SCHEMA = pa.schema(
     {
@@ -36,33 +39,49 @@ FLUSH_ROWS = 20_000
 
 
 class TaskLog:
+    """It is written beside the work, which it never holds up or ends."""
+
     def __init__(self, folder: Location, session: int, goal: str) -> None:
         self._folder, self._session = folder / layout.TASKS, session
         self._schema = TASK_SCHEMA.with_metadata({GOAL_KEY: goal})
         self._rows: list[dict[str, Any]] = []
-        self._files = 0
+        self._files, self._has_gaps = 0, False
+        self._writer = ThreadPoolExecutor(1)
         self._flushed = time.monotonic()
 
     def add(self, row: dict[str, Any]) -> None:
         self._rows.append({"session": self._session, **row})
         if len(self._rows) >= FLUSH_ROWS or time.monotonic() > self._flushed + FLUSH_SECONDS:
-            self.flush()
+            self._flush()
 
-    def flush(self) -> None:
+    def close(self) -> None:
+        self._flush()
+        self._writer.shutdown()
+
+    def _flush(self) -> None:
         if not self._rows:
             return
         sink = pa.BufferOutputStream()
         pq.write_table(pa.Table.from_pylist(self._rows, self._schema), sink)
         name = f"tasks-{self._session:04}-{self._files:06}.parquet"
-        (self._folder / name).write_bytes(sink.getvalue())
+        self._writer.submit(self._write, self._folder / name, sink.getvalue())
         self._rows, self._files, self._flushed = [], self._files + 1, time.monotonic()
+
+    def _write(self, file: Location, data: pa.Buffer) -> None:
+        try:
+            file.write_bytes(data)
+        except (OSError, Outage) as error:
+            if not self._has_gaps:
+                notify(f"The task log will have gaps, which touch no result: {error}")
+            self._has_gaps = True
 
 
 def read_tasks(folder: Location) -> pa.Table:
     """Every attempt recorded in an output folder."""
+    tasks = folder / layout.TASKS
     tables = [
-        pq.read_table(file.path, filesystem=folder.filesystem, schema=TASK_SCHEMA)
-        for file in (folder / layout.TASKS).children()
+        pq.read_table(pa.BufferReader((tasks / file.base_name).read_bytes()), schema=TASK_SCHEMA)
+        for file in tasks.children()
         if file.base_name.endswith(".parquet")
     ]
     return pa.concat_tables([TASK_SCHEMA.empty_table(), *tables])

@@ -10,7 +10,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, Task, TextColumn
 
-from pipeline.terminal import notify
+from pipeline.terminal import notify, plain
 
 LINE_SECONDS = 5.0  # between plain lines, at first
 LONGEST_LINE_SECONDS = 60.0
@@ -20,10 +20,14 @@ REDRAW_SECONDS = 0.1
 @contextmanager
 def progress_bar(
     done: int, total: int, *, unit: str = "boards", shown: bool = True
-) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call, as often as is handy, with how many are done."""
+) -> Iterator[Callable[..., None]]:
+    """Gives a function to call, as often as is handy, with how many are done and any note."""
     is_drawn = shown and sys.stderr.isatty()
-    columns = SpinnerColumn(), BarColumn(bar_width=20), TextColumn("{task.description}")
+    columns = (
+        SpinnerColumn(),
+        BarColumn(bar_width=20),
+        TextColumn("{task.description}", markup=False),
+    )
     bar = Progress(
         *columns, console=Console(stderr=True), transient=True, speed_estimate_period=math.inf
     )
@@ -32,14 +36,16 @@ def progress_bar(
     [task], began = bar.tasks, time.monotonic()
     last_shown = began
 
-    def show(done: int) -> None:
+    def show(done: int, note: str = "") -> None:
         nonlocal last_shown
         now = time.monotonic()
         between_lines = min(max(LINE_SECONDS, (now - began) / 10), LONGEST_LINE_SECONDS)
         if now > last_shown + (REDRAW_SECONDS if is_drawn else between_lines) or done == total:
             last_shown = now
             bar.update(number, completed=done)
-            task.description = _describe(task, done, total, unit)
+            task.description = _describe(task, done, total, unit) + (
+                f"; {plain(note)}" if note else ""
+            )
             if shown and not is_drawn:
                 notify(task.description)
 

@@ -1,11 +1,14 @@
-"""An S3 store of the test's own, on loopback."""
+"""An S3 store of the test's own, on loopback, which can be made to fail."""
 
 import logging
+import threading
 from contextlib import contextmanager
 
 import boto3
 import pytest
-from moto.server import ThreadedMotoServer
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "test",
@@ -15,18 +18,51 @@ ENVIRONMENT = {
 }
 
 
+def refusal(status, code, **headers):
+    body = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>"
+    return Response(body, status, headers, content_type="application/xml")
+
+
+class Store:
+    """`intercept` may answer a request in the store's place. The objects outlive `stop`."""
+
+    def __init__(self):
+        self.requests, self.intercept, self._port = [], lambda request: None, 0
+        self._moto = DomainDispatcherApplication(create_backend_app)
+
+    def start(self):
+        self._server = make_server("127.0.0.1", self._port, self._answer, threaded=True)
+        self._port = self._server.port
+        self.endpoint = f"http://127.0.0.1:{self._port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def stop(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, environ, start_response):
+        request = Request(environ, populate_request=False)
+        self.requests.append((request.method, request.path))
+        return (self.intercept(request) or self._moto)(environ, start_response)
+
+
 @contextmanager
-def s3_store(bucket):
-    """Gives the endpoint."""
+def running_store(bucket):
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    server.start()
-    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    store = Store()
+    store.start()
     try:
         with pytest.MonkeyPatch.context() as patch:
             for name, value in ENVIRONMENT.items():
                 patch.setenv(name, value)
-            boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket=bucket)
-            yield endpoint
+            boto3.client("s3", endpoint_url=store.endpoint).create_bucket(Bucket=bucket)
+            yield store
     finally:
-        server.stop()
+        store.stop()
+
+
+@contextmanager
+def s3_store(bucket):
+    """Gives the endpoint."""
+    with running_store(bucket) as store:
+        yield store.endpoint

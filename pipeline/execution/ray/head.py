@@ -1,4 +1,7 @@
-"""The program that holds a private Ray: it prints the address, and stays until its input ends."""
+"""The program that holds a private Ray. It prints one line, and stays until its input ends.
+
+The line is `started ADDRESS`, `unsafe CAUSE` or `failed CAUSE`.
+"""
 
 import os
 import signal
@@ -15,6 +18,7 @@ NO_CALLS_HOME = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the folder and builds a new venv
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM prints a stack trace
 }
+ON_LOOPBACK = NO_CALLS_HOME | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 @contextmanager
@@ -33,11 +37,21 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
 def loopback_only() -> Iterator[None]:
     """Ray nodes started in this block listen on 127.0.0.1 alone, and call nobody."""
     with (
-        environment(NO_CALLS_HOME | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
+        environment(ON_LOOPBACK),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # if imported already
         patch("ray._private.node.Node.start_api_server"),  # it probes cloud metadata addresses
     ):
         yield
+
+
+def _check_stays_on_loopback() -> None:
+    """Ray promises none of this, so a later version may lack it."""
+    from ray._private import ray_constants
+
+    if ray_constants.ENABLE_RAY_CLUSTER:
+        raise AttributeError("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER has no effect")
+    with loopback_only():
+        pass
 
 
 def _start(folder: str, workers: int, most_workers: int, memory: int, shared_bytes: int) -> str:
@@ -65,14 +79,23 @@ def _start(folder: str, workers: int, most_workers: int, memory: int, shared_byt
     return str(Node(RayParams(**parameters), head=True, shutdown_at_exit=False).gcs_address)
 
 
-if __name__ == "__main__":
-    os.environ.update(RAY_process_group_cleanup_enabled="0")  # so that workers stay in this group
-    answer, sys.stdout = sys.stdout, sys.stderr
+def _answer() -> str:
+    try:
+        _check_stays_on_loopback()
+    except (ImportError, AttributeError) as error:
+        return f"unsafe {error}"
     try:
         with loopback_only():
-            print(_start(sys.argv[1], *map(int, sys.argv[2:])), file=answer, flush=True)
-        sys.stdin.read()
+            return f"started {_start(sys.argv[1], *map(int, sys.argv[2:]))}"
     except Exception as error:
-        print("", *str(error).split(), file=answer, flush=True)
+        return f"failed {error}"
+
+
+if __name__ == "__main__":
+    os.environ.update(RAY_process_group_cleanup_enabled="0")  # so that workers stay in this group
+    driver, sys.stdout = sys.stdout, sys.stderr
+    try:
+        print(*_answer().split(), file=driver, flush=True)
+        sys.stdin.read()
     finally:
         os.killpg(0, signal.SIGKILL)

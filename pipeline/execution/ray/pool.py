@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from pipeline.execution.job import Job
 from pipeline.execution.pools import Event, Loss
 from pipeline.execution.ray.task import make_task
 from pipeline.execution.shard import Order
+from pipeline.store import outages
 
 NODES_SECONDS = 1.0  # between looks at the cluster's nodes
 SHARED_FROM_BYTES = 2**16
@@ -34,7 +35,6 @@ class RayLink:
         # Ray's own retries would hide a second start from the driver.
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
         self.task = ray.remote(**options)(make_task())
-        self.cpus = int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
@@ -82,16 +82,24 @@ class RayPool:
         self._job = [uuid.uuid4().hex, *link.share(job)]
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._streams: dict[int, Any] = {}
-        self._slots, self._counted = 0, float("-inf")
+        self._slots: dict[str, int] = {}  # by node
+        self._all_slots, self._counted = 0, float("-inf")
 
-    def slots(self) -> int:
+    def slots(self, nodes: Collection[str] | None = None) -> int:
         if time.monotonic() > self._counted + NODES_SECONDS:
-            self._slots = sum(self._slots_of(node["Resources"]) for node in _living_nodes())
-            self._counted = time.monotonic()
-        return self._slots
+            self._slots = {n["NodeID"]: self._slots_of(n["Resources"]) for n in _living_nodes()}
+            self._all_slots, self._counted = sum(self._slots.values()), time.monotonic()
+        return self._all_slots if nodes is None else sum(self._slots.get(n, 0) for n in nodes)
 
-    def submit(self, order: Order) -> None:
-        stream = self._task.remote(_pickle(order), *self._job)
+    def cpus(self) -> int:
+        return int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
+
+    def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
+        task = self._task
+        if nodes:
+            among = {"ray.io/node-id": f"in({','.join(sorted(nodes))})"}
+            task = self._link.task.options(memory=self._memory, label_selector=among)
+        stream = task.remote(_pickle((order, outages.limit())), *self._job)
         self._streams[order.attempt] = stream
         asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
 
@@ -128,9 +136,9 @@ def _living_nodes() -> list[dict[str, Any]]:
 
 def _loss(error: Exception) -> Loss:
     if isinstance(error, exceptions.OutOfMemoryError):
-        return Loss("crashed", "Ray killed it, as the node ran out of memory")
+        return Loss("crashed", "Ray killed it, as the node ran out of memory", was_for_memory=True)
     if isinstance(error, exceptions.WorkerCrashedError):
         return Loss("crashed", "the worker process died")
     if isinstance(error, _NODE_LOSSES):
         return Loss("node_lost", str(error).strip().partition("\n")[0])
-    return Loss("failed", f"Ray could not run a task: {error}")
+    return Loss("failed", f"Ray could not run a task: {str(error).strip()}")

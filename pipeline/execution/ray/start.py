@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import re
 import secrets
 import signal
 import socket
@@ -20,14 +21,19 @@ from urllib.parse import urlsplit
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.execution.job import WORKER_MEMORY
 from pipeline.execution.ray import head
-from pipeline.execution.ray.head import NO_CALLS_HOME, environment
+from pipeline.execution.ray.head import NO_CALLS_HOME, ON_LOOPBACK, environment
 from pipeline.execution.ray.head import loopback_only as loopback_only
 
+NEWEST_TESTED = "2.61.*"
 CONNECT_SECONDS = 5
 LONGEST_TEMPORARY_FOLDER = 16  # with all that Ray adds, a socket's path must fit in 107 bytes
 
 # It waits for the end of its input, which comes however this process ends.
 _SWEEPER = 'read group; read _; kill -9 -$group; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
+
+
+class NotPrivate(KnightshiftError):
+    """The installed Ray lacks what keeps it from listening on the network, or from calling out."""
 
 
 @contextmanager
@@ -45,19 +51,27 @@ def private_ray(workers: int | None, memory: int, shared_bytes: int) -> Iterator
         )
         stack.enter_context(sweeper)
         # Ray would otherwise keep a token in the home folder, which may not be writable.
-        stack.enter_context(environment({"RAY_AUTH_TOKEN": secrets.token_hex()}))
+        stack.enter_context(environment(ON_LOOPBACK | {"RAY_AUTH_TOKEN": secrets.token_hex()}))
         command = [sys.executable, "-P", head.__file__, *arguments]
         node = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **apart)
         stack.enter_context(node)
         print(node.pid, file=sweeper.stdin, flush=True)
         stack.callback(sweeper.communicate)
-        stack.enter_context(loopback_only())
+        import ray  # here, while the node starts
+
+        assert node.stdout
+        outcome, _, detail = node.stdout.readline().rstrip().partition(" ")
+        if outcome == "unsafe":
+            raise NotPrivate(
+                f"Ray {ray.__version__} cannot be kept on this machine ({detail}), so none is "
+                f"started. Install 'ray=={NEWEST_TESTED}', join a cluster with --address, or use "
+                "--in-process."
+            )
         try:
-            assert node.stdout
-            address, _, fault = node.stdout.readline().rstrip().partition(" ")
-            if not address:
-                raise RuntimeError(fault or "its process ended")
-            stack.enter_context(_connected(address))
+            if outcome != "started":
+                raise RuntimeError(detail or "its process ended")
+            stack.enter_context(loopback_only())
+            stack.enter_context(_connected(detail))
         except Exception as error:
             raise KnightshiftError(
                 f"Ray could not start: {error}\n--in-process works without it."
@@ -76,9 +90,7 @@ def joined_cluster(address: str) -> Iterator[None]:
             stack.enter_context(_connected(address))
         except Exception as error:
             raise UsageError(
-                f"cannot join the Ray cluster at {address}: {_gist(error)}\n"
-                "Give the head node's own port (6379 unless changed), and run this command "
-                "on one of the cluster's nodes."
+                f"cannot join the Ray cluster at {address}: {_why_not(error)}"
             ) from error
         yield
 
@@ -129,10 +141,18 @@ def _check_reachable(address: str) -> None:
         raise UsageError(f"no Ray cluster answers at {address}: {error}") from None
 
 
-def _gist(error: Exception) -> str:
-    """Some of Ray's messages hold a whole traceback."""
+def _why_not(error: Exception) -> str:
     text = str(error).strip() or type(error).__name__
-    return text.splitlines()[-1] if "Traceback" in text else text
+    if len(sides := re.findall(r"Ray: (\S+)\s+Python: (\S+)", text)) == 2:
+        theirs, ours = (f"Ray {ray} on Python {python}" for ray, python in sides)
+        return f"it runs {theirs}, and this command {ours}. Install the cluster's versions here."
+    gist = text.splitlines()[-1] if "Traceback" in text else text
+    if "token" in gist.lower():
+        return f"{gist}\nSet RAY_AUTH_TOKEN to what `ray get-auth-token` prints on the head node."
+    return (
+        f"{gist}\nGive the head node's own port (6379 unless changed), and run this command on "
+        "one of the cluster's nodes."
+    )
 
 
 def _short_temporary_folder() -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import ray
 
 from pipeline.execution.shard import TaskState, Worker
+from pipeline.store import outages
 from pipeline.store.manifest import TOOL, installed_version
 from solver.version import SOLVER_VERSION, source_hash
 
@@ -30,7 +31,9 @@ def _worker() -> Worker:
 
 
 def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[TaskState]:
-    return _worker().run(pickle.loads(order), job_id, lambda: pickle.loads(job, buffers=buffers))
+    task, storage_timeout = pickle.loads(order)
+    with outages.patience(storage_timeout):
+        yield from _worker().run(task, job_id, lambda: pickle.loads(job, buffers=buffers))
 
 
 def make_task() -> Callable[..., Iterator[TaskState | str]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline import KnightshiftError
-from pipeline.execution.job import Batch
+from pipeline.execution.job import Batch, Numbers
 from pipeline.execution.pools import Loss
 from pipeline.execution.ray.pool import RayPool
 from pipeline.execution.runtime import Runtime
@@ -118,8 +118,8 @@ def test_a_task_given_up_for_dead_that_finishes_adds_no_rows(runtime, tmp_path, 
     class Unreliable(RayPool):
         """Says that the first task's node is lost, while the task runs on and reports."""
 
-        def submit(self, order):
-            super().submit(order)
+        def submit(self, order, nodes):
+            super().submit(order, nodes)
             if order.attempt == 0:
                 self._events.put((0, Loss("node_lost", "no heartbeat")))
 
@@ -144,6 +144,22 @@ def test_a_job_may_write_fewer_rows_than_it_reads(runtime, tmp_path):
 
     fill(runtime, tmp_path, Tens(), 35)
     assert counted_rows(tmp_path) == [0, 10, 20, 30]
+
+
+def test_rows_are_collected_without_a_folder_even_if_a_slice_gives_only_its_first(runtime):
+    class Wide(Numbers):
+        def slice(self, first, end):
+            return Wide(min(end - first, 7), first)
+
+        def read(self):
+            return pa.table({"row": super().read()})
+
+    class Copy(Count):
+        def work(self, rows, first, start_until):
+            yield Batch(len(rows), rows)
+
+    assert runtime.collect(Copy(), Wide(50))["row"].to_pylist() == list(range(50))
+    assert runtime.collect(Copy(), Wide(0)).equals(Copy.schema.empty_table())
 
 
 def test_a_fault_in_the_job_stops_the_run_with_its_message(runtime, tmp_path):

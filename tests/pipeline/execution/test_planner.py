@@ -4,11 +4,20 @@ from hypothesis import strategies as st
 
 from pipeline import KnightshiftError
 from pipeline.commands.solve.running import task_timeout
+from pipeline.errors import ShortOfMemory
 from pipeline.execution import faults
 from pipeline.execution.job import Job, Numbers
-from pipeline.execution.planner import RangePlanner, Span
+from pipeline.execution.planner import Crash, RangePlanner, Span
 from pipeline.execution.shard import Failure
 from pipeline.settings.search import Settings
+
+
+def always(_):
+    return True
+
+
+def never(_):
+    return False
 
 
 @given(
@@ -56,7 +65,10 @@ def test_no_timeout_means_no_task_timeout():
 def test_one_deadly_row_among_many_is_found_in_a_few_crashes():
     waiting, crashes = [Span(0, 250_000)], 0
     while not (span := next(s for s in waiting if s.first <= 123_456 < s.end)).verdict:
-        waiting, crashes = faults.after_crash(span, "node", "boom", lambda _: True), crashes + 1
+        waiting, crashes = (
+            faults.after_crash(span, Crash("node"), "boom", always, never),
+            crashes + 1,
+        )
     assert (span.first, span.rows, span.verdict.status) == (123_456, 1, "error")
     assert crashes <= 10
 
@@ -64,8 +76,20 @@ def test_one_deadly_row_among_many_is_found_in_a_few_crashes():
 def test_crashes_on_nodes_that_were_lost_never_make_an_error_row():
     span = Span(0, 1)
     for node in map(str, range(10)):  # each is noticed as lost only after its crash
-        [span] = faults.after_crash(span, node, "boom", node.__eq__)
+        [span] = faults.after_crash(span, Crash(node), "boom", node.__eq__, never)
     assert span.verdict is None
+
+
+def test_kills_for_a_nodes_want_of_memory_stop_the_run_and_blame_no_row():
+    def crash_for_ever():
+        span = Span(0, 1)
+        for kills in range(100):  # each is known for what it was once the next task has begun
+            crash = Crash("node", kills)
+            [span] = faults.after_crash(span, crash, "died", always, crash.__gt__)
+            assert span.verdict is None
+
+    with pytest.raises(ShortOfMemory, match="node runs out of memory"):
+        crash_for_ever()
 
 
 def test_a_write_is_tried_three_times():

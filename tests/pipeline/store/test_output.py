@@ -1,11 +1,13 @@
 """Claiming an output folder that an earlier command, or an earlier version, has written."""
 
+import os
 import shutil
 
 import pytest
 
 import pipeline
 from pipeline import UsageError
+from pipeline.store import locks
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
@@ -59,3 +61,11 @@ def test_overwrite_with_more_memory_than_is_allowed_keeps_the_old_run(tmp_path, 
     with pytest.raises(UsageError, match="3,000 MiB, but this machine has 2,000"):
         pipeline.solve(boards, run, heuristic="flow", memory=3000, overwrite=True)
     assert contents(run) == before
+
+
+def test_the_holder_of_a_folder_can_be_seen(tmp_path):
+    with claim(tmp_path, "now") as folder:
+        assert locks.holder(folder.location).startswith(f"process {os.getpid()} ")
+    assert locks.holder(folder.location) is None
+    (tmp_path / ".lock").write_text("process 1 on a machine that lost power")
+    assert locks.holder(folder.location) is None

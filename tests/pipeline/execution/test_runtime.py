@@ -1,0 +1,91 @@
+"""The rule for work that is too small for Ray, and what else needs no Ray to be seen."""
+
+import time
+
+import pytest
+
+from pipeline.execution import trial
+from pipeline.execution.job import Batch
+from pipeline.execution.ray import start
+from pipeline.execution.ray.start import NotPrivate
+from pipeline.execution.runtime import Runtime
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.settings.search import Settings
+from tests.support import runs
+from tests.support.jobs import Count, fill
+
+
+def test_small_work_stays_in_this_process(tmp_path):
+    with Runtime(ExecutionSettings()) as runtime:
+        fill(runtime, tmp_path, Count(), 100)
+    assert runtime.spared_ray
+    assert runs.manifest(tmp_path)["sessions"][0]["mode"] == "in-process"
+
+
+def test_work_that_proves_long_moves_to_ray_and_keeps_what_is_done(tmp_path, monkeypatch):
+    monkeypatch.setattr(trial, "WORTH_RAY_SECONDS", 1)
+    # Row 3 ends only once the rows after it are published, which one process cannot do.
+    job = Count(waits={3: f"{tmp_path}/results/part-*-{6:012}.parquet"})
+    private_ray = start.private_ray
+    monkeypatch.setattr(start, "private_ray", lambda _, *rest: private_ray(2, *rest))
+    with Runtime(ExecutionSettings()) as runtime:
+        assert fill(runtime, tmp_path, job, 6) == {"sum": 15}
+
+    assert not runtime.spared_ray
+    assert runs.results(tmp_path)["row"].to_pylist() == list(range(6))
+    assert sum(task["rows"] for task in runs.tasks(tmp_path)) == 6
+    assert runs.manifest(tmp_path)["sessions"][0]["mode"] == "local"
+
+
+@pytest.mark.parametrize(
+    ("settings", "environment", "options"),
+    [
+        ({"workers": 1}, {}, {}),
+        ({"address": "local"}, {}, {}),
+        ({"wait_for_workers": 5}, {}, {}),
+        ({"task_timeout": 5}, {}, {}),
+        ({}, {"RAY_ADDRESS": "local"}, {}),
+        ({}, {}, {"all_workers_first": True}),
+        ({}, {}, {"seconds": 60}),
+    ],
+)
+def test_ray_is_used_if_asked_for_or_if_the_work_is_known_to_be_long(
+    tmp_path, monkeypatch, settings, environment, options
+):
+    def refuse(*_):
+        raise LookupError
+
+    monkeypatch.setattr(start, "private_ray", refuse)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    with Runtime(Settings(**settings)) as runtime, pytest.raises(LookupError):
+        fill(runtime, tmp_path, Count(), 1, **options)
+
+
+def test_a_ray_that_would_leave_loopback_is_never_started(tmp_path, monkeypatch, capsys):
+    (other := tmp_path / "ray" / "_private").mkdir(parents=True)
+    (other.parent / "__init__.py").touch()
+    (other / "ray_constants.py").write_text("ENABLE_RAY_CLUSTER = True")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with Runtime(ExecutionSettings(address="local")) as runtime:
+        assert fill(runtime, tmp_path / "a", Count(), 3) == {"sum": 3}
+    assert "Working in this process" in capsys.readouterr().err
+    with (
+        Runtime(ExecutionSettings(workers=2)) as runtime,
+        pytest.raises(NotPrivate, match="--address"),
+    ):
+        fill(runtime, tmp_path / "b", Count(), 3)
+
+
+def test_a_note_on_a_slow_row_reaches_the_progress_line(tmp_path, monkeypatch, capsys):
+    class Talkative(Count):
+        def work(self, rows, first, start_until):
+            time.sleep(1.05)  # a report is due each second
+            yield Batch(0, note="7 to [9] moves")
+            yield from super().work(rows, first, start_until)
+
+    monkeypatch.setattr("pipeline.terminal.progress.LINE_SECONDS", 0)
+    monkeypatch.setattr("pipeline.terminal.progress.LONGEST_LINE_SECONDS", 0)
+    with Runtime(ExecutionSettings(), progress=True) as runtime:
+        fill(runtime, tmp_path, Talkative(), 1)
+    assert "0 of 1 boards (0%); row 0: 7 to [9] moves" in capsys.readouterr().err
