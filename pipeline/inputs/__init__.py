@@ -1,19 +1,30 @@
-"""Boards from files as people save them: find the files, read them, decode the boards."""
+"""Boards from files as people save them, or from frames: find them, read them, decode them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.inputs.decoding import Decoded, decode_boards
-    from pipeline.inputs.inspection import Inputs, inspect_inputs
-    from pipeline.store.parts import GOAL_KEY
+    from pipeline.inputs.columns import extra_columns
+    from pipeline.inputs.decoding import Decoded, decode_boards, decode_rows
+    from pipeline.inputs.inspection import Inputs, Places, inspect_frame, inspect_inputs
+    from pipeline.inputs.paths import Column
 
-__all__ = ["GOAL_KEY", "Decoded", "Inputs", "decode_boards", "inspect_inputs"]
+__all__ = [
+    "Column",
+    "Decoded",
+    "Inputs",
+    "Places",
+    "decode_boards",
+    "decode_rows",
+    "extra_columns",
+    "inspect_frame",
+    "inspect_inputs",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, since `judge` reads text through this package and needs no Arrow."""
-    for module in ("inputs.decoding", "inputs.inspection", "store.parts") * (name in __all__):
-        if found := getattr(import_module(f"pipeline.{module}"), name, None):
+    for module in ("columns", "decoding", "inspection") if name in __all__ else ():
+        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

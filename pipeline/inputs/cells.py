@@ -10,16 +10,26 @@ from pyarrow import types
 from pipeline.inputs.buffers import one_array, strings
 from solver.board.spellings import NUMBERED_SQUARES
 
-_TEXT_TYPES = (
-    *(types.is_string, types.is_large_string, types.is_string_view, types.is_null),
-    *(types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary),
+_STRING_TYPES = (types.is_string, types.is_large_string, types.is_string_view, types.is_null)
+_BYTES_TYPES = (
+    types.is_binary,
+    types.is_large_binary,
+    types.is_binary_view,
+    types.is_fixed_size_binary,
 )
-_LIST_TYPES = (types.is_list, types.is_large_list, types.is_fixed_size_list)
+_LIST_TYPES = (
+    *(types.is_list, types.is_large_list, types.is_fixed_size_list),
+    *(types.is_list_view, types.is_large_list_view),
+)
 
 
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if types.is_dictionary(kind) else kind
-    return any(test(kind) for test in _TEXT_TYPES)
+    return any(test(kind) for test in _STRING_TYPES) or is_bytes(kind)
+
+
+def is_bytes(kind: pa.DataType) -> bool:
+    return any(test(kind) for test in _BYTES_TYPES)
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -34,9 +44,13 @@ def holds_boards(kind: pa.DataType) -> bool:
     return bool(is_text(item) or types.is_integer(item) or types.is_floating(item))
 
 
+def stored(array: pa.Array) -> pa.Array:
+    """A tensor, say, as the list that holds it."""
+    return array.storage if isinstance(array, pa.ExtensionArray) else array
+
+
 def board_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    array = one_array(column)
-    array = array.storage if isinstance(array, pa.ExtensionArray) else array
+    array = stored(one_array(column))
     if not is_list(array.type):
         return as_text(array)
     text = _joined(array)

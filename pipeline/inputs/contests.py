@@ -46,11 +46,18 @@ def read_count(text: str) -> int | None:
 
 
 def row_lines(puzzle: Puzzle, lines: Iterable[Line]) -> Iterator[Line]:
-    """The lines that are not blank. A row of spaces counts where the puzzle can have one."""
+    """The count and the rows, a line each. A row of spaces counts where the puzzle can have one."""
     empty_row = " " * puzzle.columns if puzzle.counts[2] >= puzzle.columns else None
     for number, raw in lines:
         text = to_ascii(raw).rstrip(_END_OF_FILE)
-        if text.strip() or (empty_row and text.startswith(empty_row)):
+        words = text.split()
+        if len(words) > 1 and {len(word) for word in words[bool(read_count(words[0])) :]} == {
+            puzzle.columns
+        }:
+            yield from (Line(number, word) for word in words)  # as scanf would read them
+        elif len(words) == puzzle.columns == len("".join(words)):
+            yield Line(number, "".join(words))
+        elif words or (empty_row and text.startswith(empty_row)):
             yield Line(number, text)
 
 

@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, Layout, distinct_names, find_board_column, name_key
-from pipeline.inputs.discovery import suffix
-from pipeline.inputs.files import SAMPLE_ROWS, InputFile, text_blocks
+from pipeline.inputs.columns import BOARD, BOARDS_ONLY, Layout, distinct_names, find_board_column
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, text_blocks, text_start
+from pipeline.inputs.formats import suffix
 from pipeline.inputs.header import Header, find_header, is_hint, split_line
+from pipeline.inputs.paths import name_key
 from pipeline.inputs.textfiles import MAX_LINE, Block, Line, at_line
 from pipeline.store.locations import Location
 from pipeline.terminal import Notify, counted
@@ -24,25 +26,35 @@ from solver.board.puzzle import Puzzle
 from solver.board.spellings import to_ascii
 
 _TABLE_SUFFIXES = ("csv", "tsv", "tab")
+_ESCAPED_QUOTE = '\\"'
+_ESCAPED_VALUE = r'"(?:[^"\\]|\\.)*+"'
 
 Record = tuple[int, list[str]]  # its first line, and its fields
+
+
+class Dialect(NamedTuple):
+    separator: str
+    padded: bool = False  # with spaces beside the separators, which are then no part of the values
+    backslashes: bool = False  # before each quote and backslash in a quoted value, as Spark has it
 
 
 class _Records:
     """Python's csv reader, a block at a time; a quoted value may run on into the next block."""
 
-    def __init__(self, location: Location, first_line: int, separator: str, padded: bool) -> None:
-        self._location, self._separator, self._padded = location, separator, padded
+    def __init__(self, location: Location, first_line: int, dialect: Dialect) -> None:
+        self._location, self._dialect = location, dialect
         self.blocks = _blocks_from(location, first_line)
+        if dialect.backslashes:
+            self.blocks = map(_with_doubled_quotes, self.blocks)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
     def of(self, block: Block) -> Iterator[Record]:
         pending = deque(block.raw_lines())
         reader = csv.reader(
             self._lines(pending),
-            delimiter=self._separator,
+            delimiter=self._dialect.separator,
             strict=True,
-            skipinitialspace=self._padded and '"' in block.text,
+            skipinitialspace=self._dialect.padded and '"' in block.text,
         )
         while pending:
             line = block.first_line + reader.line_num
@@ -50,6 +62,8 @@ class _Records:
                 yield line, next(reader)
             except csv.Error as error:
                 cause = f"a quote is not closed, or has text after it ({error})"
+                if _ESCAPED_QUOTE in block.text:
+                    cause += '. If a backslash stands before a quote in a value, write "" instead'
                 raise at_line(self._location, line, cause) from None
 
     def _lines(self, pending: deque[str]) -> Iterator[str]:
@@ -57,6 +71,30 @@ class _Records:
             yield pending.popleft()
             if not pending and (block := next(self.blocks, None)):  # only if the reader asks on
                 pending.extend(block.raw_lines())
+
+
+def _with_doubled_quotes(block: Block) -> Block:
+    def doubled(value: re.Match[str]) -> str:
+        return re.sub(r'\\(\\)|\\(")', r"\1\2\2", value[0])
+
+    return block._replace(text=re.sub(_ESCAPED_VALUE, doubled, block.text, flags=re.DOTALL))
+
+
+def _has_backslashes(location: Location, first_line: int, dialect: Dialect) -> bool:
+    """Only if the start of the file makes no sense with doubled quotes, and does without."""
+
+    def is_readable(dialect: Dialect) -> bool:
+        records = _Records(location, first_line, dialect)
+        try:
+            return bool(list(records.of(next(records.blocks))))
+        except UsageError:
+            return False
+
+    return (
+        _ESCAPED_QUOTE in text_start(location)
+        and not is_readable(dialect)
+        and is_readable(dialect._replace(backslashes=True))
+    )
 
 
 def _blocks_from(location: Location, first_line: int) -> Iterator[Block]:
@@ -70,20 +108,20 @@ def _blocks_from(location: Location, first_line: int) -> Iterator[Block]:
 @dataclass(frozen=True)
 class DelimitedInput(InputFile):
     first_line: int  # below the header
-    separator: str
-    padded: bool  # with spaces beside the separators, which are then no part of the values
+    dialect: Dialect
 
     def batches(self) -> Iterator[pa.Table]:
-        records = _Records(self.location, self.first_line, self.separator, self.padded)
+        records = _Records(self.location, self.first_line, self.dialect)
         for block in records.blocks:
             table = self._read_regular(block)
             yield self._tidied(self._read_any(records.of(block)) if table is None else table)
 
     def _read_regular(self, block: Block) -> pa.Table | None:
         """Arrow's reader is ten times as fast, but lets ragged rows and stray quotes through."""
-        other = rf'[^"\r\n{re.escape(self.separator)}]'
+        separator = re.escape(self.dialect.separator)
+        other = rf'[^"\r\n{separator}]'
         field = rf'(?:"(?:[^"\r\n]|"")*"|{other}*)'
-        line = rf"{field}(?:{re.escape(self.separator)}{field})*"
+        line = rf"{field}(?:{separator}{field})*"
         regular = rf"\A{line}(?:[\r\n]{line})*\z"
         if '"' in block.text and not pc.match_substring_regex(block.text, regular).as_py():
             return None
@@ -94,7 +132,7 @@ class DelimitedInput(InputFile):
                 arrow_csv.ReadOptions(
                     use_threads=False, block_size=len(data) + 1, column_names=schema.names
                 ),
-                arrow_csv.ParseOptions(delimiter=self.separator),
+                arrow_csv.ParseOptions(delimiter=self.dialect.separator),
                 arrow_csv.ConvertOptions(column_types=schema),
             )
         except ValueError:
@@ -110,15 +148,16 @@ class DelimitedInput(InputFile):
         if not "".join(row[width:]).strip():
             return (row + [""] * width)[:width]
         if width == 1:
-            return [self.separator.join(row)]  # an invalid board, shown as it came
+            return [self.dialect.separator.join(row)]  # an invalid board, shown as it came
         cause = f"{len(row)} fields, but the header has {width}; quote values that hold "
-        raise at_line(self.location, line, cause + repr(self.separator))
+        raise at_line(self.location, line, cause + repr(self.dialect.separator))
 
     def _tidied(self, table: pa.Table) -> pa.Table:
         trimmed = [pc.utf8_trim_whitespace(column) for column in table.columns]
         has_values = reduce(pc.or_, (pc.not_equal(column, "") for column in trimmed))
-        if self.padded:
-            trimmed[self.layout.board] = table[self.layout.board]  # its spaces may be squares
+        if self.dialect.padded:
+            board = table.column_names.index(self.layout.board.root)
+            trimmed[board] = table[board]  # its spaces may be squares
             table = pa.table(trimmed, schema=table.schema)
         return table.filter(has_values)
 
@@ -133,17 +172,24 @@ def inspect_delimited(
     if not header.line:
         return _without_header(location, head, header)
     _report_title(location, head[: header.line - 1], header, notify)
-    padded = _is_padded(head[header.line - 1 :], header.separator)
-    records = _Records(location, header.line, header.separator, padded)
+    dialect = Dialect(header.separator, _is_padded(head[header.line - 1 :], header.separator))
+    if _has_backslashes(location, header.line, dialect):
+        notify(f'{location}: \\" is taken for a quote inside a value, as Spark writes it.')
+        dialect = dialect._replace(backslashes=True)
+    records = _Records(location, header.line, dialect)
     (_, fields), *rows = islice(records.of(next(records.blocks)), SAMPLE_ROWS)
     width = max(1, _filled_width(fields), *(_filled_width(row) for _, row in rows))
     names = [name.strip() for name in fields[:width]]  # less separators that only end each line
-    board = find_board_column(names, board_column, f"{location}, line {header.line},")
-    if name_key(names[board]) != name_key(board_column or BOARD):
-        notify(f"{location}: line {header.line}, {names[board][:60]!r}, is taken as the header.")
-    layout = Layout(pa.schema((name, pa.string()) for name in distinct_names(names)), board)
+    schema = pa.schema((name, pa.string()) for name in distinct_names(names))
+    # Under the names as they came, so that two columns called board are refused.
+    named = pa.schema(
+        (name or own, pa.string()) for name, own in zip(names, schema.names, strict=True)
+    )
+    board = find_board_column(named, board_column, f"{location}, line {header.line},")
+    if name_key(board.name) != name_key(board_column or BOARD):
+        notify(f"{location}: line {header.line}, {board.root[:60]!r}, is taken as the header.")
     header_lines = 1 + len(re.findall(r"\r\n?|\n", "".join(fields)))
-    return DelimitedInput(location, layout, header.line + header_lines, header.separator, padded)
+    return DelimitedInput(location, Layout(schema, board), header.line + header_lines, dialect)
 
 
 def _filled_width(row: list[str]) -> int:
@@ -158,8 +204,7 @@ def _without_header(location: Location, head: list[Line], header: Header) -> Del
             f"{location} has {len(fields)} columns but no header; "
             f"add a first line that names them, with {BOARD!r} for the boards"
         )
-    layout = Layout(pa.schema([(BOARD, pa.string())]), 0)
-    return DelimitedInput(location, layout, first.number, header.separator, False)
+    return DelimitedInput(location, BOARDS_ONLY, first.number, Dialect(header.separator))
 
 
 def _is_padded(lines: list[Line], separator: str) -> bool:

@@ -1,89 +1,102 @@
 """Which files the user means by a file, a folder or a pattern."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from pyarrow import fs
 
 from pipeline.errors import UsageError
-from pipeline.inputs.files import reading, text_head
-from pipeline.inputs.header import looks_like_board
+from pipeline.inputs.columns import FolderValues
+from pipeline.inputs.files import reading
+from pipeline.inputs.formats import PARQUET_SUFFIXES, TEXT_SUFFIXES, is_data_file
+from pipeline.inputs.lakes import Lakes
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import find_manifest
 from pipeline.store.parts import list_parts, tile
 from pipeline.terminal import Notify, counted
 
-PARQUET_SUFFIXES = ("parquet", "pq", "parq")
-TEXT_SUFFIXES = ("csv", "tsv", "tab", "jsonl", "ndjson", "txt", "in", "fen")
-
 _HIDDEN = (".", "_", "~$")  # the last is Excel's mark for a file that is open
 _COMPANIONS = re.compile(rf"(readme|licen[cs]e)(\.\w+)?|{re.escape(layout.MANIFEST)}", re.I)
 _WILDCARD = re.compile(r"[*?[]")
 _MAX_DEPTH = 32  # a link to a parent folder would go on for ever
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Found(NamedTuple):
     location: Location
-    folder_values: tuple[tuple[str, str], ...] = ()  # from folders named like split=train
+    folder_values: FolderValues
 
 
-def suffix(location: Location) -> str:
-    """The file's extension, looking through that of its compression."""
-    _, dot, extension = re.sub(r"\.(gz|bz2|xz|zst)$", "", location.name.lower()).rpartition(".")
-    return extension if dot else ""
+def discover(places: Sequence[Location], board_column: str | None, notify: Notify) -> list[Found]:
+    """The data files at each place, in name order."""
+    search, files, bases = _Search(board_column, notify), [], []
+    for place in places:
+        with reading(place):
+            base, found = search.run(place)
+        files += found
+        bases.append(base.path.split("/"))
+    # Folders give columns from where the places part, as when a shell has expanded a pattern.
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))))
+    return [Found(file, _folder_values(file.path.split("/")[shared:-1])) for file in files]
 
 
-def discover(place: Location, notify: Notify) -> list[Found]:
-    """The data files at a place, in name order."""
-    with reading(place):
-        kind = place.info().type
-        if kind == fs.FileType.File:
-            return [Found(place)]
-        if kind == fs.FileType.Unknown:
-            raise UsageError(f"{place} is a pipe or a device; save the boards to a file first")
-        if kind == fs.FileType.Directory:
-            return _Search(notify).run(place, [place])
-        if not _WILDCARD.search(place.path):
-            raise UsageError(f"{place} does not exist")
-        matches = sorted(set(_matches(place)), key=lambda match: match.path.split("/"))
-        if not matches:
-            raise UsageError(f"no file matches {place}")
-        return _Search(notify).run(place, matches)
+def _folder_values(folders: list[str]) -> FolderValues:
+    pairs = (map(unquote, name.split("=", 1)) for name in folders if "=" in name[1:])
+    return tuple((name, None if value == _NULL_PARTITION else value) for name, value in pairs)
 
 
 class _Search:
-    def __init__(self, notify: Notify) -> None:
-        self._notify = notify
+    def __init__(self, board_column: str | None, notify: Notify) -> None:
+        self._board_column, self._notify, self._lakes = board_column, notify, Lakes(notify)
         self._skipped: list[Location] = []
 
-    def run(self, asked: Location, places: list[Location]) -> list[Found]:
-        found: dict[Location, Found] = {}  # `**` matches a folder and its files too
-        for place in places:
-            for file in self._matched(place):
-                found.setdefault(file.location, file)
-        if not found:
+    def run(self, asked: Location) -> tuple[Location, list[Location]]:
+        """The folder in which the search starts, and the files."""
+        kind = asked.info().type
+        if kind == fs.FileType.File:
+            self._lakes.check_named(asked)
+            return asked.parent, [asked]
+        if kind == fs.FileType.Unknown:
+            raise UsageError(f"{asked} is a device; save the boards to a file first")
+        if kind == fs.FileType.Directory:
+            return asked, self._files(asked, asked, [asked])
+        if not _WILDCARD.search(asked.path):
+            raise UsageError(f"{asked} does not exist")
+        base, names = _split_pattern(asked)
+        matches = set(_descend(base, names, 0) if base.info().type == fs.FileType.Directory else ())
+        if not matches:
+            raise UsageError(f"no file matches {asked}")
+        return base, self._files(asked, base, sorted(matches, key=lambda at: at.path.split("/")))
+
+    def _files(self, asked: Location, base: Location, places: list[Location]) -> list[Location]:
+        self._skipped = []
+        # `**` matches a folder and its files too.
+        found = dict.fromkeys(file for place in places for file in self._matched(place))
+        live = self._lakes.live(list(found), base, is_whole=asked == base)
+        if not live:
             kinds = ", ".join(f".{kind}" for kind in (PARQUET_SUFFIXES[0], *TEXT_SUFFIXES))
             raise UsageError(f"{asked} holds no data file ({kinds})")
         if skipped := [place for place in self._skipped if place not in found]:
             names = ", ".join(place.name for place in skipped[:5]) + ", ..." * (len(skipped) > 5)
             self._notify(f"Not read as boards: {counted(len(skipped), 'item')} in {asked}: {names}")
-        return list(found.values())
+        return live
 
-    def _matched(self, place: Location) -> Iterator[Found]:
+    def _matched(self, place: Location) -> Iterator[Location]:
         if place.info().type == fs.FileType.Directory:
-            yield from self._walk(self._parts_folder(place), (), 0)
+            yield from self._walk(self._parts_folder(place), 0)
         elif not _COMPANIONS.fullmatch(place.name):
-            yield Found(place)
+            yield place
 
     def _parts_folder(self, folder: Location) -> Location:
         """Where the rows of one of our own outputs are; any other folder stands for itself."""
         manifest = find_manifest(folder)
         if manifest is None:
-            if (folder / "_staging").exists() and not (folder / layout.SUCCESS).exists():
+            if (folder / layout.FLAT_STAGING).exists() and not (folder / layout.SUCCESS).exists():
                 self._notify(f"{folder} is not finished; only its finished rows are read.")
             return folder
         if manifest.kind not in layout.ROWS_FOLDER:
@@ -95,9 +108,7 @@ class _Search:
             raise UsageError(f"{folder} has lost rows or has some twice; its command repairs it")
         return parts
 
-    def _walk(
-        self, folder: Location, values: tuple[tuple[str, str], ...], depth: int
-    ) -> Iterator[Found]:
+    def _walk(self, folder: Location, depth: int) -> Iterator[Location]:
         if depth > _MAX_DEPTH:
             raise UsageError(
                 f"{folder} is more than {_MAX_DEPTH} folders deep; is a link circular?"
@@ -107,37 +118,25 @@ class _Search:
             if place.name.startswith(_HIDDEN) or _COMPANIONS.fullmatch(place.name):
                 continue
             if child.type != fs.FileType.Directory:
-                if _is_data_file(place):
-                    yield Found(place, values)
+                if is_data_file(place, self._board_column):
+                    yield place
                 else:
                     self._skipped.append(place)
             elif find_manifest(place):  # perhaps the output of this very command
                 self._skipped.append(place)
             else:
-                name, equals, value = unquote(place.name).partition("=")
-                inner = (*values, (name, value)) if name and equals else values
-                yield from self._walk(self._parts_folder(place), inner, depth + 1)
+                yield from self._walk(self._parts_folder(place), depth + 1)
 
 
-def _is_data_file(file: Location) -> bool:
-    if suffix(file) != "txt":
-        return suffix(file) in PARQUET_SUFFIXES + TEXT_SUFFIXES
-    lines = [line.text for line in text_head(file)]
-    has_words = any(re.search(r"[^\W\d_Nn]", line) for line in lines)
-    cells = (cell for line in lines for cell in re.split(r'[,;\t|"]', line))
-    return not has_words or any(map(looks_like_board, cells))  # else it is someone's notes
-
-
-def _matches(pattern: Location) -> Iterator[Location]:
-    """Shell patterns, with ** for any depth, on a disk or on S3."""
+def _split_pattern(pattern: Location) -> tuple[Location, list[str]]:
+    """The folder above the first wildcard, and the names below it; ** stands for any depth."""
     names: list[str] = []
     while _WILDCARD.search(pattern.path) and not _exists(pattern):
         if pattern.parent == pattern:
             raise UsageError(f"{pattern}: a bucket's name cannot be a pattern")
         names.insert(0, pattern.name)
         pattern = pattern.parent
-    if pattern.info().type == fs.FileType.Directory:
-        yield from _descend(pattern, names, 0)
+    return pattern, names
 
 
 def _exists(place: Location) -> bool:

@@ -1,18 +1,42 @@
 """What the readers of all formats share."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any, Protocol, Self, TypeVar
 
 import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import Layout
-from pipeline.inputs.textfiles import Block, Line, numbered, read_blocks
+from pipeline.inputs.paths import Column
+from pipeline.inputs.textfiles import Block, Line, numbered, read_blocks, read_text
 from pipeline.store.locations import Location
 
 SAMPLE_ROWS = 1000
+_S3_THREADS = 16  # each file costs a few round trips
+
+
+class _Located(Protocol):
+    @property
+    def location(self) -> Location: ...
+
+
+_File = TypeVar("_File", bound=_Located)
+_Result = TypeVar("_Result")
+
+
+def for_each(work: Callable[[_File], _Result], files: Sequence[_File]) -> Iterator[_Result]:
+    if not any(file.location.on_s3 for file in files):
+        yield from map(work, files)
+        return
+    pool = ThreadPoolExecutor(_S3_THREADS)
+    try:
+        yield from pool.map(work, files)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
@@ -29,6 +53,12 @@ def reading(location: object) -> Iterator[None]:
 def text_blocks(location: Location) -> Generator[Block, None, None]:
     with location.open() as file:
         yield from read_blocks(file, location)
+
+
+def text_start(location: Location) -> str:
+    """The first characters, even of a line that is longer than the limit."""
+    with location.open() as file:
+        return next(read_text(file, location), "")
 
 
 def text_head(location: Location) -> list[Line]:
@@ -51,3 +81,27 @@ class InputFile:
             for batch in self.batches():
                 if len(batch):
                     yield self.layout.conform(batch, schema)
+
+    def with_layout(self, **changes: Any) -> Self:
+        return replace(self, layout=replace(self.layout, **changes))
+
+    def batches_of(self, name: str) -> Iterator[pa.Table | pa.RecordBatch]:
+        """Like `batches`, but other columns than that may be missing."""
+        return self.batches()
+
+    def values(self, column: Column) -> Iterator[pa.Array | pa.ChunkedArray]:
+        with reading(self.location):
+            for batch in filter(len, self.batches_of(column.root)):
+                yield column.of(self.layout.columns(batch))
+
+    def has(self, column: Column) -> bool:
+        """No type tells what is inside JSON text, so a path must be found in some row."""
+        return not column.steps or holds_any(self.values(column))
+
+    def count_rows(self) -> int:
+        with reading(self.location):
+            return sum(map(len, self.batches()))
+
+
+def holds_any(batches: Iterable[pa.Array | pa.ChunkedArray]) -> bool:
+    return any(values.null_count < len(values) for values in batches)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pipeline.inputs.columns import BOARD, name_key
+from pipeline.inputs.columns import BOARD
+from pipeline.inputs.paths import name_key, roots
 from pipeline.inputs.textfiles import Line
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import MAX_BOARD_TEXT, is_board, to_ascii
@@ -15,6 +16,7 @@ SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _BOARD_LIKE = re.compile(
     r"(?=.*[01Nn])(?:[01*#._ ]{5,}|(?=.*[/*])(?:[01*#._ /]+|[\dNn/]*[Nn][\dNn/]*))"
+    r"|(?=.*[BW♘♞])(?=.*/)[BW♘♞*#._ /]+"
 )
 
 
@@ -44,10 +46,11 @@ def find_header(
     value = re.compile(rf'[^\s"{re.escape(separators)}]')
     lines = [line for line in head if value.search(to_ascii(line.text)) and not is_hint(line)]
     above, first_row = _split_at_cell(lines, separators, lambda cell: is_board(puzzle, cell))
+    wanted = set(map(name_key, roots(board_column or BOARD)))
     # A title may be the word "board" too, so of the lines above the boards the last one counts.
     for line in reversed(above) if first_row else above:
         for separator in _likeliest(line, separators):
-            if name_key(board_column or BOARD) in map(name_key, split_line(line.text, separator)):
+            if wanted & set(map(name_key, split_line(line.text, separator))):
                 return Header(line.number, separator)
     return _unnamed_header(puzzle, lines, separators, is_table) if lines else None
 

@@ -1,60 +1,106 @@
 """A first look at the inputs, which finds every fault that can be found before work starts."""
 
+import glob
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
 from pipeline import terminal
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import shared_schema
-from pipeline.inputs.discovery import PARQUET_SUFFIXES, Found, discover, suffix
-from pipeline.inputs.files import SAMPLE_ROWS, InputFile, reading
-from pipeline.inputs.parquet import MAGIC, ParquetInput, inspect_parquet
+from pipeline.inputs.columns import BOARD, GOAL, ROW_GOAL, Layout, shared_schema
+from pipeline.inputs.decoding import row_goal
+from pipeline.inputs.discovery import Found, discover
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each, holds_any, reading
+from pipeline.inputs.formats import is_parquet
+from pipeline.inputs.frames import frame_input, is_frame
+from pipeline.inputs.goals import Goals, default_puzzle, settle_goals
+from pipeline.inputs.header import looks_like_board
+from pipeline.inputs.parquet import ParquetInput, inspect_parquet
+from pipeline.inputs.paths import Column, find_path, no_such_column
+from pipeline.inputs.pipes import locate
 from pipeline.inputs.source import InputRows, stage
 from pipeline.inputs.text import inspect_text
 from pipeline.store.locations import Location, PathLike
-from solver.board.puzzle import BoardError, Puzzle
+from solver.board.puzzle import Puzzle
 from solver.board.spellings import board_fault, fitting_goal, is_board
 
 Places = PathLike | Location | Iterable[PathLike | Location]
 
-_S3_THREADS = 16  # each file costs a few round trips
 _HASH_BLOCK = 2**22
+_LABELLED = (  # how the columns of a run and of a dataset start
+    ["row", BOARD, "status", "length", "moves", "lower_bound"],
+    [BOARD, "length", "moves", "optimal_solutions"],
+)
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
-
-@dataclass(frozen=True)
-class Inputs:
-    puzzle: Puzzle
-    schema: pa.Schema  # of every table that is read: the board as text, then the other columns
-    _files: tuple[InputFile, ...]
+@dataclass(frozen=True, kw_only=True)
+class Inputs(Goals):
+    # Of every table that is read: the board as text, the other columns, and if mixed the goal.
+    schema: pa.Schema
+    places: list[str]  # as they were named
+    _files: Sequence[InputFile]
 
     @property
     def files(self) -> list[Location]:
         return [file.location for file in self._files]
 
     @property
+    def name(self) -> str:
+        return str(self._files[0].location)
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [file.layout for file in self._files]
+
+    @property
     def extra_schema(self) -> pa.Schema:
-        return self.schema.remove(0)
+        return pa.schema([field for field in self.schema.remove(0) if field.name != ROW_GOAL])
+
+    @property
+    def own_lengths(self) -> bool:
+        """Whether every `length` is from a run or a dataset, and for the goal that its row has."""
+        labelled = [layout for layout in self.layouts if "length" in layout.extra_keys]
+        return bool(labelled) and all(map(self._is_own, labelled))
+
+    def _is_own(self, layout: Layout) -> bool:
+        if not any(layout.schema.names[: len(start)] == start for start in _LABELLED):
+            return False
+        if layout.board.name != BOARD or (layout.goal and layout.goal.name != GOAL):
+            return False
+        if layout.named_goal is None:  # as in a run of several goals
+            return self.mixed and layout.goal is not None
+        return self.mixed or layout.named_goal == self.puzzle.goal
 
     @cached_property
     def fingerprints(self) -> list[dict[str, Any]]:
         """A hash of every byte: a board can change while a file's size and footer stay."""
-        return _for_each(_fingerprint, self._files, self.files)
+        return list(for_each(_fingerprint, self._files))
+
+    def find(self, path: str) -> Column | None:
+        """Among the columns that pass through."""
+        column = find_path(self.extra_schema, path, self.name)
+        if column and column.steps and not holds_any(map(column.of, self.batches())):
+            return None
+        return column
+
+    def column(self, path: str, flag: str) -> Column:
+        if column := self.find(path):
+            return column
+        raise no_such_column(self.name, path, flag, self.extra_schema)
 
     def batches(self) -> Iterator[pa.Table]:
         for file in self._files:
             yield from file.tables(self.schema)
+
+    def table(self) -> pa.Table:
+        return pa.concat_tables(list(self.batches()) or [self.schema.empty_table()])
 
     def stage(self, folder: Location) -> InputRows:
         return stage(self._files, self.schema, folder)
@@ -65,61 +111,89 @@ def inspect_inputs(
     *,
     goal: str | None = None,
     board_column: str | None = None,
+    goal_column: str | None = None,
     s3_endpoint: str | None = None,
+    first: Sequence[str] = (),
+    others: bool = True,
     notify: terminal.Notify = terminal.notify,
 ) -> Inputs:
-    """Find the files and their columns, settle the puzzle, and check that the boards fit it."""
-    places = [inputs] if isinstance(inputs, str | os.PathLike | Location) else list(inputs)
+    """Find the files and their columns, settle the goals, and check that the boards fit them.
+
+    Files whose paths are in `first` come first, in that order; without `others`, they are all.
+    """
+    places = [locate(place, s3_endpoint) for place in _as_places(inputs)]
+    found = _in_order(discover(places, board_column, notify), first, others)
+    if not found:
+        raise UsageError(f"{first[0]} does not exist")
+    parquet = list(for_each(lambda file: _inspect_if_parquet(file, board_column), found))
+    puzzle = default_puzzle(goal, [file for file in parquet if file])
+    files = [
+        (file or inspect_text(where.location, puzzle, board_column, notify)).with_layout(
+            folder_values=where.folder_values
+        )
+        for file, where in zip(parquet, found, strict=True)
+    ]
+    goals, files = settle_goals(files, puzzle, goal is not None, goal_column, notify)
+    return _checked(goals, files, list(map(str, places)))
+
+
+def inspect_frame(
+    data: Any,
+    *,
+    goal: str | None = None,
+    board_column: str | None = None,
+    goal_column: str | None = None,
+    notify: terminal.Notify = terminal.notify,
+) -> Inputs:
+    """The same for boards in memory. These may all be invalid, as in any batch of a stream."""
+    frame = frame_input(data, board_column)
+    puzzle = default_puzzle(goal, [frame])
+    return _checked(*settle_goals([frame], puzzle, goal is not None, goal_column, notify), [])
+
+
+def _checked(goals: Goals, files: Sequence[InputFile], places: list[str]) -> Inputs:
+    schema = shared_schema((file.location, file.layout) for file in files)
+    inputs = Inputs(**vars(goals), schema=schema, places=places, _files=files)
+    if places:
+        _check_some_board_fits(inputs)
+    return inputs
+
+
+def _as_places(inputs: Any) -> list[PathLike | Location]:
+    is_many = isinstance(inputs, Iterable) and not (isinstance(inputs, str) or is_frame(inputs))
+    places = list(inputs) if is_many else [inputs]
     if not places:
         raise UsageError("no input was given")
-    found = [file for place in places for file in discover(Location.of(place, s3_endpoint), notify)]
-    locations = [file.location for file in found]
-    parquet = _for_each(lambda at: _inspect_if_parquet(at, board_column), locations, locations)
-    puzzle = _settle_puzzle(goal, [file for file in parquet if file])
-    files = tuple(
-        _in_folder(file or inspect_text(where.location, puzzle, board_column, notify), where)
-        for file, where in zip(parquet, found, strict=True)
-    )
-    inspected = Inputs(puzzle, shared_schema((file.location, file.layout) for file in files), files)
-    _check_some_board_fits(inspected)
-    return inspected
+    for place in places:
+        if _is_no_path(place):
+            given = repr(place[:100]) if isinstance(place, str) else f"a {type(place).__name__}"
+            raise UsageError(
+                f"an input is a file, a folder or a pattern, not {given}. For boards in memory use "
+                "pipeline.solve_table or grade_table; `knightshift show` solves a single one."
+            )
+    return places
 
 
-def _for_each(
-    work: Callable[[_Item], _Result], items: Sequence[_Item], locations: Sequence[Location]
-) -> list[_Result]:
-    if not any(location.on_s3 for location in locations):
-        return list(map(work, items))
-    pool = ThreadPoolExecutor(_S3_THREADS)
-    try:
-        return list(pool.map(work, items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def _is_no_path(place: object) -> bool:
+    if not isinstance(place, str):
+        return not isinstance(place, os.PathLike | Location)
+    # A board can pass for a pattern.
+    return bool(looks_like_board(place) or fitting_goal(place)) and not glob.glob(place)
 
 
-def _inspect_if_parquet(location: Location, board_column: str | None) -> ParquetInput | None:
-    with reading(location):
-        if suffix(location) not in PARQUET_SUFFIXES:
-            with location.open() as file:
-                if file.read(len(MAGIC)) != MAGIC:
-                    return None
-        return inspect_parquet(location, board_column)
+def _in_order(found: list[Found], first: Sequence[str], others: bool) -> list[Found]:
+    """A file that is named twice is read twice, so each entry of `first` stands for one turn."""
+    turns: dict[str, list[int]] = {}
+    for turn, path in reversed(list(enumerate(first))):
+        turns.setdefault(path, []).append(turn)
+    ranked = [((turns.get(str(file.location)) or [len(first)]).pop(), file) for file in found]
+    ranked.sort(key=lambda pair: pair[0])
+    return [file for turn, file in ranked if others or turn < len(first)]
 
 
-def _in_folder(file: InputFile, where: Found) -> InputFile:
-    return replace(file, layout=replace(file.layout, folder_values=where.folder_values))
-
-
-def _settle_puzzle(goal: str | None, files: list[ParquetInput]) -> Puzzle:
-    named = {file.goal: file.location for file in reversed(files) if file.goal is not None}
-    if goal is None and len(named) > 1:
-        rivals = " and ".join(f"{place} is for {text[:200]}" for text, place in named.items())
-        raise UsageError(f"the inputs are for different goals: {rivals}. Choose one with --goal.")
-    try:
-        return Puzzle.from_goal(next(iter(named), "classic") if goal is None else goal)
-    except BoardError as error:
-        place = f"{next(iter(named.values()))}: " if goal is None else ""
-        raise UsageError(f"{place}{error}") from None
+def _inspect_if_parquet(file: Found, board_column: str | None) -> ParquetInput | None:
+    with reading(file.location):
+        return inspect_parquet(file.location, board_column) if is_parquet(file.location) else None
 
 
 def _fingerprint(file: InputFile) -> dict[str, Any]:
@@ -130,20 +204,31 @@ def _fingerprint(file: InputFile) -> dict[str, Any]:
         "path": str(file.location),
         "bytes": size,
         "sha256": digest.hexdigest(),
-        "board_column": file.layout.schema.names[file.layout.board],
+        "board_column": file.layout.board.name,
     }
 
 
 def _check_some_board_fits(inputs: Inputs) -> None:
-    texts = (text.as_py() or "" for table in inputs.batches() for text in table[0])
-    sample = list(islice(texts, SAMPLE_ROWS))
-    if not sample or any(is_board(inputs.puzzle, text) for text in sample):
+    sample: list[tuple[str, Puzzle]] = []
+    for text, puzzle in islice(_boards_with_goals(inputs), SAMPLE_ROWS):
+        if is_board(puzzle, text):
+            return
+        sample.append((text, puzzle))
+    if not sample:
         return
-    example = next(filter(None, sample), "")
+    example, puzzle = max(sample, key=lambda row: bool(row[0]))
     fitting = fitting_goal(example)
     advice = f"It fits --goal {fitting}." if fitting else "For another puzzle, give --goal."
     raise UsageError(
-        f"{inputs.files[0]}: no board in the first {terminal.counted(len(sample), 'row')} fits "
-        f"the goal {inputs.puzzle.name}. One is {example[:100]!r}: "
-        f"{board_fault(inputs.puzzle, example)}. {advice}"
+        f"{inputs.name}: no board in the first {terminal.counted(len(sample), 'row')} fits "
+        f"{'its' if inputs.mixed else 'the'} goal {puzzle.name}. One is {example[:100]!r}: "
+        f"{board_fault(puzzle, example)}. {advice}"
     )
+
+
+def _boards_with_goals(inputs: Inputs) -> Iterator[tuple[str, Puzzle]]:
+    for table in inputs.batches():
+        for at, board in enumerate(table[0]):
+            goal = row_goal(inputs.puzzle, table[ROW_GOAL][at].as_py() if inputs.mixed else None)
+            if isinstance(goal, Puzzle):
+                yield board.as_py() or "", goal

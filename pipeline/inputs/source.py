@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -12,23 +12,20 @@ import pyarrow.parquet as pq
 from pipeline.errors import UsageError
 from pipeline.inputs.columns import Layout
 from pipeline.inputs.files import InputFile, reading
-from pipeline.inputs.parquet import ParquetInput
+from pipeline.inputs.parquet import ParquetInput, RowGroup
+from pipeline.inputs.pipes import Spooled
 from pipeline.store.locations import Location
-from pipeline.store.parquet import BATCH_BYTES, open_parquet, stream_row_groups
+from pipeline.store.parquet import BATCH_BYTES, SAFE_BYTES
 
 # A range is read from the start of its row group, so a larger group is first cut into chunks.
 MAX_GROUP_ROWS = 2**20
-MAX_GROUP_BYTES = 128 * 2**20
 CHUNK_ROWS = 2**17
+SLICE_BYTES = 64 * 2**20
 
 
 class Piece(NamedTuple):
-    """One row group."""
-
-    location: Location
-    layout: Layout
-    group: int
-    rows: int
+    file: ParquetInput  # without its row groups, of which there may be very many
+    group: RowGroup
 
 
 @dataclass(frozen=True)
@@ -39,27 +36,29 @@ class InputSlice:
     rows: int
 
     def read(self) -> pa.Table:
-        """Column 0 is the board as text; the inputs' other columns follow."""
-        tables, skip, wanted = [], self.skip, self.rows
-        for (location, layout), pieces in groupby(self.pieces, lambda piece: piece[:2]):
-            with reading(location), open_parquet(location) as file:
-                for batch in stream_row_groups(file, [piece.group for piece in pieces]):
+        """In the inputs' schema. Only the first rows, if all are too large for one task."""
+        tables, skip, wanted, size = [], self.skip, self.rows, 0
+        for file, pieces in groupby(self.pieces, lambda piece: piece.file):
+            with reading(file.location):
+                for batch in file.only(*(piece.group for piece in pieces)).batches():
                     if skip < len(batch):
-                        tables.append(layout.conform(batch.slice(skip, wanted), self.schema))
-                        wanted -= len(tables[-1])
+                        tables.append(file.layout.conform(batch.slice(skip, wanted), self.schema))
+                        wanted, size = wanted - len(tables[-1]), size + tables[-1].nbytes
                     skip = max(skip - len(batch), 0)
-                    if not wanted:
-                        break
+                    if not wanted or size >= SLICE_BYTES:
+                        return pa.concat_tables(tables)
         if wanted:
-            raise UsageError(f"{self.pieces[-1].location} has changed since the run began")
-        return pa.concat_tables(tables) if tables else self.schema.empty_table()
+            raise UsageError(f"{self.pieces[-1].file.location} has changed since the run began")
+        return self.schema.empty_table()
 
 
 class InputRows:
     def __init__(self, schema: pa.Schema, pieces: Iterable[Piece]) -> None:
         self._schema = schema
-        self._pieces = [piece for piece in pieces if piece.rows]
-        *self.boundaries, self.rows = accumulate((piece.rows for piece in self._pieces), initial=0)
+        self._pieces = [piece for piece in pieces if piece.group.rows]
+        *self.boundaries, self.rows = accumulate(
+            (piece.group.rows for piece in self._pieces), initial=0
+        )
 
     def slice(self, first: int, end: int) -> InputSlice:
         end = min(end, self.rows)
@@ -73,23 +72,26 @@ class InputRows:
 def stage(files: Iterable[InputFile], schema: pa.Schema, folder: Location) -> InputRows:
     """Write what cannot be read by range as Parquet chunks in `folder`."""
     pieces: list[Piece] = []
+    coded = [field.name for field in schema if pa.types.is_dictionary(field.type)]
 
     def copy(tables: Iterable[pa.Table]) -> None:
         for chunk in _chunks(tables):
             location, sink = folder / f"chunk-{len(pieces):08}.parquet", pa.BufferOutputStream()
-            pq.write_table(chunk, sink, len(chunk), use_dictionary=False, write_statistics=False)
+            pq.write_table(chunk, sink, len(chunk), use_dictionary=coded, write_statistics=False)
             location.write_bytes(sink.getvalue())
-            pieces.append(Piece(location, Layout(schema, 0), 0, len(chunk)))
+            file = ParquetInput(location, Layout.boards_first(schema), None, ())
+            pieces.append(Piece(file, RowGroup(0, 0, len(chunk), chunk.nbytes)))
 
     for file in files:
-        if not isinstance(file, ParquetInput):
+        if not isinstance(file, ParquetInput) or isinstance(file.location, Spooled):
             copy(file.tables(schema))
             continue
-        for number, rows, size in file.row_groups:
-            if rows > MAX_GROUP_ROWS or size > MAX_GROUP_BYTES:
-                copy(replace(file, row_groups=(file.row_groups[number],)).tables(schema))
+        bare = file.only()
+        for group in file.row_groups:
+            if group.rows > MAX_GROUP_ROWS or group.size > SAFE_BYTES:
+                copy(file.only(group).tables(schema))
             else:
-                pieces.append(Piece(file.location, file.layout, number, rows))
+                pieces.append(Piece(bare, group))
     return InputRows(schema, pieces)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 import pyarrow as pa
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, Layout
+from pipeline.inputs.columns import BOARDS_ONLY
 from pipeline.inputs.contests import (
     BoardLines,
     read_count,
@@ -17,9 +17,10 @@ from pipeline.inputs.contests import (
     row_lines,
 )
 from pipeline.inputs.delimited import inspect_delimited
-from pipeline.inputs.discovery import suffix
-from pipeline.inputs.files import InputFile, reading, text_blocks, text_head
-from pipeline.inputs.json_lines import inspect_json_lines
+from pipeline.inputs.files import InputFile, reading, text_blocks, text_head, text_start
+from pipeline.inputs.formats import JSON_SUFFIXES, suffix
+from pipeline.inputs.json_rows import inspect_json
+from pipeline.inputs.json_values import is_document
 from pipeline.inputs.textfiles import Line, numbered
 from pipeline.store.locations import Location
 from pipeline.store.parquet import BATCH_ROWS
@@ -27,8 +28,6 @@ from pipeline.terminal import Notify
 from solver.board.puzzle import GOALS, Puzzle
 from solver.board.spellings import is_board
 
-_BOARDS_ONLY = Layout(pa.schema([(BOARD, pa.string())]), 0)
-_JSON_SUFFIXES = ("jsonl", "ndjson", "json")
 _GRIDS_TRIED = 20
 
 
@@ -63,16 +62,18 @@ def inspect_text(
     location: Location, puzzle: Puzzle, board_column: str | None, notify: Notify
 ) -> InputFile:
     with reading(location):
+        if is_document(puzzle, text_start(location)):
+            return inspect_json(location, board_column, is_document=True)
         head = text_head(location)
         first = next((line.text.strip() for line in head if line.text.strip()), "")
         if not head:
             notify(f"{location} is empty.")
-        if first.startswith("{") or suffix(location) in _JSON_SUFFIXES:
-            return inspect_json_lines(location, board_column)
+        if first.startswith("{") or suffix(location) in JSON_SUFFIXES:
+            return inspect_json(location, board_column, is_document=False)
         return (
             _inspect_grids(location, puzzle, head, first)
             or inspect_delimited(location, puzzle, head, board_column, notify)
-            or LinesInput(location, _BOARDS_ONLY)
+            or LinesInput(location, BOARDS_ONLY)
         )
 
 
@@ -82,11 +83,13 @@ def _inspect_grids(
     """A count such as 10110 looks like a row, so the reading under which more boards fit wins."""
     if puzzle.rows == 1 or is_board(puzzle, first):
         has_count = read_count(first) is not None and not is_board(puzzle, first)
-        return GridsInput(location, _BOARDS_ONLY, puzzle, True) if has_count else None
-    counted, bare = (GridsInput(location, _BOARDS_ONLY, puzzle, flag) for flag in (True, False))
+        return GridsInput(location, BOARDS_ONLY, puzzle, True) if has_count else None
+    counted, bare = (GridsInput(location, BOARDS_ONLY, puzzle, flag) for flag in (True, False))
+    if any(is_board(puzzle, line.text) for line in head):
+        return None
     if _fitting(bare, head) > _fitting(counted, head):
         return bare
-    if read_count(first) is None or any(is_board(puzzle, line.text) for line in head):
+    if read_count(first) is None and not _fitting(counted, head):
         return None
     if not _fitting(counted, head):
         _suggest_goal(counted, head)

@@ -41,15 +41,26 @@ def numbered(blocks: Iterable[Block]) -> Iterator[Line]:
 
 
 def read_blocks(stream: IO[bytes], name: object) -> Iterator[Block]:
-    """The text of a stream, compressed or not, in UTF-8, UTF-16 or UTF-32."""
     line = 1
+    for text in read_text(stream, name):
+        check_encoding(text, name, line)
+        # Only the last line of a block can be longer than a block.
+        last_line_start = max(text.rfind(end, 0, MAX_LINE) for end in "\r\n") + 1
+        if len(text[last_line_start:].rstrip("\r\n")) > MAX_LINE:
+            line += line_ends(text[:last_line_start])
+            raise at_line(
+                name, line, f"the line is longer than the limit of {MAX_LINE:,} characters"
+            )
+        yield Block(line, text.removeprefix("\ufeff"))
+        line += line_ends(text)
+
+
+def read_text(stream: IO[bytes], name: object) -> Iterator[str]:
+    """A stream, compressed or not, in UTF-8, UTF-16 or UTF-32. Only a long line is cut in two."""
     try:
         reader = _decoded(stream)
         while text := reader.read(MAX_LINE):
-            text += reader.readline(MAX_LINE)
-            _check(text, name, line)
-            yield Block(line, text.removeprefix("\ufeff"))
-            line += _line_ends(text)
+            yield text + reader.readline(MAX_LINE)
     except UnicodeDecodeError as error:
         raise UsageError(f"{name} is damaged {error.encoding} text: {error.reason}") from None
     except (KnightshiftError, MemoryError):
@@ -66,16 +77,16 @@ def _decoded(stream: Any) -> io.TextIOWrapper:
     if (encoding := json.detect_encoding(head)) == "utf-8":
         # Without a byte-order mark it needs an ASCII character, and a title may have none.
         encoding = json.detect_encoding(head[head.find(b"\n") & ~1 :][:2])
-    # Escaping keeps a bad byte until `_check` can tell its line.
+    # Escaping keeps a bad byte until `check_encoding` can tell its line.
     errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
     return io.TextIOWrapper(data, encoding, errors, newline="")
 
 
-def _line_ends(text: str) -> int:
+def line_ends(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
-def _check(text: str, name: object, first_line: int) -> None:
+def check_encoding(text: str, name: object, first_line: int) -> None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -84,10 +95,5 @@ def _check(text: str, name: object, first_line: int) -> None:
                 f"{name} is neither text nor plain Parquet. Unpack an archive, "
                 "save an Excel workbook as CSV, and any other table as Parquet."
             ) from None
-        line = first_line + _line_ends(text[: error.start])
+        line = first_line + line_ends(text[: error.start])
         raise at_line(name, line, "this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
-    # Only the last line of a block can be longer than a block.
-    last_line_start = max(text.rfind(end, 0, MAX_LINE) for end in "\r\n") + 1
-    if len(text[last_line_start:].rstrip("\r\n")) > MAX_LINE:
-        line = first_line + _line_ends(text[:last_line_start])
-        raise at_line(name, line, f"the line is longer than the limit of {MAX_LINE:,} characters")

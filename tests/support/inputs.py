@@ -1,6 +1,6 @@
 """Reading inputs as the commands do."""
 
-from pipeline.inputs import decode_boards, inspect_inputs
+from pipeline.inputs import decode_rows, inspect_inputs
 
 # The empty square is inside, first and last: as a space, it is easily trimmed away.
 BOARDS = [
@@ -17,7 +17,7 @@ def read_rows(places, **options):
         row
         for table in inputs.batches()
         for row in table.set_column(
-            0, table.column_names[0], decode_boards(inputs.puzzle, table[0]).text
+            0, table.column_names[0], decode_rows(inputs.puzzle, table).text
         ).to_pylist()
     ]
 

@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -88,11 +87,10 @@ def test_someone_elses_manifest_hides_nothing(folder):
         ("gone.csv", "does not exist"),
         ("*.csv", "no file matches"),
         ("", "holds no data file"),
-        ("pipe", "is a pipe"),
+        ("/dev/null", "is a device"),
     ],
 )
 def test_places_without_boards(tmp_path, name, cause):
-    os.mkfifo(tmp_path / "pipe")
     with pytest.raises(UsageError, match=cause):
         inspect_inputs(tmp_path / name)
 

@@ -106,8 +106,10 @@ def test_the_goal_is_given_or_the_files_own(tmp_path):
         pq.write_table(table, tmp_path / f"{name}.parquet")
     assert inspect_inputs(tmp_path / "a.parquet").puzzle.name == "guarini"
     assert inspect_inputs(tmp_path, goal="0*1/***/0*1").puzzle.goal == "0*1/***/0*1"
-    with pytest.raises(UsageError, match="different goals"):
-        inspect_inputs(tmp_path)
+    assert [puzzle.goal for puzzle in inspect_inputs(tmp_path).goal_rows] == [
+        "0*0/***/1*1",
+        "1*1/***/0*0",
+    ]
 
 
 def test_one_fitting_board_in_the_first_thousand_is_enough(tmp_path):

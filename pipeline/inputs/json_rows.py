@@ -1,6 +1,6 @@
-"""JSON Lines: an object a line, or just a board a line.
+"""JSON Lines and JSON arrays: an object a row, or just a board a row.
 
-Any line may bring a new key or a new type, so the file is read once for its columns.
+Any row may bring a new key or a new type, so the file is read once for its columns.
 """
 
 import json
@@ -12,9 +12,10 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, Layout, find_board_column, name_key
-from pipeline.inputs.files import InputFile, text_blocks
-from pipeline.inputs.textfiles import Block, at_line
+from pipeline.inputs.columns import BOARD, Layout, find_board_column
+from pipeline.inputs.files import InputFile
+from pipeline.inputs.json_values import document_values, line_values
+from pipeline.inputs.paths import name_key
 from pipeline.store.locations import Location
 
 MAX_KEYS = 10_000
@@ -30,28 +31,14 @@ _TYPES = (
 )
 
 
-class _RepeatedKey(ValueError):
-    pass
-
-
-def _object(pairs: list[tuple[str, Any]]) -> Row:
-    row = dict(pairs)
-    if len(row) < len(pairs):
-        raise _RepeatedKey("a key appears twice")
-    return row
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
-
-
 @dataclass(frozen=True)
-class JsonLinesInput(InputFile):
+class JsonInput(InputFile):
     board_keys: tuple[str, ...]  # the board column's name, in every letter case that occurs
+    is_document: bool
 
     def batches(self) -> Iterator[pa.Table]:
         fields = [(field.name, field.type) for field in self.layout.schema]
-        for block in text_blocks(self.location):
-            rows = _rows(self.location, block, self.board_keys[0])
+        for rows in _rows(self.location, self.board_keys[0], self.is_document):
             columns = [_as_array(self._column(rows, key), kind) for key, kind in fields]
             yield pa.table(columns, schema=self.layout.schema)
 
@@ -62,12 +49,11 @@ class JsonLinesInput(InputFile):
         return values
 
 
-def inspect_json_lines(location: Location, board_column: str | None) -> JsonLinesInput:
+def inspect_json(location: Location, board_column: str | None, is_document: bool) -> JsonInput:
     wanted = board_column or BOARD
     kinds: dict[str, set[str]] = {}
     rival_keys: set[str] = set()  # spelt like the board's, but found beside it
-    for block in text_blocks(location):
-        rows = _rows(location, block, wanted)
+    for rows in _rows(location, wanted, is_document):
         for shape in dict.fromkeys(map(tuple, rows)):
             alike = [key for key in shape if name_key(key) == name_key(wanted)]
             rival_keys.update(alike if len(alike) > 1 else ())
@@ -79,41 +65,19 @@ def inspect_json_lines(location: Location, board_column: str | None) -> JsonLine
     spellings = [key for key in kinds if name_key(key) == name_key(wanted)]
     others = [] if rival_keys else spellings[1:]
     names = [key for key in kinds if key not in others] or [wanted]
-    board = find_board_column(names, board_column, location)
-    kinds[names[board]] = {"str"}
-    layout = Layout(pa.schema((name, _type_for(kinds[name])) for name in names), board)
-    return JsonLinesInput(location, layout, (names[board], *others))
+    board = find_board_column(
+        pa.schema((name, pa.string()) for name in names), board_column, location
+    )
+    if not board.steps:
+        kinds[board.root] = {"str"}
+    schema = pa.schema((name, _type_for(kinds[name])) for name in names)
+    layout = Layout(schema, find_board_column(schema, board_column, location))
+    return JsonInput(location, layout, (board.root, *others), is_document)
 
 
-def _rows(location: Location, block: Block, board_key: str) -> list[Row]:
-    rows = []
-    for number, line in enumerate(block.lines(), block.first_line):
-        if text := line.strip().lstrip("\ufeff"):
-            try:
-                value = _parse(text)
-            except (ValueError, RecursionError) as error:
-                raise at_line(location, number, _explain(text, error)) from None
-            rows.append(value if type(value) is dict else {board_key: value})
-    return rows
-
-
-def _parse(text: str) -> Any:
-    value, end = _DECODER.raw_decode(text)
-    if end < len(text):
-        raise json.JSONDecodeError("More text after the value", text, end)
-    if type(value) is list and any(type(item) is dict for item in value):
-        raise ValueError("a list of objects")
-    return value
-
-
-def _explain(text: str, error: Exception) -> str:
-    if isinstance(error, _RepeatedKey):
-        return str(error)
-    if text in ("[", "{") or text.startswith(("[{", "[ {")):
-        return "this is one JSON document; write one object a line, as `jq -c '.[]'` does"
-    if isinstance(error, json.JSONDecodeError):
-        return f"this is not JSON ({error.msg}: column {error.colno})"
-    return "the value is too large or too deeply nested"
+def _rows(location: Location, board_key: str, is_document: bool) -> Iterator[list[Row]]:
+    for values in (document_values if is_document else line_values)(location):
+        yield [value if type(value) is dict else {board_key: value} for value in values]
 
 
 def _values(rows: list[Row], key: str) -> list[Any]:

@@ -1,0 +1,141 @@
+"""Which puzzle each row of the inputs belongs to. docs/inputs.md has the rules."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.errors import UsageError
+from pipeline.inputs.cells import board_text, holds_boards, is_text
+from pipeline.inputs.columns import GOAL, ROW_GOAL
+from pipeline.inputs.decoding import row_goal
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each
+from pipeline.inputs.header import looks_like_board
+from pipeline.inputs.paths import Column, find_path, no_such_column
+from pipeline.terminal import Notify, counted
+from solver.board.puzzle import BoardError, Puzzle
+from solver.board.spellings import read_goal
+
+MOST_GOALS_COUNTED = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Goals:
+    puzzle: Puzzle  # of every row; if they are mixed, of those that name none
+    mixed: bool = False
+    goal_rows: dict[Puzzle, int] = field(default_factory=dict)  # if mixed; the commonest first
+    foreign_goal: bool = False  # a column called goal holds something else, and keeps its name
+
+
+def default_puzzle(goal: str | None, files: Sequence[InputFile]) -> Puzzle:
+    """`--goal`; else the one goal that files name; else classic."""
+    named = {file.layout.named_goal: file.location for file in files if file.layout.named_goal}
+    place = ""
+    try:
+        if goal is not None:
+            return read_goal(goal)
+        puzzles = set()
+        for text, location in named.items():
+            place = f"{location}: "
+            puzzles.add(Puzzle.from_goal(text))
+    except BoardError as error:
+        raise UsageError(f"{place}{error}") from None
+    return puzzles.pop() if len(puzzles) == 1 else Puzzle.from_goal("classic")
+
+
+def settle_goals(
+    files: Sequence[InputFile], default: Puzzle, is_given: bool, path: str | None, notify: Notify
+) -> tuple[Goals, list[InputFile]]:
+    """The goals, and the files laid out to give each row's goal where that is needed."""
+    columns = _named_columns(files, path) if path else _usual_columns(files, default, notify)
+    files = [file.with_layout(goal=column) for file, column in zip(files, columns, strict=True)]
+    has_namesake = any(GOAL in file.layout.extra_keys for file in files)
+    if not any(columns) and (is_given or len({f.layout.named_goal for f in files} - {None}) < 2):
+        return Goals(puzzle=default, foreign_goal=has_namesake), files
+    rows = _rows_by_goal(files, default, is_given)
+    if is_given and (others := rows.total() - rows[default]):
+        notify(
+            f"--goal overrides the column {next(filter(None, columns)).name!r}, which differs in "
+            f"{counted(others, 'row')}. Its values are kept as input_{GOAL}."
+        )
+        name = f"input_{GOAL}" if has_namesake else GOAL
+        return Goals(puzzle=default), [file.with_layout(goal_kept_as=name) for file in files]
+    if len(rows) <= 1 and None not in rows:
+        return Goals(puzzle=next(filter(None, rows), default)), files
+    goal_rows = {puzzle: count for puzzle, count in rows.most_common() if puzzle}
+    mixed = Goals(puzzle=default, mixed=True, goal_rows=goal_rows)
+    return mixed, [file.with_layout(goal_kept_as=ROW_GOAL) for file in files]
+
+
+def _named_columns(files: Sequence[InputFile], path: str) -> list[Column | None]:
+    columns = [find_path(file.layout.full_schema, path, file.location) for file in files]
+    for file, column in zip(files, columns, strict=True):
+        if column and (column == file.layout.board or not holds_boards(column.type)):
+            raise UsageError(
+                f"{file.location}: the column {column.name!r} cannot be --goal-column, since it "
+                f"holds {'the boards' if column == file.layout.board else column.type}"
+            )
+    if not any(column and file.has(column) for file, column in zip(files, columns, strict=True)):
+        raise no_such_column(files[0].location, path, "--goal-column", files[0].layout.extra_schema)
+    return columns
+
+
+def _usual_columns(
+    files: Sequence[InputFile], default: Puzzle, notify: Notify
+) -> list[Column | None]:
+    """Those called goal, unless their first rows show that they hold something else."""
+    found = (find_path(file.layout.extra_schema, GOAL, file.location) for file in files)
+    columns = [column if column and holds_boards(column.type) else None for column in found]
+    others: list[str] = []
+    for file, column in zip(files, columns, strict=True):
+        first = next(file.values(column), None) if column else None
+        texts = [] if first is None else list(filter(str.strip, _tally(first)))[:SAMPLE_ROWS]
+        if any(isinstance(row_goal(default, text), Puzzle) for text in texts):
+            return columns
+        others = others or texts
+    if near_miss := next(filter(looks_like_board, others), None):
+        notify(f"The column {GOAL!r} is not taken for goals: {row_goal(default, near_miss)}")
+    return [None] * len(files) if others else columns
+
+
+def _tally(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
+    texts, counts = pc.value_counts(
+        values if is_text(values.type) else board_text(values)
+    ).flatten()
+    tally = Counter[str]()
+    for text, count in zip(board_text(texts).to_pylist(), counts.to_pylist(), strict=True):
+        tally[text or ""] += count
+    return tally
+
+
+def _rows_by_goal(
+    files: Sequence[InputFile], default: Puzzle, is_given: bool
+) -> Counter[Puzzle | None]:
+    """None stands for all that is no goal, or is too rare to be counted."""
+    rows = Counter[Puzzle | None]()
+    for file, texts in zip(files, for_each(_rows_by_text, files), strict=True):
+        named = "" if is_given else file.layout.named_goal or ""
+        for text, count in texts.items():
+            goal = None if text is None else row_goal(default, text if text.strip() else named)
+            rows[goal if isinstance(goal, Puzzle) else None] += count
+        _keep_commonest(rows)
+    return rows
+
+
+def _rows_by_text(file: InputFile) -> Counter[str | None]:
+    if file.layout.goal is None:
+        return +Counter[str | None]({"": file.count_rows()})
+    rows = Counter[str | None]()
+    for values in file.values(file.layout.goal):
+        rows.update(_tally(values))
+        _keep_commonest(rows)
+    return rows
+
+
+def _keep_commonest(rows: Counter[Any]) -> None:
+    if len(rows) > MOST_GOALS_COUNTED:
+        for key, _ in rows.most_common()[MOST_GOALS_COUNTED:]:
+            rows[None] += rows.pop(key) if key is not None else 0
