@@ -1,25 +1,30 @@
-"""`export`: any input as judge input, CSV or JSON Lines."""
+"""`export`: any input as judge input, CSV, JSON Lines or PDDL."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
+from pipeline.commands.export import pddl
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
-from pipeline.errors import UsageError
-from pipeline.inputs import Inputs, decode_boards, inspect_inputs
+from pipeline.errors import KnightshiftError, UsageError
+from pipeline.inputs import Decoded, Inputs, Places, decode_rows, extra_columns, inspect_inputs
 from pipeline.inputs.buffers import string_buffers
-from pipeline.inputs.columns import BOARD
+from pipeline.inputs.columns import BOARD, GOAL
 from pipeline.inputs.contests import CONTESTS, Contest
-from pipeline.inputs.inspection import Places
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.schema import with_input_columns
+from solver.board.puzzle import GOALS, Puzzle
 from solver.host import atomic_write
 
-FORMATS = (*CONTESTS, "csv", "jsonl")
+FORMATS = (*CONTESTS, "csv", "jsonl", "pddl")
+
+_PROBLEM_FILE = re.compile(r"row-[0-9]{6,}\.pddl")
 
 
 def export(
@@ -30,54 +35,121 @@ def export(
     goal: str | None = None,
     board_column: str | None = None,
     s3_endpoint: str | None = None,
+    goal_column: str | None = None,
 ) -> None:
-    """Write the inputs' rows, in order, to a file or else to standard output."""
+    """Write the inputs' rows, in order, to a file or standard output; for pddl, to a folder."""
     if format not in FORMATS:
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
-    source = inspect_inputs(inputs, goal=goal, board_column=board_column, s3_endpoint=s3_endpoint)
-    if format in CONTESTS:
-        chunks = _judge_input(source, CONTESTS[format])
-    else:
-        chunks = _table_text(source, is_csv=format == "csv")
-    if output is None or output == "-":
+    target = None if output is None or output == "-" else Location.of(output, s3_endpoint)
+    if format == "pddl" and target is None:
+        raise UsageError("--format pddl writes a file for each row; name a folder with -o")
+    source = inspect_inputs(
+        inputs,
+        goal=goal,
+        board_column=board_column,
+        goal_column=goal_column,
+        s3_endpoint=s3_endpoint,
+    )
+    if target is None:
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.writelines(_text(source, format))
+    elif format == "pddl":
+        _save_problems(source, target)
     else:
-        _save(chunks, Location.of(output, s3_endpoint), source)
+        _save(_text(source, format), target, source)
+
+
+def _text(source: Inputs, format: str) -> Iterator[bytes]:
+    if format in CONTESTS:
+        return _judge_input(source, CONTESTS[format])
+    return _table_text(source, is_csv=format == "csv")
 
 
 def _judge_input(source: Inputs, contest: Contest) -> Iterator[bytes]:
-    # The count comes first, and finding it also finds a bad board before anything is written.
-    yield b"%d\n" % sum(map(len, _valid_boards(source)))
+    count = _count_boards(source, "judge input")
+    if source.mixed:
+        raise UsageError(
+            "the rows have different goals, and judge input has no place for them; "
+            "choose csv or jsonl, or one goal with --goal"
+        )
+    yield b"%d\n" % count
     spelling = bytes.maketrans(b"/*", b"\n" + contest.empty_square.encode())
-    for boards in _valid_boards(source):
-        rows = string_buffers(boards)[1].reshape(len(boards), -1)
+    for boards in _decoded(source):
+        rows = string_buffers(boards.text)[1].reshape(len(boards.text), -1)
         ended = np.pad(rows, ((0, 0), (0, 1)), constant_values=ord("/"))
         yield ended.tobytes().translate(spelling)
 
 
-def _valid_boards(source: Inputs) -> Iterator[pa.Array]:
-    first = 0
-    for table in source.batches():
-        decoded = decode_boards(source.puzzle, table[0])
+def _decoded(source: Inputs) -> Iterator[Decoded]:
+    return (decode_rows(source.puzzle, table) for table in source.batches())
+
+
+def _count_boards(source: Inputs, form: str) -> int:
+    """It also finds a bad board before anything is written."""
+    count = 0
+    for decoded in _decoded(source):
         if not decoded.valid.all():
             at = int(decoded.valid.argmin())
             raise UsageError(
-                f"row {first + at} (counted from 0) is not a board, and judge input has no place "
+                f"row {count + at} (counted from 0) is not a board, and {form} has no place "
                 f"for it: {decoded.message[at]}"
             )
-        first += len(table)
-        yield decoded.text
+        count += len(decoded.valid)
+    return count
 
 
 def _table_text(source: Inputs, is_csv: bool) -> Iterator[bytes]:
-    schema = with_input_columns(pa.schema([(BOARD, pa.string())]), source.extra_schema)
+    goal_at = _goal_position(source)
+    own = [BOARD] if goal_at is None else [BOARD, GOAL]
+    schema = with_input_columns(pa.schema(dict.fromkeys(own, pa.string())), source.extra_schema)
+    names = [BOARD, *schema.names[len(own) :]]
+    if goal_at is not None:
+        names.insert(goal_at, GOAL)
     if is_csv:
-        yield csv_header(schema.names)
+        yield csv_header(names)
     for table in source.batches():
-        boards = decode_boards(source.puzzle, table[0]).text
-        rows = pa.Table.from_arrays([boards, *table.columns[1:]], schema=schema)
+        decoded = decode_rows(source.puzzle, table)
+        columns = [decoded.text, *extra_columns(table)]
+        if goal_at is not None:
+            columns.insert(goal_at, decoded.goal)
+        rows = pa.Table.from_arrays(columns, names)
         yield csv_rows(rows) if is_csv else json_lines(rows)
+
+
+def _goal_position(source: Inputs) -> int | None:
+    """Where the goal's column was, else last; None where the inputs named no goal to pass on."""
+    for layout in source.layouts:
+        if layout.goal and not layout.goal.steps:
+            before = takewhile(layout.goal.root.__ne__, layout.full_schema.names)
+            return 1 + len(set(before) & set(source.extra_schema.names))
+    is_named = any(
+        layout.goal or layout.named_goal not in (None, GOALS["classic"])
+        for layout in source.layouts
+    )
+    return 1 + len(source.extra_schema) if is_named and not source.foreign_goal else None
+
+
+def _save_problems(source: Inputs, folder: Location) -> None:
+    if folder.info().type not in (fs.FileType.Directory, fs.FileType.NotFound):
+        raise UsageError(f"{folder} is a file; for pddl, name a folder")
+    _count_boards(source, "PDDL")
+    # The domain comes last, so a folder that has one is whole.
+    domain = folder / "domain.pddl"
+    if domain.exists() and b"(domain knights)" not in domain.read_bytes():
+        raise UsageError(f"{folder} holds another planning domain; name another folder")
+    domain.remove()
+    for child in folder.children():
+        if _PROBLEM_FILE.fullmatch(child.base_name):  # an earlier export may have had more rows
+            (folder / child.base_name).remove()
+    rows = (
+        pair
+        for each in _decoded(source)
+        for pair in zip(each.text.to_pylist(), each.goal.to_pylist(), strict=True)
+    )
+    for row, (board, goal) in enumerate(rows):
+        text = pddl.problem(name := f"row-{row:06}", Puzzle.from_goal(goal), board)
+        (folder / f"{name}.pddl").write_bytes(text.encode())
+    domain.write_bytes(pddl.DOMAIN.encode())
 
 
 def _save(chunks: Iterable[bytes], target: Location, source: Inputs) -> None:
@@ -86,13 +158,21 @@ def _save(chunks: Iterable[bytes], target: Location, source: Inputs) -> None:
         raise UsageError(f"{target} is one of the inputs; write to another file")
     if (kind := target.info().type) == fs.FileType.Directory:
         raise UsageError(f"{target} is a folder; name a file")
-    target.parent.make_folder()
+    try:
+        target.parent.make_folder()
+        _write(chunks, target, is_device=kind == fs.FileType.Unknown)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise KnightshiftError(f"cannot write {target}: {error.strerror or error}") from None
+
+
+def _write(chunks: Iterable[bytes], target: Location, is_device: bool) -> None:
     if target.on_s3:
         with tempfile.NamedTemporaryFile() as draft:
             draft.writelines(chunks)
             draft.flush()
             fs.copy_files(draft.name, target.path, destination_filesystem=target.filesystem)
-    else:
-        is_device = kind == fs.FileType.Unknown  # or a pipe: neither must be replaced
+    else:  # a device or a pipe must not be replaced
         with open(target.path, "wb") if is_device else atomic_write(target.path) as file:
             file.writelines(chunks)

@@ -51,13 +51,13 @@ def test_text_never_becomes_a_formula(knightshift, tmp_path):
     risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\tx", "\rx", "  =1", "＝1"]
     harmless = ["-5", "007", "a=b", 'a,"b"\nc', ""]
     notes = pa.array(risky + harmless)
-    columns = {"=name": notes, "coded": notes.dictionary_encode(), "raw": notes.cast(pa.binary())}
+    columns = {"=name": notes, "coded": notes.dictionary_encode()}
     file = write_boards(tmp_path / "a.parquet", [BOARDS[0], *notes.to_pylist()[1:]], **columns)
     text = knightshift("export", file, "--format", "csv").stdout_bytes.decode()
     header, *rows = csv.reader(io.StringIO(text, newline=""))
-    assert header == ["board", "'=name", "coded", "raw"]
+    assert header == ["board", "'=name", "coded"]
     expected = [f"'{note}" for note in risky] + harmless
-    assert rows == [[BOARDS[0], *expected[:1] * 3], *([note] * 4 for note in expected[1:])]
+    assert rows == [[BOARDS[0], *expected[:1] * 2], *([note] * 3 for note in expected[1:])]
 
 
 def test_every_type_is_written(knightshift, tmp_path):
@@ -69,7 +69,7 @@ def test_every_type_is_written(knightshift, tmp_path):
         "flag": (True, True, "true"),
         "price": (decimal.Decimal("1.50"), 1.5, "1.50"),
         "day": (datetime.date(2020, 1, 2), "2020-01-02", "2020-01-02"),
-        "bytes": (b"\xff", "\\xff", "\\xff"),
+        "bytes": (b"=\xff", "3dff", "3dff"),
         "list": ([1.5, float("inf")], [1.5, None], "[1.5,null]"),
         "record": ({"a": "b"}, {"a": "b"}, '{"a":"b"}'),
     }
