@@ -6,8 +6,10 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from pipeline.cli import interrupts
+from pipeline.cli.completion import add_completions
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.terminal import notify
 
@@ -19,7 +21,7 @@ COMMANDS = {
     "generate": "Write random boards, or every board, as Parquet.",
     "dataset": "Build a graded difficulty dataset.",
     "grade": "Judge someone else's solutions.",
-    "export": "Write boards as judge input, CSV or JSON Lines.",
+    "export": "Write boards as judge input, CSV, JSON Lines or PDDL.",
     "census": "Count the boards at each optimal length.",
     "bench": "Compare heuristics and worker counts on the same boards.",
     "report": "Summarise a run, a dataset or a benchmark.",
@@ -44,7 +46,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         command.name = cmd_name
+        add_completions(command)
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """Click's own would import every command."""
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        items = [CompletionItem(name, help=COMMANDS[name]) for name in names]
+        return items + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

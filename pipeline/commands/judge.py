@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 
-from pipeline.inputs.contests import Contest, BoardLines, read_counted_grids, row_lines
+from pipeline.inputs.contests import BoardLines, Contest, read_counted_grids, row_lines
 from pipeline.inputs.textfiles import at_line, numbered, read_blocks
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import read_board
