@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import HERE, Figure, Harness, reference, reference_boards, require
@@ -59,6 +61,37 @@ def growth(harness: Harness) -> Iterator[Figure]:
             f"{before.seconds:.1f} s, driver {before.driver_megabytes:.0f} MB",
             f"time {after.seconds / before.seconds:.1f}x, "
             f"memory {after.driver_megabytes / before.driver_megabytes:.2f}x",
+        )
+
+
+def _wide_inputs(harness: Harness) -> Iterator[tuple[str, Path]]:
+    """Files of a few megabytes, most of them boards, that decode to gigabytes."""
+    boards = pq.read_table(harness.random_input(300_000))["board"]
+    file = harness.scratch / "wide.parquet"
+    for name, narrow, wide, width in (
+        ("300,000 rows of 1 byte", 300_000, 0, 1),
+        ("200,000 rows that share 10 KB", 0, 200_000, 10_000),
+        ("3,000 rows that share 1 MB", 0, 3000, MILLION),
+        ("the same after 200,000 narrow ones", 200_000, 3000, MILLION),
+    ):
+        codes = np.repeat(np.array([0, 1], np.int32), [narrow, wide])
+        prompts = pa.DictionaryArray.from_arrays(codes, ["x", "x" * width])
+        table = pa.table({"board": boards[: len(codes)], "prompt": prompts})
+        pq.write_table(table, file, store_schema=False)  # so that it is read as plain text
+        yield name, file
+
+
+def wide_rows(harness: Harness) -> Iterator[Figure]:
+    (_, narrow), *others = (
+        (name, harness.solve(file, "--workers", 2)) for name, file in _wide_inputs(harness)
+    )
+    for name, run in others:
+        require(run.largest_megabytes < 1000, f"{name}: {run.largest_megabytes:.0f} MB")
+        yield Figure(
+            f"`solve`, largest process, {name}; against 300,000 narrow rows",
+            f"{run.largest_megabytes:.0f} MB, in {run.seconds:.0f} s",
+            f"{narrow.largest_megabytes:.0f} MB, in {narrow.seconds:.0f} s",
+            f"{run.largest_megabytes / narrow.largest_megabytes:.1f}x",
         )
 
 

@@ -90,6 +90,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="knightshift", prog_name="knightshift")
 def knightshift() -> None:
     """Optimal solutions to knight-swapping puzzles, one board or millions."""
+    from solver.jit import announce_compiling  # not sooner, so that --help loads no Numba
+
+    announce_compiling(notify)
 
 
 def main() -> None:

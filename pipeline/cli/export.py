@@ -18,7 +18,9 @@ from pipeline.settings.search import Settings
     metavar="FILE",
     help="Write here; for pddl, a folder.  [default: standard output]",
 )
-@settings_options(Settings, only=["goal", "board_column", "goal_column", "s3_endpoint"])
+@settings_options(
+    Settings, only=["goal", "board_column", "goal_column", "s3_endpoint", "storage_timeout"]
+)
 def command(inputs: tuple[str, ...], output: str | None, **given: Any) -> None:
     """Write boards, a run or a dataset as judge input, CSV, JSON Lines or PDDL.
 

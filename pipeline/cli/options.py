@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from pipeline.cli import interrupts
-from pipeline.errors import KnightshiftError, UsageError
+from pipeline.errors import KnightshiftError, ShortOfMemory, UsageError
 from pipeline.settings.options import Option, Options, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -65,7 +65,7 @@ def resumable() -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, KnightshiftError, OSError) as stop:
-        if not isinstance(stop, UsageError):
+        if not isinstance(stop, UsageError | ShortOfMemory):
             stop.add_note(_how_to_resume(has_begun=getattr(stop, "work_has_begun", False)))
         raise
 

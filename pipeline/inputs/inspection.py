@@ -100,7 +100,7 @@ class Inputs(Goals):
             yield from file.tables(self.schema)
 
     def table(self) -> pa.Table:
-        return pa.concat_tables(list(self.batches()) or [self.schema.empty_table()])
+        return pa.concat_tables(list(self.batches()) or [pa.Table.from_batches([], self.schema)])
 
     def stage(self, folder: Location) -> InputRows:
         return stage(self._files, self.schema, folder)

@@ -66,7 +66,11 @@ class Lakes:
         table = (
             folder.parent if folder.name == "data" and folder.parent not in self._live else folder
         )
-        is_iceberg = any(name.endswith(".metadata.json") for name in _names_in(table / "metadata"))
+        is_iceberg = False
+        with suppress(OSError):  # the user may have no right to look beside the data
+            is_iceberg = any(
+                name.endswith(".metadata.json") for name in _names_in(table / "metadata")
+            )
         if is_iceberg or (folder / ".hoodie").exists():
             self._live.setdefault(table, None)
             self._notify(

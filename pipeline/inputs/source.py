@@ -49,7 +49,7 @@ class InputSlice:
                         return pa.concat_tables(tables)
         if wanted:
             raise UsageError(f"{self.pieces[-1].file.location} has changed since the run began")
-        return self.schema.empty_table()
+        return pa.Table.from_batches([], self.schema)
 
 
 class InputRows:

@@ -4,6 +4,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 
 import numpy as np
@@ -12,11 +13,13 @@ from pyarrow import fs
 
 from pipeline.commands.export import pddl
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
-from pipeline.errors import KnightshiftError, UsageError
+from pipeline.errors import UsageError
 from pipeline.inputs import Decoded, Inputs, Places, decode_rows, extra_columns, inspect_inputs
 from pipeline.inputs.buffers import string_buffers
 from pipeline.inputs.columns import BOARD, GOAL
 from pipeline.inputs.contests import CONTESTS, Contest
+from pipeline.settings.execution import StorageSettings
+from pipeline.store import outages
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.schema import with_input_columns
 from solver.board.puzzle import GOALS, Puzzle
@@ -36,6 +39,7 @@ def export(
     board_column: str | None = None,
     s3_endpoint: str | None = None,
     goal_column: str | None = None,
+    storage_timeout: float | None = None,
 ) -> None:
     """Write the inputs' rows, in order, to a file or standard output; for pddl, to a folder."""
     if format not in FORMATS:
@@ -43,20 +47,23 @@ def export(
     target = None if output is None or output == "-" else Location.of(output, s3_endpoint)
     if format == "pddl" and target is None:
         raise UsageError("--format pddl writes a file for each row; name a folder with -o")
-    source = inspect_inputs(
-        inputs,
-        goal=goal,
-        board_column=board_column,
-        goal_column=goal_column,
-        s3_endpoint=s3_endpoint,
-    )
-    if target is None:
-        sys.stdout.flush()
-        sys.stdout.buffer.writelines(_text(source, format))
-    elif format == "pddl":
-        _save_problems(source, target)
-    else:
-        _save(_text(source, format), target, source)
+    with outages.patience(StorageSettings.load(storage_timeout=storage_timeout).storage_timeout):
+        source = inspect_inputs(
+            inputs,
+            goal=goal,
+            board_column=board_column,
+            goal_column=goal_column,
+            s3_endpoint=s3_endpoint,
+        )
+        if target is None:
+            with _writing("standard output"):
+                sys.stdout.flush()
+                sys.stdout.buffer.writelines(_text(source, format))
+                sys.stdout.flush()
+        elif format == "pddl":
+            _save_problems(source, target)
+        else:
+            _save(_text(source, format), target, source)
 
 
 def _text(source: Inputs, format: str) -> Iterator[bytes]:
@@ -158,21 +165,24 @@ def _save(chunks: Iterable[bytes], target: Location, source: Inputs) -> None:
         raise UsageError(f"{target} is one of the inputs; write to another file")
     if (kind := target.info().type) == fs.FileType.Directory:
         raise UsageError(f"{target} is a folder; name a file")
-    try:
+    with _writing(target):
         target.parent.make_folder()
-        _write(chunks, target, is_device=kind == fs.FileType.Unknown)
-    except BrokenPipeError:
-        raise
+        if target.on_s3:
+            with tempfile.NamedTemporaryFile() as draft:
+                draft.writelines(chunks)
+                draft.flush()
+                target.upload(draft.name)
+        else:
+            is_device = kind == fs.FileType.Unknown  # or a pipe: neither must be replaced
+            with open(target.path, "wb") if is_device else atomic_write(target.path) as file:
+                file.writelines(chunks)
+
+
+@contextmanager
+def _writing(place: object) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise KnightshiftError(f"cannot write {target}: {error.strerror or error}") from None
-
-
-def _write(chunks: Iterable[bytes], target: Location, is_device: bool) -> None:
-    if target.on_s3:
-        with tempfile.NamedTemporaryFile() as draft:
-            draft.writelines(chunks)
-            draft.flush()
-            fs.copy_files(draft.name, target.path, destination_filesystem=target.filesystem)
-    else:  # a device or a pipe must not be replaced
-        with open(target.path, "wb") if is_device else atomic_write(target.path) as file:
-            file.writelines(chunks)
+        if error.errno and not error.filename:
+            error.filename = str(place)
+        raise

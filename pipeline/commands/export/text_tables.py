@@ -66,16 +66,19 @@ def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return as_text(array)
     if types.is_nested(array.type):
         return _json(array)
-    if types.is_timestamp(array.type) and array.type.tz and not _is_known_zone(array.type):
-        array = array.cast(pa.timestamp(array.type.unit, "UTC"))
+    if types.is_timestamp(array.type) and array.type.tz:
+        return _zoned(array)
     return array.cast(pa.string()) if types.is_temporal(array.type) else array
 
 
-def _is_known_zone(kind: pa.DataType) -> bool:
+def _zoned(times: pa.Array) -> pa.Array:
+    utc = times.cast(pa.timestamp(times.type.unit)).cast(pa.string())
     try:
-        return bool(pa.array([0], kind).cast(pa.string()))
-    except pa.ArrowInvalid:
-        return False
+        local = times.cast(pa.string())
+    except pa.ArrowInvalid:  # a zone that this machine does not know
+        local = _join(utc, "Z")
+    # Past the year 32767 the first gives "<value out of range: N>", but the second wraps round.
+    return pc.if_else(pc.starts_with(utc, "<"), utc, local)
 
 
 def _hexadecimal(array: pa.Array) -> pa.Array:
