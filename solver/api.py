@@ -1,16 +1,25 @@
-"""One board in, one solution out."""
+"""One board at a time: its solution, its legal moves, and what a move makes of it."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
+from solver.board.moves import nearest_layers
+from solver.board.playing import board_after, moves_from
 from solver.board.puzzle import Puzzle
-from solver.board.spellings import read_board
+from solver.board.spellings import Spelling, read_board, read_goal
+from solver.exact import load_table
+from solver.heuristics import EXACT, UserEstimate, load_estimate
+from solver.heuristics.users import check_boards
 from solver.results import UNKNOWN, Status
+from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
+
+_TRIAL_BOARDS = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,16 +39,31 @@ class Solution:
     nodes_generated: int
     nodes_before_last: int
     seconds: float
+    upper_bound: int | None = None
+    best_moves: tuple[str, ...] | None = None
+    nodes_by_bound: tuple[int, ...] | None = None
+
+
+def check_estimate(puzzle: Puzzle, estimate: UserEstimate) -> None:
+    """Compiles a user's estimate, and tries it on boards of known length; else EstimateError."""
+    for length, layer in enumerate(nearest_layers(puzzle, _TRIAL_BOARDS)):
+        check_boards(estimate, puzzle, layer, np.full(len(layer), length))
+    if len(layer) and SearchSettings().heuristic_for(puzzle) == EXACT:
+        boards = random_boards(puzzle, 0, 0, 4 * _TRIAL_BOARDS)
+        lengths = load_table(puzzle).lengths(boards)
+        check_boards(estimate, puzzle, boards[lengths >= 0], lengths[lengths >= 0])
 
 
 @lru_cache(maxsize=2)
 def _searcher(puzzle: Puzzle, settings: SearchSettings) -> tuple[Searcher, threading.Lock]:
+    if settings.estimate:
+        check_estimate(puzzle, settings.estimate)
     return Searcher(puzzle, settings), threading.Lock()
 
 
 def solve(
-    board: str,
-    goal: str = "classic",
+    board: Spelling,
+    goal: Spelling = "classic",
     *,
     heuristic: str = "auto",
     memory: int = DEFAULT_MEMORY,
@@ -52,26 +76,31 @@ def solve(
 
     Raises BoardError if either cannot be read, and ValueError for a bad setting.
     """
-    puzzle = Puzzle.from_goal(goal)
+    puzzle = read_goal(goal)
     white, black = read_board(puzzle, board)
     settings = SearchSettings(heuristic, memory, timeout, max_length, max_nodes, pruning)
+    if ":" in heuristic:
+        settings = replace(settings, estimate=load_estimate(heuristic))
     searcher, lock = _searcher(puzzle, settings)
     with lock:
         results = searcher.solve(np.array([[white, black]]))
-    length, lower_bound, start_bound, estimate = (
+    length, lower_bound, upper_bound, start_bound, estimate = (
         None if column[0] == UNKNOWN else int(column[0])
         for column in (
             results.length,
             results.lower_bound,
+            results.upper_bound,
             results.start_bound,
             results.initial_estimate,
         )
     )
+    best = None if upper_bound is None else tuple(results.moves(0).split())
+    by_bound = None if results.bound_nodes is None else tuple(results.bound_nodes.tolist())
     return Solution(
         board=puzzle.format(white, black),
         status=Status(results.status[0]).name.lower(),
         length=length,
-        moves=None if length is None else tuple(results.moves(0).split()),
+        moves=None if length is None else best,
         lower_bound=lower_bound,
         start_bound=start_bound,
         heuristic=searcher.heuristic,
@@ -81,4 +110,19 @@ def solve(
         nodes_generated=int(results.nodes_generated[0]),
         nodes_before_last=int(results.nodes_before_last[0]),
         seconds=float(results.seconds[0]),
+        upper_bound=upper_bound,
+        best_moves=best if length is None else None,
+        nodes_by_bound=by_bound,
     )
+
+
+def legal_moves(board: Spelling, goal: Spelling = "classic") -> tuple[str, ...]:
+    """Every move that can be made on `board`, sorted."""
+    puzzle = read_goal(goal)
+    return moves_from(puzzle, *read_board(puzzle, board))
+
+
+def play(board: Spelling, moves: str | Iterable[str], goal: Spelling = "classic") -> str:
+    """The board after `moves`, a text or a list. A BoardError names the first illegal move."""
+    puzzle = read_goal(goal)
+    return puzzle.format(*board_after(puzzle, *read_board(puzzle, board), moves))

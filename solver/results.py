@@ -1,12 +1,12 @@
 """What the search says of a batch of boards, one array a column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from solver.board.notation import Bytes, Moves, Offsets, format_moves
 from solver.board.puzzle import Puzzle
@@ -32,6 +32,7 @@ class Outcome(Record):
     seconds: float
     length: Annotated[int, np.int32]
     lower_bound: Annotated[int, np.int32]
+    upper_bound: Annotated[int, np.int32]
     start_bound: Annotated[int, np.int32]
     initial_estimate: Annotated[int, np.int32]
     iterations: Annotated[int, np.int32]
@@ -43,11 +44,15 @@ _COLUMNS = Outcome.dtype.names or ()
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The columns of docs/runs.md, with `UNKNOWN` for null. Moves are offsets into one text."""
+    """The columns of docs/runs.md, with `UNKNOWN` for null.
+
+    Lists are held as Arrow holds them. The moves are the best solution known, optimal or not.
+    """
 
     status: NDArray[np.int8]
     length: NDArray[np.int32]
     lower_bound: NDArray[np.int32]
+    upper_bound: NDArray[np.int32]
     start_bound: NDArray[np.int32]
     initial_estimate: NDArray[np.int32]
     iterations: NDArray[np.int32]
@@ -57,6 +62,7 @@ class Results:
     seconds: NDArray[np.float64]
     move_offsets: Offsets
     move_text: Bytes
+    bound_nodes: NDArray[np.int64] | None  # `nodes_by_bound`, end to end; None under exact
 
     def __len__(self) -> int:
         return len(self.status)
@@ -65,22 +71,56 @@ class Results:
         start, end = self.move_offsets[row : row + 2]
         return self.move_text[start:end].tobytes().decode()
 
+    @property
+    def bound_offsets(self) -> Offsets | None:
+        return None if self.bound_nodes is None else _offsets(self.iterations)
+
+    def or_known(self, solutions: Sequence[Sequence[str] | None]) -> "Results":
+        """With these solutions wherever the search found none. Any that it found is shorter."""
+        known = np.array(
+            [UNKNOWN if moves is None else len(moves) for moves in solutions], np.int32
+        )
+        is_kept = (self.upper_bound == UNKNOWN) & (known != UNKNOWN)
+        is_proven = is_kept & (known == self.lower_bound)
+        texts = [
+            " ".join(moves or ()) if is_kept[row] else self.moves(row)
+            for row, moves in enumerate(solutions)
+        ]
+        return replace(
+            self,
+            status=np.where(is_proven, np.int8(Status.SOLVED), self.status),
+            length=np.where(is_proven, known, self.length),
+            upper_bound=np.where(is_kept, known, self.upper_bound),
+            move_offsets=_offsets(list(map(len, texts))),
+            move_text=np.frombuffer("".join(texts).encode(), np.uint8),
+        )
+
     @staticmethod
-    def of(puzzle: Puzzle, outcomes: NDArray[np.void], moves: Moves) -> "Results":
-        columns = {name: outcomes[name].copy() for name in _COLUMNS}
-        offsets, text = format_moves(puzzle, moves, columns["length"])
-        return Results(**columns, move_offsets=offsets, move_text=text)
+    def of(
+        puzzle: Puzzle, outcomes: NDArray[np.void], moves: Moves, tallies: NDArray[np.int64] | None
+    ) -> "Results":
+        columns = {name: np.array(np.asarray(outcomes)[name]) for name in _COLUMNS}
+        offsets, text = format_moves(puzzle, moves, columns["upper_bound"])
+        nodes = None if tallies is None else tallies.copy()
+        return Results(**columns, move_offsets=offsets, move_text=text, bound_nodes=nodes)
 
     @staticmethod
     def concatenate(pieces: Sequence["Results"]) -> "Results":
         if len(pieces) == 1:
             return pieces[0]
-        columns = {
-            name: np.concatenate(
-                [np.empty(0, Outcome.dtype[name]), *(getattr(p, name) for p in pieces)]
-            )
-            for name in _COLUMNS
-        }
-        widths = np.concatenate([[0], *(np.diff(piece.move_offsets) for piece in pieces)])
-        text = np.concatenate([np.empty(0, np.uint8), *(piece.move_text for piece in pieces)])
-        return Results(**columns, move_offsets=widths.cumsum(), move_text=text)
+
+        def joined(name: str, dtype: DTypeLike) -> NDArray[Any]:
+            return np.concatenate([np.empty(0, dtype), *(getattr(each, name) for each in pieces)])
+
+        widths = [np.diff(each.move_offsets) for each in pieces]
+        is_exact = any(each.bound_nodes is None for each in pieces)
+        return Results(
+            **{name: joined(name, Outcome.dtype[name]) for name in _COLUMNS},
+            move_offsets=np.concatenate([[0], *widths]).cumsum(),
+            move_text=joined("move_text", np.uint8),
+            bound_nodes=None if is_exact else joined("bound_nodes", np.int64),
+        )
+
+
+def _offsets(sizes: ArrayLike) -> Offsets:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])

@@ -2,26 +2,29 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.geometry import geometry_of
-from solver.board.puzzle import Boards, Puzzle
+from solver.board.playing import board_after
+from solver.board.puzzle import BLACK, WHITE, BoardError, Boards, Puzzle
 from solver.exact.table import Table, load_table
-from solver.heuristics import EXACT, make_heuristic
+from solver.heuristics import EXACT, make_heuristic, users
 from solver.heuristics.exact import solve_exactly
 from solver.ida import deepening, stranding
-from solver.ida.deepening import NEVER, Progress, Search
+from solver.ida.deepening import NEVER, Batch, Progress, Search
 from solver.ida.descent import make_descent
 from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
-from solver.results import UNKNOWN, Outcome, Results, Status
+from solver.results import Outcome, Results
 from solver.routes.guided import make_guided_descent
 from solver.settings import SearchSettings
 
 StartBounds = NDArray[np.int32]
+KnownMoves = Sequence[str | None]
 
 _SECONDS_BETWEEN_YIELDS = 0.1
 _EXACT_BATCH = 1 << 16
@@ -35,17 +38,24 @@ class Searcher:
     def __init__(
         self, puzzle: Puzzle, settings: SearchSettings, table: Table | None = None
     ) -> None:
-        self.puzzle, self.settings = puzzle, settings
-        self.heuristic = settings.heuristic_for(puzzle)
+        self.settings = settings
+        self.current: str | None = None  # how far the board in hand has got
         self.limit(settings.max_length, settings.max_nodes)
+        self._seen = make_transpositions(0)
+        self.retarget(puzzle, table)
+        self.solve(np.array([puzzle.goal_board]))
+
+    def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
+        """Turns to another goal, with the same transposition table."""
+        self.puzzle, self.heuristic = puzzle, self.settings.heuristic_for(puzzle)
         if self.heuristic == EXACT:
             self._table = table or load_table(puzzle)
-        else:
-            self._seen = make_transpositions(settings.memory)
-            self._allocate(_FIRST_MAX_DEPTH)
-            if stranding.may_strand(puzzle):
-                stranding.flood(geometry_of(puzzle), *puzzle.goal_board, 1, 1.0)
-        self.solve(np.array([puzzle.goal_board]))
+            return
+        if not len(self._seen.entries):
+            self._seen = make_transpositions(self.settings.memory)
+        self._allocate(_FIRST_MAX_DEPTH)
+        if stranding.may_strand(puzzle):
+            stranding.flood(geometry_of(puzzle), *puzzle.goal_board, 1, 1.0)
 
     def limit(self, max_length: int | None, max_nodes: int | None) -> None:
         """Replaces the settings' limits for the batches to come."""
@@ -53,22 +63,51 @@ class Searcher:
             NEVER if most is None else min(int(most), NEVER) for most in (max_length, max_nodes)
         )
 
-    def solve(self, boards: Boards, start_bounds: StartBounds | None = None) -> Results:
-        return Results.concatenate(list(self.stream(boards, start_bounds)))
+    def solve(
+        self,
+        boards: Boards,
+        start_bounds: StartBounds | None = None,
+        known_moves: KnownMoves | None = None,
+    ) -> Results:
+        return Results.concatenate(list(self.stream(boards, start_bounds, math.inf, known_moves)))
 
     def stream(
-        self, boards: Boards, start_bounds: StartBounds | None = None, start_until: float = math.inf
+        self,
+        boards: Boards,
+        start_bounds: StartBounds | None = None,
+        start_until: float = math.inf,
+        known_moves: KnownMoves | None = None,
     ) -> Iterator[Results]:
         """Yields, about ten times a second, the boards finished since the last yield.
 
         No board but the first is started once `time.monotonic()` passes `start_until`.
-        `start_bounds` must be proven lower bounds.
+        `start_bounds` must be proven lower bounds. A known solution is kept unless it is bettered.
         """
-        boards = read_only(boards, np.int64)
+        boards, done = read_only(boards, np.int64), 0
+        known = self._solutions_among(boards, known_moves or ())
         if self.heuristic == EXACT:
-            return self._walk(boards, start_until)
-        bounds = np.zeros(len(boards)) if start_bounds is None else start_bounds
-        return self._deepen(boards, read_only(bounds, np.int32), start_until)
+            pieces = self._walk(boards, start_until)
+        else:
+            bounds = np.zeros(len(boards)) if start_bounds is None else start_bounds
+            lengths = np.full(len(boards), NEVER)
+            lengths[list(known)] = list(map(len, known.values()))
+            if estimate := self.settings.estimate:
+                users.check_boards(estimate, self.puzzle, boards[list(known)], lengths[list(known)])
+            pieces = self._deepen(boards, read_only(bounds, np.int32), lengths, start_until)
+        for results in pieces:
+            rows = range(done, done := done + len(results))
+            yield results.or_known([known.get(row) for row in rows]) if known else results
+
+    def _solutions_among(self, boards: Boards, known_moves: KnownMoves) -> dict[int, list[str]]:
+        solutions: dict[int, list[str]] = {}
+        for row, text in enumerate(known_moves):
+            if moves := (text or "").lower().split():
+                with suppress(BoardError):
+                    end = board_after(
+                        self.puzzle, int(boards[row, WHITE]), int(boards[row, BLACK]), moves
+                    )
+                    solutions |= {row: moves} if end == self.puzzle.goal_board else {}
+        return solutions
 
     def _walk(self, boards: Boards, start_until: float) -> Iterator[Results]:
         for start in range(0, len(boards), _EXACT_BATCH):
@@ -78,49 +117,56 @@ class Searcher:
             yield solve_exactly(self._table, batch, self._max_length, self._max_nodes)
 
     def _allocate(self, max_depth: int) -> None:
-        depths = max_depth + 2
-        pruning, has_one_empty = self.settings.pruning, self.puzzle.counts[2] == 1
-        self._search: Search
-        if self.heuristic == "flow" and pruning != "none" and has_one_empty:
-            self._search = make_guided_descent(self.puzzle, pruning, self._seen, depths)
-        else:
-            heuristic = make_heuristic(self.heuristic, self.puzzle, depths)
-            self._search = make_descent(geometry_of(self.puzzle), heuristic, self._seen, depths)
-        self._moves = np.empty(2 * max(_MOVES_BETWEEN_YIELDS, max_depth), np.uint16)
+        puzzle, settings, depths = self.puzzle, self.settings, max_depth + 2
         self._max_depth = max_depth
+        self._search: Search
+        if self.heuristic == "flow" and settings.pruning != "none" and puzzle.counts[2] == 1:
+            self._search = make_guided_descent(puzzle, settings.pruning, self._seen, depths)
+        elif settings.estimate:
+            own, self._users_code = users.make(settings.estimate, puzzle, depths)
+            self._search = make_descent(geometry_of(puzzle), own, self._seen, depths)
+        else:
+            heuristic = make_heuristic(self.heuristic, puzzle, depths)
+            self._search = make_descent(geometry_of(puzzle), heuristic, self._seen, depths)
 
-    def _deepen(self, boards: Boards, bounds: StartBounds, start_until: float) -> Iterator[Results]:
-        progress = deepening.Progress.new()
+    def _deepen(
+        self, boards: Boards, bounds: StartBounds, lengths: NDArray[np.int64], start_until: float
+    ) -> Iterator[Results]:
+        progress = Progress.new()
         progress.timeout = self.settings.timeout or math.inf
         progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
         progress.first_flood_at = 0 if stranding.may_strand(self.puzzle) else NEVER
-        outcomes = np.recarray(len(boards), Outcome.dtype)
-        outcomes.fill(0)
+        outcomes = np.zeros(len(boards), Outcome.dtype).view(np.recarray)
+        room = 2 * max(_MOVES_BETWEEN_YIELDS, self._max_depth)
+        moves, tallies = np.empty(room, np.uint16), np.empty(room, np.int64)
         reported, report_at = 0, time.monotonic() + _SECONDS_BETWEEN_YIELDS
         while True:
-            progress.max_depth = self._max_depth
-            clock = time.monotonic()
+            progress.max_depth, clock = self._max_depth, time.monotonic()
+            batch = Batch(boards, bounds, lengths, outcomes, moves, tallies)
             need = deepening.deepen(
-                self._search,
-                progress,
-                boards,
-                bounds,
-                outcomes,
-                self._moves,
-                report_at - clock,
-                start_until - clock,
+                self._search, progress, batch, report_at - clock, start_until - clock
             )
             row = int(progress.row)
             if need == deepening.NEEDS_FLOOD:
                 self._flood(progress, boards[row], outcomes[row])
                 continue
-            moves = self._moves[: progress.moves_written]
-            yield Results.of(self.puzzle, outcomes[reported:row], moves)
+            finished = moves[: progress.moves_written], tallies[: progress.tallies_written]
+            results = Results.of(self.puzzle, outcomes[reported:row], *finished)
+            if estimate := self.settings.estimate:
+                solved = boards[reported:row], results.upper_bound, moves
+                users.check_solutions(estimate, self.puzzle, *solved)
+            is_idle = progress.stage == deepening.UNTOUCHED
+            self.current = None if is_idle else _describe(outcomes[row], progress.shortest)
+            yield results
             if need == deepening.DONE:
                 return
             if need == deepening.NEEDS_DEPTH:
                 self._allocate(2 * int(outcomes[row].lower_bound))
-            progress.moves_written = 0
+                room = max(room, 2 * self._max_depth)
+            # The board in hand's lists move to the front.
+            moves = np.resize(moves[progress.moves_written :], room)
+            tallies = np.resize(tallies[progress.tallies_written :], room)
+            progress.moves_written = progress.tallies_written = 0
             reported, report_at = row, time.monotonic() + _SECONDS_BETWEEN_YIELDS
 
     def _flood(self, progress: Progress, board: Boards, outcome: Outcome) -> None:
@@ -133,6 +179,10 @@ class Searcher:
         may_grow = verdict == stranding.UNDECIDED and most < stranding.LARGEST_FLOOD
         progress.flood_at = most if may_grow else NEVER
         if verdict == stranding.STRANDED:
-            outcome.status, outcome.lower_bound = Status.UNSOLVABLE, UNKNOWN
-            progress.row += 1
-            progress.stage = deepening.UNTOUCHED
+            progress.stage = deepening.STRANDED
+
+
+def _describe(outcome: Outcome, shortest: int) -> str:
+    low = outcome.lower_bound
+    bounds = f"at least {low}" if shortest == NEVER else f"{low} to {shortest}"
+    return f"{bounds} moves, {outcome.nodes_expanded:,} nodes"

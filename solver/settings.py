@@ -10,9 +10,11 @@ import numpy as np
 
 from solver.board.puzzle import Puzzle
 from solver.heuristics import ESTIMATES, EXACT
+from solver.heuristics.loading import USERS_NAME, UserEstimate
 
 HEURISTIC_NAMES = ("auto", EXACT, *ESTIMATES)
 PRUNING_NAMES = ("all", "connectivity", "spurs", "none")
+SETTING_NAMES = ("heuristic", "memory", "timeout", "max_length", "max_nodes", "pruning")
 DEFAULT_MEMORY = 256  # MiB
 _MOST_STATES_FOR_AUTO_EXACT = 100_000_000
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -48,9 +50,11 @@ class SearchSettings:
     max_length: int | None = None
     max_nodes: int | None = None
     pruning: str = "all"
+    estimate: UserEstimate | None = None  # what a heuristic MODULE:FUNCTION names, once loaded
 
     def __post_init__(self) -> None:
-        checked("heuristic", self.heuristic, str, HEURISTIC_NAMES)
+        if not USERS_NAME.fullmatch(str(self.heuristic)):
+            checked("heuristic", self.heuristic, str, (*HEURISTIC_NAMES, "MODULE:FUNCTION"))
         checked("pruning", self.pruning, str, PRUNING_NAMES)
         checked("memory", self.memory, int)
         checked("timeout", self.timeout, float)

@@ -6,7 +6,7 @@ from pathlib import Path
 _SOLVER = Path(__file__).parent
 # Reading text, sampling, counting and caching have no say in a board's row.
 _DECIDES_RESULTS = (
-    "board/geometry.py board/puzzle.py exact/walk.py flows/*.py heuristics/*.py ida/*.py "
+    "anytime/*.py board/geometry.py exact/walk.py flows/*.py heuristics/*.py ida/*.py "
     "routes/*.py searcher.py"
 )
 

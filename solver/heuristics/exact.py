@@ -19,7 +19,7 @@ def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int)
     moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
     walk(table.puzzle, table.twos, boards, outcomes, moves)
     outcomes["seconds"] = (time.perf_counter() - began) / max(len(boards), 1)
-    return Results.of(table.puzzle, outcomes, moves)
+    return Results.of(table.puzzle, outcomes, moves, None)
 
 
 @kernel
@@ -30,7 +30,7 @@ def _grade_lengths(
     for row in range(len(lengths)):
         outcome, length = outcomes[row], lengths[row]
         outcome.initial_estimate = outcome.start_bound = outcome.lower_bound = length
-        outcome.length = UNKNOWN
+        outcome.length = outcome.upper_bound = UNKNOWN
         if length == UNKNOWN:
             outcome.status = Status.UNSOLVABLE
         elif length > max_length:
@@ -39,4 +39,4 @@ def _grade_lengths(
             outcome.status = Status.NODE_LIMIT
         else:
             outcome.status, outcome.iterations = Status.SOLVED, 1
-            outcome.length = outcome.nodes_expanded = length
+            outcome.length = outcome.upper_bound = outcome.nodes_expanded = length

@@ -1,6 +1,6 @@
 """IDA* over a batch of boards: raises each board's bound until it is solved or a limit is met."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,9 @@ NEVER = 2**62
 # Why `deepen` hands control back.
 DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_FLOOD = range(4)
 # How far the board in hand has got.
-UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION = range(3)
+UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION, STRANDED = range(4)
+
+_NODES_BETWEEN_CLOCKS = 2048
 
 
 class Progress(Record):
@@ -31,10 +33,20 @@ class Progress(Record):
     flood_at: int  # the number of nodes at which to try `stranding.flood`
     row: int
     stage: int
+    shortest: int  # of the solutions given or found for the board in hand
     moves_written: int
+    tallies_written: int
 
 
-_NODES_BETWEEN_CLOCKS = 2048
+class Batch(NamedTuple):
+    """The boards, and what is written of them. The board in hand's lists follow the finished."""
+
+    boards: Boards
+    start_bounds: NDArray[np.int32]
+    known_lengths: NDArray[np.int64]  # of a solution that the caller has, or NEVER
+    outcomes: Array[Outcome]
+    moves: Moves  # each board's best solution
+    tallies: NDArray[np.int64]  # each board's nodes in each iteration
 
 
 @compiled_methods
@@ -45,9 +57,9 @@ class Search(Protocol):
     def geometry(self) -> Geometry: ...
     @property
     def seen(self) -> Transpositions: ...
-    def estimate(self, white: int, black: int) -> int: ...
+    def open_board(self, white: int, black: int) -> int: ...
     def begin(self, white: int, black: int, bound: int) -> None: ...
-    def descend(self, outcome: Outcome, pause_at: int) -> int: ...
+    def descend(self, outcome: Outcome, pause_at: int, longest: int) -> int: ...
     def copy_moves(self, moves: Moves, start: int) -> int: ...
 
 
@@ -55,88 +67,101 @@ class Search(Protocol):
 def deepen(
     search: Search,
     progress: Progress,
-    boards: Boards,
-    start_bounds: NDArray[np.int32],
-    outcomes: Array[Outcome],
-    moves: Moves,
+    batch: Batch,
     seconds_to_report: float,
     seconds_to_start: float,
 ) -> int:
     """Goes on from `progress`, one bounded step at a time. An outcome's bound is always proven."""
     began = clock = now()
-    while progress.row < len(boards):
+    while progress.row < len(batch.boards):
         row = progress.row
-        white, black, outcome = boards[row, WHITE], boards[row, BLACK], outcomes[row]
+        outcome = batch.outcomes[row]
         if progress.stage == UNTOUCHED and row and clock - began >= seconds_to_start:
             return DONE
-        if clock - began > seconds_to_report or progress.moves_written * 2 > len(moves):
+        written = max(progress.moves_written, progress.tallies_written)
+        if clock - began > seconds_to_report or written * 2 > len(batch.moves):
             return TIME_TO_REPORT
+        status = UNKNOWN
         if progress.stage == UNTOUCHED:
-            _open(search, progress, white, black, start_bounds[row], outcome)
+            outcome.length = outcome.upper_bound = UNKNOWN
+            progress.shortest = batch.known_lengths[row]
+            status = _open(search, progress, batch, batch.start_bounds[row])
+        elif progress.stage == STRANDED:
+            status, outcome.lower_bound = Status.UNSOLVABLE.value, UNKNOWN
+        elif progress.shortest < outcome.start_bound > outcome.initial_estimate + 1:
+            status = _open(search, progress, batch, 0)  # a solution has refuted the start bound
+        elif progress.shortest <= outcome.lower_bound:
+            status = Status.SOLVED.value
+            outcome.length = outcome.lower_bound = progress.shortest
         elif outcome.nodes_expanded >= progress.flood_at:
             return NEEDS_FLOOD
         elif outcome.lower_bound > progress.max_length:
-            _close(progress, outcome, Status.TOO_LONG)
+            status = Status.TOO_LONG.value
         elif outcome.nodes_expanded >= progress.max_nodes:
-            _close(progress, outcome, Status.NODE_LIMIT)
+            status = Status.NODE_LIMIT.value
         elif outcome.seconds >= progress.timeout:
-            _close(progress, outcome, Status.TIMEOUT)
+            status = Status.TIMEOUT.value
         elif outcome.lower_bound > progress.max_depth:
             return NEEDS_DEPTH
         else:
-            _search(search, progress, white, black, outcome, moves)
+            _search(search, progress, batch)
+        if status != UNKNOWN:
+            _close(progress, outcome, status)
         previous, clock = clock, now()
         outcome.seconds += clock - previous
     return DONE
 
 
 @inline
-def _open(
-    search: Search, progress: Progress, white: int, black: int, proven: int, outcome: Outcome
-) -> None:
-    outcome.length = UNKNOWN
+def _open(search: Search, progress: Progress, batch: Batch, proven: int) -> int:
+    """Sets the first bound. Returns the board's status, if that needs no search."""
+    row = progress.row
+    white, black, outcome = batch.boards[row, WHITE], batch.boards[row, BLACK], batch.outcomes[row]
     if not components_match(search.geometry, white, black):
         outcome.initial_estimate = outcome.start_bound = outcome.lower_bound = UNKNOWN
-        _close(progress, outcome, Status.UNSOLVABLE)
-    elif is_goal(search.geometry, white, black):
-        outcome.length, outcome.iterations = 0, 1
-        _close(progress, outcome, Status.SOLVED)
-    else:
-        outcome.initial_estimate = search.estimate(white, black)
-        bound = max(outcome.initial_estimate, proven)
-        bound += (bound + length_parity(search.geometry, white, black)) % 2
-        outcome.start_bound = outcome.lower_bound = bound
-        progress.stage, progress.flood_at = BETWEEN_ITERATIONS, progress.first_flood_at
-        begin_board(search.seen)
+        return Status.UNSOLVABLE.value
+    if is_goal(search.geometry, white, black):
+        outcome.length, outcome.upper_bound, outcome.iterations = 0, 0, 1
+        batch.tallies[progress.tallies_written] = 0
+        return Status.SOLVED.value
+    outcome.initial_estimate = search.open_board(white, black)
+    bound = max(outcome.initial_estimate, proven)
+    bound += (bound + length_parity(search.geometry, white, black)) % 2
+    outcome.start_bound = outcome.lower_bound = bound
+    outcome.iterations = outcome.nodes_before_last = 0
+    progress.stage, progress.flood_at = BETWEEN_ITERATIONS, progress.first_flood_at
+    begin_board(search.seen)
+    return UNKNOWN
 
 
 @inline
-def _search(
-    search: Search, progress: Progress, white: int, black: int, outcome: Outcome, moves: Moves
-) -> None:
+def _search(search: Search, progress: Progress, batch: Batch) -> None:
+    row = progress.row
+    outcome = batch.outcomes[row]
     if progress.stage == BETWEEN_ITERATIONS:
         progress.stage = IN_ITERATION
+        outcome.nodes_before_last = outcome.nodes_expanded if outcome.iterations else 0
         outcome.iterations += 1
-        outcome.nodes_before_last = outcome.nodes_expanded
         begin_iteration(search.seen)
-        search.begin(white, black, outcome.lower_bound)
+        search.begin(batch.boards[row, WHITE], batch.boards[row, BLACK], outcome.lower_bound)
     next_clock = outcome.nodes_expanded + _NODES_BETWEEN_CLOCKS
-    result = search.descend(outcome, min(next_clock, progress.max_nodes, progress.flood_at))
+    pause_at = min(next_clock, progress.max_nodes, progress.flood_at)
+    longest = min(progress.shortest - 2, progress.max_length, progress.max_depth)
+    result = search.descend(outcome, pause_at, longest)
+    tally = progress.tallies_written + outcome.iterations - 1
+    batch.tallies[tally] = outcome.nodes_expanded - outcome.nodes_before_last
     if result == FOUND:
-        length = search.copy_moves(moves, progress.moves_written)
-        if length < outcome.lower_bound:  # the start bound was false
-            _open(search, progress, white, black, 0, outcome)
-            return
-        outcome.length = length
-        progress.moves_written += outcome.length
-        _close(progress, outcome, Status.SOLVED)
+        progress.shortest = search.copy_moves(batch.moves, progress.moves_written)
+        outcome.upper_bound, progress.flood_at = progress.shortest, NEVER
     elif result == EXHAUSTED:
         outcome.lower_bound += 2  # parity rules out the length between
         progress.stage = BETWEEN_ITERATIONS
 
 
 @inline
-def _close(progress: Progress, outcome: Outcome, status: Status) -> None:
+def _close(progress: Progress, outcome: Outcome, status: int) -> None:
     outcome.status = status
+    progress.moves_written += max(outcome.upper_bound, 0)
+    progress.tallies_written += outcome.iterations
     progress.row += 1
     progress.stage = UNTOUCHED

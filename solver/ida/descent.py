@@ -32,7 +32,8 @@ class Descent(NamedTuple):
     seen: Transpositions
     path: Array[_Frame]
 
-    def estimate(self, white: int, black: int) -> int:
+    def open_board(self, white: int, black: int) -> int:
+        """Turns to a new board, and returns its estimate."""
         return self.heuristic.start(white, black)
 
     def begin(self, white: int, black: int, bound: int) -> None:
@@ -41,8 +42,11 @@ class Descent(NamedTuple):
         root.slack = bound - self.heuristic.start(white, black)
         root.source, root.depth = -1, -1
 
-    def descend(self, outcome: Outcome, pause_at: int) -> int:
-        """Searches until `outcome.nodes_expanded` would pass `pause_at`."""
+    def descend(self, outcome: Outcome, pause_at: int, longest: int) -> int:
+        """Searches until `outcome.nodes_expanded` would pass `pause_at`.
+
+        A search may report as FOUND any solution of up to `longest` moves, and is then resumed.
+        """
         return _descend(self, outcome, pause_at)
 
     def copy_moves(self, moves: Moves, start: int) -> int:

@@ -42,6 +42,11 @@ def _without_first(builder: Any, cells: Any) -> Any:
     return builder.and_(cells, builder.sub(cells, INT64(1)))
 
 
+def _call_address(builder: Any, address: Any, *values: Any) -> Any:
+    function = ir.FunctionType(INT64, [INT64] * len(values)).as_pointer()
+    return builder.call(builder.inttoptr(address, function), values)
+
+
 def _now(builder: Any) -> Any:
     timespec = cgutils.alloca_once(builder, ir.LiteralStructType([INT64, INT64]))
     call(builder, "clock_gettime", ir.IntType(32), ir.IntType(32)(time.CLOCK_MONOTONIC), timespec)
@@ -69,6 +74,8 @@ shift_right: Callable[[int, int], int] = instruction(types.int64, types.int64, t
 unsigned: Callable[[int], int] = instruction(types.uint64, types.int64)(lambda _, value: value)
 # Seconds on a clock that never steps back.
 now: Callable[[], float] = instruction(types.float64)(_now)
+# Calls the C function of two int64 that lies at an address.
+call_address: Callable[[int, int, int], int] = instruction(*[types.int64] * 4)(_call_address)
 # Room on the stack for 65 sets.
 scratch_sets: Callable[[], Any] = instruction(types.CPointer(types.int64))(
     lambda builder: cgutils.alloca_once(builder, INT64, size=65)

@@ -52,7 +52,7 @@ class GuidedDescent(NamedTuple):
     dive: _Dive
     first_allowance: int
 
-    def estimate(self, white: int, black: int) -> int:
+    def open_board(self, white: int, black: int) -> int:
         return self.flow.start(white, black)
 
     def begin(self, white: int, black: int, bound: int) -> None:
@@ -61,7 +61,7 @@ class GuidedDescent(NamedTuple):
         _start_planning(self, 0)
         self.dive.depth, self.dive.began_at, self.dive.allowance = 0, -1, self.first_allowance
 
-    def descend(self, outcome: Outcome, pause_at: int) -> int:
+    def descend(self, outcome: Outcome, pause_at: int, longest: int) -> int:
         return _descend(self, outcome, pause_at)
 
     def copy_moves(self, moves: Moves, start: int) -> int:

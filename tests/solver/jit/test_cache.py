@@ -9,7 +9,7 @@ import pytest
 PROGRAM = """
 import solver.jit
 from solver.board.puzzle import Puzzle
-from solver.heuristics.estimates import estimates
+from solver.estimates import estimates
 
 solver.jit.announce_compiling(lambda _: print("compiling"))
 puzzle = Puzzle.from_goal("classic")
