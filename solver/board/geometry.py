@@ -1,5 +1,6 @@
 """What compiled code needs to know of a puzzle, computed once."""
 
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -23,6 +24,13 @@ class Geometry(Record):
 
 @lru_cache(maxsize=64)
 def geometry_of(puzzle: Puzzle) -> Geometry:
+    geometry = copy(_geometry_of_grid(puzzle.grid))
+    geometry.goal[:] = puzzle.goal_board
+    return geometry
+
+
+@lru_cache(maxsize=64)
+def _geometry_of_grid(puzzle: Puzzle) -> Geometry:
     dark, exits, neighbours = 0, [0] * len(JUMPS), [0] * MAX_CELLS
     for cell in members(puzzle.squares):
         dark |= signed(sum(divmod(cell, puzzle.columns)) % 2 << cell)
@@ -31,7 +39,7 @@ def geometry_of(puzzle: Puzzle) -> Geometry:
                 exits[direction] |= signed(1 << cell)
                 neighbours[cell] |= signed(1 << target)
     geometry = Geometry.new()
-    geometry.squares, geometry.dark, geometry.goal[:] = puzzle.squares, dark, puzzle.goal_board
+    geometry.squares, geometry.dark = puzzle.squares, dark
     geometry.exits[:], geometry.neighbours[:] = exits, neighbours
     geometry.offset[:] = [down * puzzle.columns + right for down, right in JUMPS]
     rest = puzzle.squares

@@ -59,8 +59,7 @@ def _parse(
 def format_boards(puzzle: Puzzle, boards: Boards) -> Bytes:
     """One row of text a board."""
     text = np.empty((len(boards), len(puzzle.goal)), np.uint8)
-    bare = puzzle.goal.replace("0", "*").replace("1", "*")
-    _format(np.frombuffer(bare.encode(), np.uint8), read_only(boards, np.int64), text)
+    _format(np.frombuffer(puzzle.grid.goal.encode(), np.uint8), read_only(boards, np.int64), text)
     return text
 
 
@@ -89,7 +88,7 @@ def format_moves(puzzle: Puzzle, moves: Moves, lengths: NDArray[np.int32]) -> tu
     """Cuts `moves` into one text for each length; a negative length gives an empty text."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     text = np.empty((len(moves) + 1) * _LONGEST_MOVE, np.uint8)
-    _format_moves(*_move_names(puzzle), moves, lengths, offsets, text)
+    _format_moves(*_move_names(puzzle.grid), moves, lengths, offsets, text)
     return offsets, text[: offsets[-1]]
 
 

@@ -23,7 +23,7 @@ def moves_from(puzzle: Puzzle, white: int, black: int) -> tuple[str, ...]:
     knights = white | black
     return tuple(
         name
-        for name, (source, target) in _jumps(puzzle).items()
+        for name, (source, target) in _jumps(puzzle.grid).items()
         if knights >> source & 1 and not knights >> target & 1
     )
 
@@ -34,7 +34,7 @@ def board_after(
     """A BoardError names the first move that cannot be made."""
     names = re.findall(r"[^\s,]+", moves) if isinstance(moves, str) else moves
     for number, name in enumerate(names, 1):
-        jump = _jumps(puzzle).get(str(name).lower())
+        jump = _jumps(puzzle.grid).get(str(name).lower())
         if jump is None:
             fault = "is not a knight's jump between two squares of the board, written as in b1c3"
         elif not (white | black) >> jump[0] & 1:

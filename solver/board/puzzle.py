@@ -90,6 +90,11 @@ class Puzzle:
         return next((name for name, text in GOALS.items() if text == self.goal), self.goal)
 
     @cached_property
+    def grid(self) -> "Puzzle":
+        """The same squares with no knights, for all that goals of one shape can share."""
+        return Puzzle(self.goal.replace("0", "*").replace("1", "*"))
+
+    @cached_property
     def rows(self) -> int:
         return self.goal.count("/") + 1
 

@@ -28,10 +28,10 @@ def may_strand(puzzle: Puzzle) -> bool:
     By Wilson's theorem on sliding puzzles it cannot, unless a component is a plain cycle or has
     a square whose removal cuts it in two.
     """
-    return _has_weak_component(Puzzle(puzzle.goal.replace("0", "*").replace("1", "*")))
+    return _has_weak_component(puzzle.grid)
 
 
-@lru_cache(maxsize=64)  # goals of one shape share the answer
+@lru_cache(maxsize=64)
 def _has_weak_component(puzzle: Puzzle) -> bool:
     geometry = geometry_of(puzzle)
     for component in {int(geometry.component[cell]) for cell in members(puzzle.squares)}:
