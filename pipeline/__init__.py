@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pipeline.commands.report import report as report
     from pipeline.commands.solve.running import retry as retry
     from pipeline.commands.solve.running import solve as solve
+    from pipeline.commands.solve.table import solve_table as solve_table
     from pipeline.commands.verify.verification import verify as verify
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
@@ -28,6 +29,7 @@ _MODULES = {
     "report": "report",
     "retry": "solve.running",
     "solve": "solve.running",
+    "solve_table": "solve.table",
     "verify": "verify.verification",
 }
 

@@ -11,15 +11,16 @@ from pipeline.settings.search import Settings
 @click.command()
 @click.argument("run")
 @options.output_option("NEW")
-@options.settings_options(Settings, without=["board_column"])
+@options.settings_options(Settings, without=["board_column", "goal_column"])
 @options.config_option
 @options.overwrite_option
 @options.json_option
 def command(run: str, output: str, as_json: bool, **given: Any) -> None:
     """Make a full new run from RUN, searching only what it left open.
 
-    Rows that are timeout, node_limit, too_long, error or missing are searched from their lower
-    bounds, under the options given here and the defaults for the rest. Other rows are copied.
+    Rows that are timeout, node_limit, too_long, error or missing are searched from their
+    bounds, under the options given here and the defaults for the rest. No solution is lost.
+    Other rows are copied.
     """
     with options.resumable():
         summary = retry(run, output, progress=True, **given)

@@ -5,13 +5,13 @@ import click
 from pipeline.cli import options
 from pipeline.cli.summaries import finish_run
 from pipeline.commands.solve.running import solve
-from pipeline.settings.search import Settings
+from pipeline.settings.search import SolveSettings
 
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.output_option("RUN")
-@options.settings_options(Settings)
+@options.settings_options(SolveSettings)
 @options.config_option
 @options.overwrite_option
 @options.json_option

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
 import click
 
 from pipeline.cli.options import json_option, settings_options
 from pipeline.commands.verify.verification import Verification, verify
 from pipeline.errors import KnightshiftError
-from pipeline.settings.search import Settings
+from pipeline.settings.execution import StorageSettings
 from pipeline.terminal import counted, plain, print_json
 
 
 @click.command()
 @click.argument("folder", metavar="RUN")
 @click.option("--optimal", is_flag=True, help="Also check lengths against the exact table.")
-@settings_options(Settings, only=["s3_endpoint"])
+@settings_options(StorageSettings)
 @json_option
-def command(folder: str, optimal: bool, s3_endpoint: str | None, as_json: bool) -> None:
+def command(folder: str, as_json: bool, **given: Any) -> None:
     """Check a run without the search code: rows complete, every solution replayed.
 
     RUN may also be a dataset, or a folder that generate wrote. The exit code is 1 for any fault.
     """
-    result = verify(folder, optimal=optimal, s3_endpoint=s3_endpoint, progress=True)
+    result = verify(folder, progress=True, **given)
     if as_json:
         faults = [fault._asdict() for fault in result.faults]
         print_json({"ok": result.ok, **asdict(result), "faults": faults})

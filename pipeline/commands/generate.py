@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.execution.job import Batch, Job, Numbers
-from pipeline.execution.runtime import Runtime
+from pipeline.execution.runtime import SPARED_RAY, Runtime
 from pipeline.inputs.buffers import row_strings
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import ConfigPath, option
@@ -17,6 +17,7 @@ from pipeline.settings.search import puzzle_of
 from pipeline.store.flat import FlatFolder
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
+from pipeline.store.outages import patience
 from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
 from solver.board.notation import format_boards
@@ -25,7 +26,7 @@ from solver.sampling import all_boards, random_boards
 
 MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits
 MOST_FOR_ALL = 10**10
-FEW_BOARDS = 10_000_000  # are written sooner than Ray starts
+_BOARDS_A_SECOND = 3_000_000  # on one core
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +55,15 @@ class GenerateSummary:
     rows: int
     seed: int | None  # None for all boards
     seconds: float
+    spared_ray: bool = False  # since the work was too small for it
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
         which = "all there are" if self.seed is None else f"seed {self.seed}"
-        return f"{counted(self.rows, 'board')} ({self.goal}, {which}) in {plain(self.output)}"
+        text = f"{counted(self.rows, 'board')} ({self.goal}, {which}) in {plain(self.output)}"
+        return f"{text}\nDone {SPARED_RAY}." if self.spared_ray else text
 
 
 class GenerateJob(Job):
@@ -105,12 +108,13 @@ def generate(
     identity = {"count": settings.count, "seed": seed, "all": settings.all}
     manifest = Manifest(kind="boards", goal=puzzle.goal, settings=identity, rows=rows)
     location = Location.of(output, settings.s3_endpoint)
-    if rows <= FEW_BOARDS and not (settings.address or settings.workers):
-        settings = replace(settings, in_process=True)
     with (
+        patience(settings.storage_timeout),
         Runtime(settings, progress=progress) as runtime,
         FlatFolder(location, manifest, fixed=identity, entries=(), overwrite=overwrite) as folder,
     ):
         job = GenerateJob(puzzle, seed, folder.part_metadata())
-        folder.finish(runtime.fill(folder, location, job, Numbers(rows)), success_in=location)
-    return GenerateSummary(str(location), puzzle.name, rows, seed, time.monotonic() - began)
+        totals = runtime.fill(folder, location, job, Numbers(rows), seconds=rows / _BOARDS_A_SECOND)
+        folder.finish(totals, success_in=location)
+    seconds = time.monotonic() - began
+    return GenerateSummary(str(location), puzzle.name, rows, seed, seconds, runtime.spared_ray)

@@ -1,26 +1,51 @@
 """The settings of a run."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 
 from pipeline.errors import UsageError
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import option
 from solver.board.puzzle import GOALS, BoardError, Puzzle
-from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
+from solver.board.spellings import read_goal
+from solver.heuristics import EstimateError, load_estimate
+from solver.settings import (
+    DEFAULT_MEMORY,
+    HEURISTIC_NAMES,
+    PRUNING_NAMES,
+    SETTING_NAMES,
+    SearchSettings,
+    checked,
+)
 
-SEARCH_SETTINGS = tuple(each.name for each in fields(SearchSettings))
+SEARCH_SETTINGS = SETTING_NAMES
 
 
 def puzzle_of(goal: str | None) -> Puzzle:
     try:
-        return Puzzle.from_goal("classic" if goal is None else goal)
+        return read_goal("classic" if goal is None else goal)
     except BoardError as error:
+        raise UsageError(str(error)) from None
+
+
+def is_users(heuristic: str) -> bool:
+    """Whether it is MODULE:FUNCTION, and not one of ours."""
+    return ":" in heuristic
+
+
+@contextmanager
+def estimate_errors() -> Iterator[None]:
+    try:
+        yield
+    except EstimateError as error:
         raise UsageError(str(error)) from None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(ExecutionSettings):
-    """The options of `solve`."""
+    """The options of a search over many boards."""
 
     goal: str | None = option(
         None,
@@ -29,8 +54,9 @@ class Settings(ExecutionSettings):
     )
     heuristic: str = option(
         "auto",
+        f"{', '.join(HEURISTIC_NAMES)}, or your own as MODULE:FUNCTION. "
         "auto is exact up to 100 million states, else flow.",
-        choices=HEURISTIC_NAMES,
+        metavar="NAME",
     )
     timeout: float = option(60.0, "Search time for one board; 0 for none.", metavar="SECONDS")
     task_timeout: float | None = option(
@@ -47,14 +73,33 @@ class Settings(ExecutionSettings):
     board_column: str | None = option(
         None, "Where the boards are.  [default: board, or the only column]", metavar="NAME"
     )
+    goal_column: str | None = option(
+        None, "Where each row's goal is.  [default: goal, if it holds goals]", metavar="NAME"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         puzzle_of(self.goal)
-        self.search()
+        if not is_users(self.heuristic):
+            try:
+                checked("--heuristic", self.heuristic, str, (*HEURISTIC_NAMES, "MODULE:FUNCTION"))
+            except ValueError as error:
+                raise UsageError(str(error)) from None
 
     def search(self) -> SearchSettings:
+        """This is the one place where a user's estimate is loaded."""
+        return self._search
+
+    @cached_property
+    def _search(self) -> SearchSettings:
         try:
-            return SearchSettings(**{name: getattr(self, name) for name in SEARCH_SETTINGS})
+            estimate = load_estimate(self.heuristic) if is_users(self.heuristic) else None
+            given = {name: getattr(self, name) for name in SEARCH_SETTINGS}
+            return SearchSettings(**given, estimate=estimate)
         except ValueError as error:
             raise UsageError(str(error)) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolveSettings(Settings):
+    append: bool = option(False, "Also solve input files that are new since the run began.")

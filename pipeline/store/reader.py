@@ -32,7 +32,7 @@ class StoredRows:
             if column.name not in held and not is_added(column):
                 raise Damaged(location, f"it has no column {column.name} of type {column.type}")
         others = pa.schema([column for column in stored if column.name not in held])
-        self.schema = with_input_columns(own, others)
+        self.schema, self.input_names = with_input_columns(own, others), others.names
         self._stored_names = {name: name for name in held}
         self._stored_names.update(zip(self.schema.names[len(own) :], others.names, strict=True))
 

@@ -18,24 +18,33 @@ def is_added(column: pa.Field) -> bool:
 
 
 RESULT_SCHEMA = pa.schema(
-    {
-        "row": pa.int64(),
-        "board": pa.string(),
-        "status": pa.string(),
-        "length": pa.int32(),
-        "moves": pa.string(),
-        "lower_bound": pa.int32(),
-        "start_bound": pa.int32(),
-        "heuristic": pa.string(),
-        "initial_estimate": pa.int32(),
-        "iterations": pa.int32(),
-        "nodes_expanded": pa.int64(),
-        "nodes_generated": pa.int64(),
-        "nodes_before_last": pa.int64(),
-        "seconds": pa.float64(),
-        "message": pa.string(),
-    }
+    [
+        ("row", pa.int64()),
+        ("board", pa.string()),
+        ("status", pa.string()),
+        ("length", pa.int32()),
+        ("moves", pa.string()),
+        ("lower_bound", pa.int32()),
+        ("start_bound", pa.int32()),
+        ("heuristic", pa.string()),
+        ("initial_estimate", pa.int32()),
+        ("iterations", pa.int32()),
+        ("nodes_expanded", pa.int64()),
+        ("nodes_generated", pa.int64()),
+        ("nodes_before_last", pa.int64()),
+        ("seconds", pa.float64()),
+        ("message", pa.string()),
+        added("upper_bound", pa.int32()),
+        added("best_moves", pa.string()),
+        added("nodes_by_bound", pa.list_(pa.field("element", pa.int64()))),  # Parquet's name
+        added("goal", pa.string()),
+    ]
 )
+
+
+def without_goal(own: pa.Schema) -> pa.Schema:
+    """For an input whose column `goal` holds something else, and keeps that name."""
+    return own.remove(own.get_field_index("goal"))
 
 
 def with_input_columns(own: pa.Schema, extra: pa.Schema) -> pa.Schema:

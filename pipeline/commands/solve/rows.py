@@ -7,56 +7,66 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.inputs.buffers import one_array, strings
+from pipeline.inputs.buffers import strings
 from pipeline.store.schema import RESULT_SCHEMA
 from solver.results import UNKNOWN, Results, Status
 
-Columns = Mapping[str, pa.Array]
+Columns = Mapping[str, pa.Array | pa.ChunkedArray]
 
-# What a search fills in; `row`, `board` and the input's own columns stay as they are.
-ANSWER_SCHEMA = pa.schema(field for field in RESULT_SCHEMA if field.name not in ("row", "board"))
+# What a search fills in. The question and the input's own columns stay as they are.
+ANSWER_SCHEMA = pa.schema(f for f in RESULT_SCHEMA if f.name not in ("row", "board", "goal"))
 
 _STATUS_NAMES = pa.array(status.name.lower() for status in Status)
-_NUMBERS = [field.name for field in ANSWER_SCHEMA if field.type != pa.string()]
+_NUMBERS = [field.name for field in ANSWER_SCHEMA if pa.types.is_primitive(field.type)]
 
 
-def _filled_up(columns: Columns, schema: pa.Schema, length: int) -> dict[str, pa.Array]:
-    """Columns that are not given are null."""
-    return {
-        f.name: columns[f.name] if f.name in columns else pa.nulls(length, f.type) for f in schema
-    }
+def table_of(columns: Columns, schema: pa.Schema, length: int) -> pa.Table:
+    """Columns that are not given are null, and those that the schema lacks are left out."""
+    return pa.Table.from_arrays(
+        [columns[f.name] if f.name in columns else pa.nulls(length, f.type) for f in schema],
+        schema=schema,
+    )
 
 
-def unsearched_rows(inputs: pa.Table, first: int, schema: pa.Schema) -> pa.Table:
-    columns = {"row": pa.array(np.arange(first, first + len(inputs))), "board": inputs[0]}
-    columns.update(zip(schema.names[len(RESULT_SCHEMA) :], inputs.columns[1:], strict=True))
-    return pa.table(_filled_up(columns, schema, len(inputs)), schema)
+def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def answers(results: Results, heuristic: str) -> Columns:
-    moves = strings(results.move_offsets, results.move_text)
+def answers(results: Results, heuristic: str) -> pa.Table:
+    best, solved = strings(results.move_offsets, results.move_text), results.status == Status.SOLVED
     columns = {
         "status": _STATUS_NAMES.take(results.status),
-        "moves": _with_nulls(moves, results.status != Status.SOLVED),
+        "moves": _with_nulls(best, ~solved),
         "heuristic": pa.repeat(heuristic, len(results)),
     }
     for name in _NUMBERS:
         values = getattr(results, name)
         columns[name] = _with_nulls(pa.array(values), values == UNKNOWN)
-    return _filled_up(columns, ANSWER_SCHEMA, len(results))
+    if (unproven := ~solved & (results.upper_bound != UNKNOWN)).any():
+        columns["best_moves"] = _with_nulls(best, ~unproven)
+    if results.bound_offsets is not None:
+        columns["nodes_by_bound"] = pa.ListArray.from_arrays(
+            results.bound_offsets, results.bound_nodes, ANSWER_SCHEMA.field("nodes_by_bound").type
+        )
+    return table_of(columns, ANSWER_SCHEMA, len(results))
 
 
-def one_answer(**known: object) -> Columns:
-    return {field.name: pa.array([known.get(field.name)], field.type) for field in ANSWER_SCHEMA}
-
-
-def replaced(rows: pa.Table, positions: NDArray[np.intp], new: Columns) -> pa.Table:
-    """`rows`, with new values at these rising positions."""
+def replaced(rows: pa.Table, positions: NDArray[np.intp], new: pa.Table) -> pa.Table:
+    """`rows`, with the values of `new` at these rising positions."""
     if len(positions) < len(rows):
-        mask = np.zeros(len(rows), np.bool_)
-        mask[positions] = True
-        new = {name: pc.replace_with_mask(one_array(rows[name]), mask, new[name]) for name in new}
-    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True), **new), rows.schema)
+        order = np.arange(len(rows))
+        order[positions] = len(rows) + np.arange(len(positions))
+        new = pa.concat_tables([rows.select(new.column_names), new]).take(order)
+    return table_of(columns_of(rows) | columns_of(new), rows.schema, len(rows))
+
+
+def doubted(rows: pa.Table) -> pa.Table:
+    """What a user's estimate proved is open again. Its solutions stay, as the best known."""
+    by_user = pc.match_substring(rows["heuristic"], ":").fill_null(False)
+    positions = np.flatnonzero(by_user)
+    old = rows.select(["upper_bound", "moves", "best_moves"]).take(positions)
+    kept = {"upper_bound": old[0], "best_moves": pc.coalesce(old[1], old[2])}
+    return replaced(rows, positions, table_of(kept, ANSWER_SCHEMA, len(positions)))
 
 
 def _with_nulls(values: pa.Array, is_null: NDArray[np.bool_]) -> pa.Array:

@@ -1,17 +1,24 @@
 """The totals of a run: added up from its parts, kept in its manifest, and shown at its end."""
 
-from dataclasses import asdict, dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.execution.job import Totals
-from pipeline.settings.search import puzzle_of
+from pipeline.execution.runtime import SPARED_RAY
+from pipeline.settings.search import is_users, puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest
-from pipeline.store.schema import STATUSES
+from pipeline.store.manifest import MIXED
+from pipeline.store.output import OutputFolder
+from pipeline.store.parts import list_parts
+from pipeline.store.reader import read_rows
+from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES, STATUSES
 from pipeline.terminal import counted, plain
 
 SUMS = {
@@ -19,23 +26,64 @@ SUMS = {
     "nodes_generated": "nodes_generated",
     "search_seconds": "seconds",
 }
+GOALS_APART = 20  # the rest are counted together, as "other"
+
+_COUNTED = ("status", "length", "lower_bound", "upper_bound")
+
+
+def caveat(heuristic: str) -> str | None:
+    if not is_users(heuristic):
+        return None
+    return f"Lengths and lower bounds are proven only if {heuristic} never overestimates."
+
+
+def _counts(rows: pa.Table | pa.RecordBatch) -> Totals:
+    gaps = pc.subtract(rows["upper_bound"], rows["lower_bound"]).filter(rows["length"].is_null())
+    return {
+        f"{name}:{each['values']}": each["counts"]
+        for name, column in (("status", rows["status"]), ("length", rows["length"]), ("gap", gaps))
+        for each in pc.value_counts(column.drop_null()).to_pylist()
+    }
 
 
 def part_totals(table: pa.Table) -> Totals:
-    totals = {name: pc.sum(table[column]).as_py() or 0 for name, column in SUMS.items()}
-    for column in ("status", "length"):
-        for each in pc.value_counts(table[column].drop_null()).to_pylist():
-            totals[f"{column}:{each['values']}"] = each["counts"]
-    return totals
+    sums = {name: pc.sum(table[column]).as_py() or 0 for name, column in SUMS.items()}
+    return sums | _counts(table)
+
+
+def _nested(totals: Mapping[str, float]) -> dict[str, Any]:
+    def histogram(name: str) -> dict[str, float]:
+        numbers = (key.partition(":")[2] for key in totals if key.startswith(f"{name}:"))
+        return {number: totals[f"{name}:{number}"] for number in sorted(numbers, key=int)}
+
+    statuses = {status: totals.get(f"status:{status}", 0) for status in STATUSES}
+    return {"statuses": statuses, "lengths": histogram("length"), "gaps": histogram("gap")}
 
 
 def run_totals(totals: Totals) -> dict[str, Any]:
     """The sum of the parts' totals, as the manifest holds it."""
-    lengths = {int(key[7:]): count for key, count in totals.items() if key.startswith("length:")}
+    return _nested(totals) | {name: totals.get(name, 0) for name in SUMS}
+
+
+def totals_by_goal(results: Location, commonest: Iterable[str]) -> dict[str, Any]:
+    """From the rows, not the parts' totals, since an append changes which goals are commonest."""
+    goals = list(islice(commonest, GOALS_APART))
+    totals = defaultdict[int, Counter[str]](Counter)
+    for part in list_parts(results):
+        for batch in read_rows(part.location, RESULT_SCHEMA, ["goal", *_COUNTED]):
+            codes = pc.index_in(batch["goal"], pa.array(goals, pa.string())).fill_null(len(goals))
+            for code in codes.unique():
+                totals[code.as_py()].update(_counts(batch.filter(pc.equal(codes, code))))
+    names = [*(puzzle_of(goal).name for goal in goals), "other"]
+    by_goal = {names[code]: _nested(totals[code]) for code in sorted(totals)}
+    return {name: {"rows": sum(its["statuses"].values()), **its} for name, its in by_goal.items()}
+
+
+def _histograms(totals: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON's keys are text."""
     return {
-        "statuses": {status: totals.get(f"status:{status}", 0) for status in STATUSES},
-        "lengths": {str(length): lengths[length] for length in sorted(lengths)},
-        **{name: totals.get(name, 0) for name in SUMS},
+        name: {int(number): count for number, count in totals.get(name, {}).items()}
+        for name in ("lengths", "gaps")
     }
 
 
@@ -56,48 +104,85 @@ class RunSummary:
     rows_now: int  # done by this call; fewer than `rows` on a resume
     seconds: float  # of this call, start-up included
     boards_per_second: float  # `rows_now` over `seconds`
+    # Unproven boards that have a solution, by its moves above their lower bound.
+    gaps: dict[int, int] = field(default_factory=dict)
+    by_goal: dict[str, dict[str, Any]] = field(default_factory=dict)  # if the goals are mixed
+    mode: str | None = None  # where this call worked: in-process, local or cluster
+    spared_ray: bool = False  # since the work was too small for it
 
     @staticmethod
-    def of(run: Location, manifest: Manifest, rows_now: int, seconds: float) -> "RunSummary":
-        totals = manifest.totals
+    def of(folder: OutputFolder, seconds: float, spared_ray: bool) -> "RunSummary":
+        manifest, totals, session = folder.manifest, folder.manifest.totals, folder.session
         return RunSummary(
-            output=str(run),
-            results=str(run / layout.RESULTS),
-            goal=puzzle_of(manifest.goal).name,
+            output=str(folder.location),
+            results=str(folder.location / layout.RESULTS),
+            goal=MIXED if manifest.goal == MIXED else puzzle_of(manifest.goal).name,
             heuristic=manifest.settings["heuristic"],
             rows=manifest.rows or 0,
             statuses=totals["statuses"],
-            lengths={int(length): count for length, count in totals["lengths"].items()},
+            **_histograms(totals),
             **{name: totals[name] for name in SUMS},
-            rows_now=rows_now,
+            rows_now=session.rows,
             seconds=seconds,
-            boards_per_second=rows_now / seconds,
+            boards_per_second=session.rows / seconds,
+            by_goal={
+                goal: its | _histograms(its) for goal, its in totals.get("by_goal", {}).items()
+            },
+            mode=session.mode,
+            spared_ray=spared_ray,
         )
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
-        statuses = ", ".join(f"{count:,} {name}" for name, count in self.statuses.items() if count)
-        lines = {
-            "Boards": f"{self.rows:,} ({self.goal}, {self.heuristic})",
-            "Statuses": statuses or "none",
-            "Lengths": self._describe_lengths(),
-            "Nodes": f"{self.nodes_expanded:,} expanded, {self.nodes_generated:,} generated",
-            "Time": self._describe_time(),
-            "Results": plain(self.results),
-        }
-        return "\n".join(f"{name:<10}{text}" for name, text in lines.items())
+        return "\n".join(f"{name:<10}{plain(text)}" for name, text in self._lines() if text)
 
-    def _describe_lengths(self) -> str:
-        if not self.lengths:
-            return "none"
-        moves = sum(length * count for length, count in self.lengths.items())
-        mean = moves / sum(self.lengths.values())
-        return f"{min(self.lengths)} to {max(self.lengths)} moves, mean {mean:.2f}"
+    def _lines(self) -> Iterator[tuple[str, str | None]]:
+        goal = "mixed goals" if self.goal == MIXED else self.goal
+        yield "Boards", f"{self.rows:,} ({goal}, {self.heuristic})"
+        yield "Statuses", _describe_statuses(self.statuses)
+        if not self.by_goal:
+            yield "Lengths", _describe_lengths(self.lengths, self.statuses)
+            yield "Gaps", _describe_gaps(self.gaps)
+        for goal, its in self.by_goal.items():
+            yield "Goal", f"{goal}: {_describe_statuses(its['statuses'])}"
+            if goal != "other":  # whose lengths are those of different puzzles
+                yield "  Lengths", _describe_lengths(its["lengths"], its["statuses"])
+            yield "  Gaps", _describe_gaps(its["gaps"])
+        yield "Nodes", f"{self.nodes_expanded:,} expanded, {self.nodes_generated:,} generated"
+        yield "Time", self._describe_time()
+        yield "Done", SPARED_RAY if self.spared_ray else None
+        yield "Caveat", caveat(self.heuristic)
+        yield "Results", self.results
 
     def _describe_time(self) -> str:
         if self.rows and not self.rows_now:
             return "the run was finished already"
         rate = f"{self.boards_per_second:,.{0 if self.boards_per_second >= 100 else 2}f}"
         return f"{self.seconds:.1f} s for {counted(self.rows_now, 'board')}, {rate} boards a second"
+
+
+def _describe_statuses(statuses: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in statuses.items() if count) or "none"
+
+
+def _mean(histogram: Mapping[int, int]) -> float:
+    return sum(number * count for number, count in histogram.items()) / sum(histogram.values())
+
+
+def _describe_lengths(lengths: Mapping[int, int], statuses: Mapping[str, int]) -> str:
+    if not lengths:
+        return "none"
+    unproven = sum(statuses[status] for status in RETRIED_STATUSES)
+    left_out = f", without the {unproven:,} unproven" if unproven else ""
+    return f"{min(lengths)} to {max(lengths)} moves, mean {_mean(lengths):.2f}{left_out}"
+
+
+def _describe_gaps(gaps: Mapping[int, int]) -> str | None:
+    if not gaps:
+        return None
+    return (
+        f"{counted(sum(gaps.values()), 'unproven solution')} in best_moves, at most "
+        f"{counted(max(gaps), 'move')} above the lower bound, mean {_mean(gaps):.2f}"
+    )

@@ -19,7 +19,7 @@ _MAX_THREADS = 8  # reading and replaying both release the GIL
 
 
 class FileCheck(NamedTuple):
-    goal: str
+    goal: str | None  # None if the rows differ in theirs
     schema: pa.Schema  # the columns that are read, with the types they must have
     check_batch: Callable[[pa.RecordBatch, Findings], None]
 
@@ -38,7 +38,7 @@ class FileCheck(NamedTuple):
         found, name = Findings(first=part.first), part.location.name
         try:
             with open_rows(part.location, self.schema) as stored:
-                if stored.goal != self.goal:
+                if self.goal and stored.goal != self.goal:
                     found.fail(f"{name} does not name the goal {self.goal}")
                 for batch in stored.batches():
                     self.check_batch(batch, found)

@@ -30,6 +30,7 @@ class Findings:
     replayed: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     lengths: Counter[str] = field(default_factory=Counter)
+    gaps: Counter[str] = field(default_factory=Counter)
 
     def fail(self, message: str) -> None:
         self._keep([Fault(None, message)], 1)
@@ -56,6 +57,7 @@ class Findings:
         self.replayed += other.replayed
         self.statuses += other.statuses
         self.lengths += other.lengths
+        self.gaps += other.gaps
 
     def _keep(self, faults: list[Fault], count: int) -> None:
         in_order = sorted(self.faults + faults, key=lambda at: -1 if at.row is None else at.row)

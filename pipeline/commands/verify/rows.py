@@ -1,5 +1,6 @@
 """Checks of a batch of rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.replay import Outcome, explain, replay
+from pipeline.commands.replay import Outcome, explain
 from pipeline.commands.verify.findings import Findings, Mask
-from pipeline.inputs.buffers import string_buffers
+from pipeline.commands.verify.goals import NULL, Goals
 from pipeline.store.schema import STATUSES
-from solver.board.notation import parse_boards
-from solver.board.puzzle import Puzzle
-from solver.exact import Table
-
-NULL = np.iinfo(np.int32).min  # what a null is read as: unlike -1, no faulty writer would choose it
 
 
 def numbers(column: pa.Array) -> NDArray[Any]:
@@ -27,15 +23,19 @@ def is_set(column: pa.Array) -> Mask:
     return np.asarray(column.is_valid())
 
 
+def _count(counter: Counter[str], values: pa.Array) -> None:
+    for each in pc.value_counts(values.drop_null()).to_pylist():
+        counter[str(each["values"])] += each["counts"]
+
+
 @dataclass(frozen=True)
 class RowChecker:
-    puzzle: Puzzle
-    table: Table | None  # to check lengths against
+    goals: Goals
     max_length: int | None = None
 
     def check_boards(self, batch: pa.RecordBatch, found: Findings) -> None:
-        played = replay(self.puzzle.goal, batch["board"], pa.nulls(len(batch), pa.string()))
-        found.fail_rows(played.outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
+        outcome, _, _ = self.goals.replay(batch, pa.nulls(len(batch), pa.string()))
+        found.fail_rows(outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
 
     def check_labels(self, batch: pa.RecordBatch, found: Findings) -> None:
         """The rows of a dataset, each of which is solved."""
@@ -59,6 +59,7 @@ class RowChecker:
         self._check_nulls(batch, found, has)
         self._check_bounds(batch, found, has)
         optima = self._check_solutions(batch, found, has["solved"], ~has["invalid"])
+        self._check_best_moves(batch, found, has["solved"])
         if optima is not None:
             self._check_proofs(batch, found, has, optima)
 
@@ -73,6 +74,10 @@ class RowChecker:
             present = is_set(batch[name])
             found.fail_rows(expected & ~present, f"{name} is null, against its status")
             found.fail_rows(~expected & present, f"{name} is set, against its status")
+        settled = has["solved"] | has["invalid"] | has["unsolvable"]
+        found.fail_rows(
+            settled & is_set(batch["best_moves"]), "best_moves is set, against its status"
+        )
 
     def _check_bounds(self, batch: pa.RecordBatch, found: Findings, has: dict[str, Mask]) -> None:
         length, bound = numbers(batch["length"]), numbers(batch["lower_bound"])
@@ -91,35 +96,57 @@ class RowChecker:
     def _check_solutions(
         self, batch: pa.RecordBatch, found: Findings, solved: Mask, valid: Mask
     ) -> NDArray[np.int32] | None:
-        """Returns the true lengths, if there is a table: NULL for no board, -1 for unsolvable."""
-        moves, length = batch["moves"], numbers(batch["length"])
-        played = replay(self.puzzle.goal, batch["board"], moves)
-        is_board = played.outcome != Outcome.NOT_A_BOARD
+        """Returns the true lengths, if there are tables."""
+        if (only := self.goals.only) is not None:
+            other = pc.not_equal(batch["goal"], only.goal).fill_null(True)
+            found.fail_rows(np.asarray(other), f"its goal is not {only.goal}")
+        is_board = self._replay(batch, found, "moves", "length", solved)
         found.fail_rows(valid & ~is_board, explain(Outcome.NOT_A_BOARD))
         found.fail_rows(~valid & is_board, "it is called invalid, but the board is sound")
-        complete = is_set(moves) & (length != NULL)
-        replayed, at_goal = solved & is_board & complete, played.outcome == Outcome.AT_GOAL
-        found.fail_rows(
-            replayed & ~at_goal,
-            lambda at: explain(played.outcome[at], moves[at].as_py(), played.fault_at[at]),
-        )
-        found.fail_rows(
-            replayed & at_goal & (played.length != length),
-            lambda at: f"length is {length[at]}, but there are {played.length[at]} moves",
-        )
-        found.replayed += int(replayed.sum())
-        for each in pc.value_counts(batch["length"].filter(solved & complete)).to_pylist():
-            found.lengths[str(each["values"])] += each["counts"]
-        if self.table is None:
+        _count(found.lengths, batch["length"].filter(solved))
+        if not self.goals.tables:
             return None
-        optima = np.full(len(batch), NULL, np.int32)
-        boards, _ = parse_boards(self.puzzle, *string_buffers(batch["board"].filter(is_board)))
-        optima[is_board] = self.table.lengths(boards)
+        length, optima = numbers(batch["length"]), self.goals.optima(batch, is_board)
         found.fail_rows(
-            replayed & (length != optima),
+            solved & is_board & (length != NULL) & (length != optima),
             lambda at: f"length is {length[at]}, but the optimum is {optima[at]}",
         )
         return optima
+
+    def _check_best_moves(self, batch: pa.RecordBatch, found: Findings, solved: Mask) -> None:
+        upper, lower = numbers(batch["upper_bound"]), numbers(batch["lower_bound"])
+        has_best = is_set(batch["best_moves"])
+        found.fail_rows(solved & (upper != numbers(batch["length"])), "upper_bound is not length")
+        found.fail_rows(
+            ~solved & (has_best != (upper != NULL)), "only one of upper_bound and best_moves is set"
+        )
+        if has_best.any():
+            self._replay(batch, found, "best_moves", "upper_bound", has_best)
+            found.fail_rows(
+                has_best & (upper != NULL) & (lower > upper),
+                lambda at: f"lower_bound is {lower[at]}, but upper_bound is {upper[at]}",
+            )
+            _count(found.gaps, pa.array((upper - lower)[has_best]))
+
+    def _replay(
+        self, batch: pa.RecordBatch, found: Findings, moves_in: str, length_in: str, rows: Mask
+    ) -> Mask:
+        """Returns which rows of the whole batch hold a board."""
+        moves, length = batch[moves_in], numbers(batch[length_in])
+        outcome, count, fault_at = self.goals.replay(batch, moves)
+        is_board, at_goal = outcome != Outcome.NOT_A_BOARD, outcome == Outcome.AT_GOAL
+        replayed = rows & is_board & is_set(moves) & (length != NULL)
+        where = "" if moves_in == "moves" else f"in {moves_in}, "
+        found.fail_rows(
+            replayed & ~at_goal,
+            lambda at: where + explain(outcome[at], moves[at].as_py(), fault_at[at]),
+        )
+        found.fail_rows(
+            replayed & at_goal & (count != length),
+            lambda at: f"{length_in} is {length[at]}, but there are {count[at]} moves",
+        )
+        found.replayed += int(replayed.sum())
+        return np.asarray(is_board)
 
     def _check_proofs(
         self,

@@ -9,29 +9,32 @@ from numpy.typing import NDArray
 
 from pipeline.commands.verify.files import read_all
 from pipeline.commands.verify.findings import Findings
+from pipeline.commands.verify.goals import rows_by_goal
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
 from pipeline.store.parts import Part
+from pipeline.store.schema import RESULT_SCHEMA
 
-_COLUMNS = pa.schema(dict.fromkeys(["board", "canonical", "split"], pa.string()))
+_COLUMNS = pa.schema(dict.fromkeys(["board", "canonical", "split"], pa.string())).append(
+    RESULT_SCHEMA.field("goal")
+)
 
 _SWAP_COLOURS = np.frombuffer(bytes.maketrans(b"01", b"10"), np.uint8)
 
 
-def check_splits(goal: str, parts: Sequence[Part]) -> Findings:
-    """The parts must be sound, and every board one of the goal's."""
+def check_splits(parts: Sequence[Part]) -> Findings:
+    """The parts must be sound, and every board one of its goal's."""
     table = pa.Table.from_batches(read_all(parts, _COLUMNS), _COLUMNS)
-    found = Findings()
-    if not len(table):
-        return found
-    boards, canonical, split = (one_array(table[name]) for name in _COLUMNS.names)
+    found, numbers = Findings(), np.arange(len(table))
+    boards, canonical, split, goals = map(one_array, table.columns)
     unlabelled = pc.or_(canonical.is_null(), split.is_null())
     found.fail_rows(np.asarray(unlabelled), "canonical or split is null")
-    twin = _first_with_same(boards)
-    found.fail_rows(
-        twin != np.arange(len(table)), lambda at: f"the board is that of row {twin[at]} too"
-    )
-    mirror = _first_with_same(_least_image(goal, boards))
-    namesake = _first_with_same(canonical)
+    twin, mirror, namesake = np.tile(numbers, (3, 1))
+    for goal, rows in rows_by_goal(goals):
+        its_boards = boards.take(rows)
+        twin[rows] = rows[_first_with_same(its_boards)]
+        mirror[rows] = rows[_first_with_same(_least_image(goal.goal, its_boards))]
+        namesake[rows] = rows[_first_with_same(canonical.take(rows))]
+    found.fail_rows(twin != numbers, lambda at: f"the board is that of row {twin[at]} too")
     found.fail_rows(
         mirror != namesake,
         lambda at: (

@@ -8,26 +8,30 @@ from pyarrow import fs
 
 from pipeline.commands.verify.files import FileCheck, covering_parts, numbered_files
 from pipeline.commands.verify.findings import Fault, Findings
+from pipeline.commands.verify.goals import Goals
 from pipeline.commands.verify.origins import compare_boards, unchanged_inputs
 from pipeline.commands.verify.rows import RowChecker
 from pipeline.commands.verify.splits import check_splits
 from pipeline.errors import UsageError
 from pipeline.inputs.files import reading
+from pipeline.settings.execution import StorageSettings
 from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import Manifest, read_manifest
+from pipeline.store.manifest import MIXED, Manifest, read_manifest
+from pipeline.store.outages import patience
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
 from pipeline.store.schema import RESULT_SCHEMA
 from pipeline.terminal import notify
-from solver.exact import Table, TableTooLarge, load_table
+from solver.exact import TableTooLarge, check_table_fits, load_table
 
 _BOARDS = pa.schema({"board": pa.string()})
 _LABELS = pa.schema(
     {"length": pa.int32()} | dict.fromkeys(["board", "moves", "canonical", "split"], pa.string())
-)
-_TOTALS = {"run": ["statuses", "lengths"], "dataset": ["lengths"], "boards": []}
+).append(RESULT_SCHEMA.field("goal"))
+_MOST_TABLES = 32
+_TOTALS = {"run": ["statuses", "lengths", "gaps"], "dataset": ["lengths"], "boards": []}
 
 
 @dataclass(frozen=True)
@@ -58,28 +62,33 @@ def verify(
     optimal: bool = False,
     s3_endpoint: str | None = None,
     progress: bool = False,
+    storage_timeout: float | None = None,
 ) -> Verification:
     """Check that every row is there once, and replay every solution.
 
     Faults are returned. UsageError is for a folder that cannot be checked at all.
     """
-    place = Location.of(folder, s3_endpoint)
+    with patience(StorageSettings.load(storage_timeout=storage_timeout).storage_timeout):
+        return _verify(Location.of(folder, s3_endpoint), optimal, progress)
+
+
+def _verify(place: Location, optimal: bool, progress: bool) -> Verification:
     with reading(place):
         if place.name in layout.ROWS_FOLDER.values() and (place.parent / layout.MANIFEST).exists():
             place = place.parent
         manifest = _boards_manifest(place) or read_manifest(place, "run", "dataset")
     kind, found, inputs = manifest.kind, Findings(), None
     optimal = optimal and kind != "boards"
-    table = _table(manifest, progress) if optimal else None
+    goals = _goals(manifest, optimal, progress)
     if not manifest.complete:
         found.fail(f"the {kind} is not finished; its command resumes it")
     if kind == "dataset":
         parts = list(numbered_files(place / layout.DATA, found))
     else:
         parts = covering_parts(place / layout.RESULTS if kind == "run" else place, manifest, found)
-    _file_check(manifest, table).check_all(parts, found, progress)
+    _file_check(manifest, goals).check_all(parts, found, progress)
     if kind == "dataset" and not found.fault_count:
-        found.add_faults(check_splits(manifest.goal, parts))
+        found.add_faults(check_splits(parts))
     if kind == "dataset" and manifest.complete and found.rows != manifest.rows:
         found.fail(f"data/ holds {found.rows:,} rows, but the manifest has {manifest.rows}")
     if not found.fault_count:  # else the totals are bound to differ, and say nothing new
@@ -111,28 +120,44 @@ def _boards_manifest(folder: Location) -> Manifest | None:
     return None
 
 
-def _table(manifest: Manifest, progress: bool) -> Table:
+def _goals(manifest: Manifest, optimal: bool, progress: bool) -> Goals:
+    several = manifest.details.get("goal_rows") or manifest.details.get("by_goal") or {}
+    is_mixed = manifest.goal == MIXED or len(several) > 1
+    only = None if is_mixed else puzzle_of(manifest.goal)
+    wanted = [only] if only else list(map(puzzle_of, several))
+    if not optimal:
+        return Goals(only, {})
     try:
-        return load_table(puzzle_of(manifest.goal), notify if progress else None)
+        if len(wanted) > _MOST_TABLES:
+            raise TableTooLarge(f"there are more than {_MOST_TABLES} goals")
+        for goal in wanted:
+            check_table_fits(goal)
     except TableTooLarge as error:
-        raise UsageError(f"--optimal needs the exact table: {error}") from None
+        raise UsageError(
+            f"--optimal needs the exact table: {error}.\n"
+            "Without --optimal, every solution is still replayed. To check that lengths are "
+            "shortest, search again by other rules with `knightshift bench FOLDER --pruning all "
+            "--pruning none`, which fails if two lengths differ; or give the boards to an optimal "
+            "planner with `knightshift export FOLDER --format pddl -o DIR`."
+        ) from None
+    return Goals(only, {goal: load_table(goal, notify if progress else None) for goal in wanted})
 
 
-def _file_check(manifest: Manifest, table: Table | None) -> FileCheck:
-    max_length = manifest.settings.get("max_length")
-    rows = RowChecker(
-        puzzle_of(manifest.goal), table, max_length if type(max_length) is int else None
-    )
+def _file_check(manifest: Manifest, goals: Goals) -> FileCheck:
+    max_length, goal = manifest.settings.get("max_length"), goals.only.goal if goals.only else None
+    rows = RowChecker(goals, max_length if type(max_length) is int else None)
     return {
-        "run": FileCheck(manifest.goal, RESULT_SCHEMA, rows.check_results),
-        "dataset": FileCheck(manifest.goal, _LABELS, rows.check_labels),
-        "boards": FileCheck(manifest.goal, _BOARDS, rows.check_boards),
+        "run": FileCheck(goal, RESULT_SCHEMA, rows.check_results),
+        "dataset": FileCheck(goal, _LABELS, rows.check_labels),
+        "boards": FileCheck(goal, _BOARDS, rows.check_boards),
     }[manifest.kind]
 
 
 def _compare_totals(manifest: Manifest, found: Findings) -> None:
     for name in _TOTALS[manifest.kind]:
         recorded, counted = manifest.totals.get(name), +getattr(found, name)
+        if recorded is None and name == "gaps":  # the first release had none
+            recorded = {}
         if not isinstance(recorded, dict):
             found.fail(f"the manifest has no totals of {name}")
             continue

@@ -5,6 +5,7 @@ import os
 import shutil
 
 import duckdb
+import numpy as np
 import pandas
 import polars
 import pyarrow as pa
@@ -122,23 +123,29 @@ def test_other_columns_of_any_type_follow_unchanged(tmp_path):
         "kind": pa.array(["x", "y"]).dictionary_encode(),
         "point": pa.array([{"x": 1}, {"x": 2}]),
         "nothing": pa.nulls(2),
+        "view": pa.array(["x", None], pa.string_view()),
+        "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(8).reshape(2, 2, 2)),
         "big": pa.array([2**64 - 1, 0], pa.uint64()),
         "when": pa.array([0, 1], pa.timestamp("us", "UTC")),
     }
     boards = runs.write_boards(tmp_path / "in.parquet", [*runs.classic_boards(1), "?"], **extra)
     solve(boards, tmp_path / "run", max_length=1)
     pipeline.retry(tmp_path / "run", tmp_path / "new", in_process=True)
-    for run in ("run", "new"):
-        table = runs.results(tmp_path / run)
+    in_memory = pipeline.solve_table(pq.read_table(boards))
+    for table in (runs.results(tmp_path / "run"), runs.results(tmp_path / "new"), in_memory):
         assert table.select(list(extra)).to_pylist() == pa.table(extra).to_pylist()
 
 
 def test_wide_rows_make_shorter_parts(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.execution.planner.TASK_BYTES", 100_000)
+    for module in ("inputs.source", "commands.solve.sources"):
+        monkeypatch.setattr(f"pipeline.{module}.SLICE_BYTES", 100_000)
     table = pa.table({"board": runs.classic_boards(100), "essay": ["x" * 10_000] * 100})
     pq.write_table(table, tmp_path / "in.parquet", row_group_size=5)
     solve(tmp_path / "in.parquet", tmp_path / "run")
-    assert len(runs.part_files(tmp_path / "run")) == 10
+    pipeline.retry(tmp_path / "run", tmp_path / "new", in_process=True)
+    for run in ("run", "new"):
+        assert len(runs.part_files(tmp_path / run)) == 10
+        runs.assert_verified(tmp_path / run)
 
 
 def rows_in_every_reader(run):
@@ -259,7 +266,7 @@ def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "upgrade"),
         (lambda text: text[:100], "not valid JSON"),
         (lambda text: text.replace('"rows": 50', '"rows": "50"'), r"got `str` - at `\$.rows`"),
     ],

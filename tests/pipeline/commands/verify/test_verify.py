@@ -100,7 +100,7 @@ def test_a_bad_row_is_named(run, knightshift, row, values, cause):
     [
         (
             GOAL,
-            {"moves": "a1b3 b3a1", "length": 2, "lower_bound": 2},
+            {"moves": "a1b3 b3a1", "length": 2, "lower_bound": 2, "upper_bound": 2},
             "length is 2, but the optimum is 0",
         ),
         (

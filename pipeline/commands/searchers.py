@@ -1,0 +1,182 @@
+"""Searching rows of any goals: which goals get a table, and in what order the goals take turns."""
+
+import heapq
+import math
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pipeline.commands.solve.rows import ANSWER_SCHEMA, answers
+from pipeline.errors import UsageError
+from pipeline.execution.tables import exact_table, require_table_fits
+from pipeline.settings.search import estimate_errors
+from solver.api import check_estimate
+from solver.board.puzzle import Boards, Puzzle
+from solver.exact import Table
+from solver.heuristics import EXACT
+from solver.searcher import Searcher
+from solver.settings import SearchSettings
+
+Positions = NDArray[np.intp]
+
+MOST_TABLES = 32
+_STATES_A_SEARCH = 10_000  # the table gains this many in the time that `flow` takes for a board
+_FEWEST_ROWS_FOR_TABLE = 100  # so that a stream of tiny goals does not litter the cache
+_TURN_ROWS, _TURN_SECONDS = 4096, 0.01  # how far a goal may run ahead of an earlier row's
+_SECONDS_BETWEEN_YIELDS = 0.05
+
+
+def tabled_goals(
+    search: SearchSettings, puzzle: Puzzle, goal_rows: Mapping[Puzzle, int]
+) -> list[Puzzle]:
+    """`goal_rows` has the commonest first, and is empty if `puzzle` is the only goal."""
+    goals = [goal for goal in goal_rows or [puzzle] if search.heuristic_for(goal) == EXACT]
+    if goal_rows and search.heuristic != EXACT:
+        goals = [goal for goal in goals if _table_pays(goal, goal_rows[goal])][:MOST_TABLES]
+    if len(goals) > MOST_TABLES:
+        raise UsageError(
+            f"--heuristic exact needs a table for each goal, and takes at most {MOST_TABLES} "
+            "goals; auto builds a table only where it pays"
+        )
+    for goal in goals:
+        require_table_fits(goal)
+    return goals
+
+
+@lru_cache(maxsize=8)
+def require_sound_estimate(search: SearchSettings, goal: Puzzle) -> None:
+    """A user's estimate is compiled and tried here, before any work or any Ray is started."""
+    if search.estimate is not None:
+        with estimate_errors():
+            check_estimate(goal, search.estimate)
+
+
+def _table_pays(goal: Puzzle, rows: int) -> bool:
+    return rows >= max(_FEWEST_ROWS_FOR_TABLE, goal.state_count / _STATES_A_SEARCH)
+
+
+class Answers(NamedTuple):
+    positions: Positions  # rising
+    table: pa.Table  # a row for each, in a run's columns
+    until: int  # every position before this one is done with
+
+
+class Searchers:
+    """Searchers for any goal, made on first need. It can be pickled until then."""
+
+    def __init__(
+        self, search: SearchSettings, tables: Mapping[Puzzle, Table], mixed: bool = False
+    ) -> None:
+        self.search, self.tables = search, tables
+        only_tables = search.heuristic == EXACT or (tables and not mixed)
+        self.memory = 0 if only_tables else search.memory
+        self.current = ""  # how far the board in hand has got
+        self._walkers: dict[Puzzle, Searcher] = {}
+        self._searcher: Searcher | None = None  # one for all other goals, as it holds the memory
+
+    def heuristic_for(self, goal: Puzzle) -> str:
+        if goal in self.tables:
+            return EXACT
+        return "flow" if self.search.heuristic == "auto" else self.search.heuristic
+
+    def of(self, goal: Puzzle) -> Searcher:
+        """It serves this goal until the next call."""
+        if goal in self.tables:
+            if goal not in self._walkers:
+                self._walkers[goal] = Searcher(goal, self.search, self.tables[goal])
+            return self._walkers[goal]
+        with estimate_errors():
+            if self._searcher is None:
+                search = replace(self.search, heuristic=self.heuristic_for(goal))
+                self._searcher = Searcher(goal, search)
+            elif self._searcher.puzzle != goal:
+                self._searcher.retarget(goal)
+        return self._searcher
+
+    def stream(
+        self,
+        groups: Sequence[tuple[Puzzle, Positions]],
+        boards: Boards,
+        start_until: float = math.inf,
+        start_bounds: NDArray[np.int32] | None = None,
+        known_moves: NDArray[np.object_] | None = None,
+    ) -> Iterator[Answers]:
+        """The answers in order of position, several times a second even if there are none.
+
+        No board but the first is started once `time.monotonic()` passes `start_until`. The goal
+        of the earliest open row has the turn. It runs a little ahead, which makes interleaved
+        goals cheap, but never far, since what lies ahead when time is up is lost.
+        """
+        waiting = sorted((int(rows[0]), goal, rows) for goal, rows in groups)
+        held: list[tuple[Positions, pa.Table]] = []
+        yielded = time.monotonic()
+        turn_rows = _TURN_ROWS if known_moves is None else 16  # each turn replays them first
+        while waiting:
+            _, goal, rows = heapq.heappop(waiting)
+            others = waiting[0][0] if waiting else len(boards)
+            in_order = int(np.searchsorted(rows, others))
+            turn = rows[: max(in_order, turn_rows)]
+            searcher, runs_ahead, done = self.of(goal), len(turn) > in_order, 0
+            for results in searcher.stream(
+                boards if len(turn) == len(boards) else boards[turn],
+                None if start_bounds is None else start_bounds[turn],
+                min(start_until, time.monotonic() + _TURN_SECONDS) if runs_ahead else start_until,
+                None if known_moves is None else known_moves[turn].tolist(),
+            ):
+                if len(results):
+                    table = answers(results, searcher.heuristic)
+                    held.append((turn[done : done + len(results)], table))
+                    done += len(results)
+                until = int(rows[done]) if done < in_order else others
+                if time.monotonic() > yielded + _SECONDS_BETWEEN_YIELDS:
+                    self.current = searcher.current or ""
+                    yield _release(held, until)
+                    yielded = time.monotonic()
+                if done >= in_order:
+                    break
+            if done < len(rows):
+                heapq.heappush(waiting, (int(rows[done]), goal, rows[done:]))
+            if time.monotonic() > start_until:
+                break
+        yield _release(held, waiting[0][0] if waiting else len(boards))
+
+
+def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Answers:
+    """Takes what lies before `until` out of `held`."""
+    ready, ahead = [], []
+    for rows, table in held:
+        cut = int(np.searchsorted(rows, until))
+        if cut:
+            ready.append((rows[:cut], table[:cut]))
+        if cut < len(rows):
+            ahead.append((rows[cut:], table[cut:]))
+    held[:] = ahead
+    if not ready:
+        return Answers(np.empty(0, np.intp), ANSWER_SCHEMA.empty_table(), until)
+    rows = np.concatenate([rows for rows, _ in ready])
+    table = pa.concat_tables(table for _, table in ready)
+    if (np.diff(rows) < 0).any():
+        order = np.argsort(rows, kind="stable")
+        rows, table = rows[order], table.take(order)
+    return Answers(rows, table, until)
+
+
+@lru_cache(maxsize=4)
+def _warm(search: SearchSettings, tabled: tuple[Puzzle, ...]) -> tuple[Searchers, threading.Lock]:
+    return Searchers(search, {goal: exact_table(goal) for goal in tabled}), threading.Lock()
+
+
+@contextmanager
+def warm_searchers(search: SearchSettings, tabled: Sequence[Puzzle]) -> Iterator[Searchers]:
+    """Those of an earlier call in this process, for one thread at a time."""
+    searchers, lock = _warm(search, tuple(tabled))
+    with lock:
+        yield searchers
