@@ -17,7 +17,7 @@ BATCH_ROWS = 65_536
 BATCH_BYTES = 16 * 2**20
 SAFE_BYTES = 128 * 2**20  # a row group up to this size cannot hold a harmful batch
 _READ_BUFFER = 2**20
-_CAUTIOUS_ROWS = 64  # read at once, where any row may be much wider than the mean
+_CAUTIOUS_ROWS = 16  # read at once, where any row may be much wider than the mean
 _MOST_READS = 2**14  # of one row group
 _FIXED_WIDTH = 8  # bytes, of a number or of a string's offset
 
@@ -68,7 +68,7 @@ def _merged(batches: Iterator[pa.RecordBatch], most_rows: int) -> Iterator[pa.Re
     held: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
-        if held and (rows + len(batch) > most_rows or size >= BATCH_BYTES):
+        if held and (rows + len(batch) > most_rows or size + batch.get_total_buffer_size() > BATCH_BYTES):
             yield pa.concat_batches(held)
             held, rows, size = [], 0, 0
         held.append(batch)
