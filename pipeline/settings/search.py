@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from pipeline.errors import UsageError
 from pipeline.settings.execution import ExecutionSettings
-from pipeline.settings.options import option
+from pipeline.settings.options import Option, option
 from solver.board.puzzle import GOALS, BoardError, Puzzle
 from solver.board.spellings import read_goal
 from solver.heuristics import EstimateError, load_estimate
@@ -17,10 +18,10 @@ from solver.settings import (
     PRUNING_NAMES,
     SETTING_NAMES,
     SearchSettings,
-    checked,
 )
 
 SEARCH_SETTINGS = SETTING_NAMES
+_OWN = "MODULE:FUNCTION"
 
 
 def puzzle_of(goal: str | None) -> Puzzle:
@@ -33,6 +34,21 @@ def puzzle_of(goal: str | None) -> Puzzle:
 def is_users(heuristic: str) -> bool:
     """Whether it is MODULE:FUNCTION, and not one of ours."""
     return ":" in heuristic
+
+
+class _HeuristicOption(Option):
+    def checked(self, value: Any) -> Any:
+        given = value if isinstance(value, list | tuple) else [value]
+        own = [each for each in given if isinstance(each, str) and is_users(each)]
+        return Option.checked(replace(self, choices=(*HEURISTIC_NAMES, _OWN, *own)), value)
+
+
+_HEURISTIC = _HeuristicOption(
+    "auto",
+    f"{', '.join(HEURISTIC_NAMES)}, or your own as {_OWN}. "
+    "auto is exact up to 100 million states, else flow.",
+    metavar="HEURISTIC",
+)
 
 
 @contextmanager
@@ -52,12 +68,7 @@ class Settings(ExecutionSettings):
         f"The puzzle: {', '.join(GOALS)} or any board.  [default: the input's own, else classic]",
         metavar="GOAL",
     )
-    heuristic: str = option(
-        "auto",
-        f"{', '.join(HEURISTIC_NAMES)}, or your own as MODULE:FUNCTION. "
-        "auto is exact up to 100 million states, else flow.",
-        metavar="NAME",
-    )
+    heuristic: str = field(default="auto", metadata={"option": _HEURISTIC})
     timeout: float = option(60.0, "Search time for one board; 0 for none.", metavar="SECONDS")
     task_timeout: float | None = option(
         None,
@@ -80,11 +91,6 @@ class Settings(ExecutionSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         puzzle_of(self.goal)
-        if not is_users(self.heuristic):
-            try:
-                checked("--heuristic", self.heuristic, str, (*HEURISTIC_NAMES, "MODULE:FUNCTION"))
-            except ValueError as error:
-                raise UsageError(str(error)) from None
 
     def search(self) -> SearchSettings:
         """This is the one place where a user's estimate is loaded."""
