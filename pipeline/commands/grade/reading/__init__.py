@@ -1,0 +1,15 @@
+"""From what a solver or a model wrote, to moves in the strict notation.
+
+Nothing here sees the board, so nothing can favour the reading that happens to be right. Every
+pattern is atomic or bounded, which keeps the time linear in the text.
+"""
+
+from pipeline.commands.grade.reading.extraction import final_answer
+from pipeline.commands.grade.reading.notation import NO_SOLUTION, Unreadable, cleaned, read_whole
+
+__all__ = ["NO_SOLUTION", "Unreadable", "read_answer"]
+
+
+def read_answer(text: str, extract: bool = False) -> str:
+    """The moves, or NO_SOLUTION. Raises Unreadable."""
+    return (final_answer if extract else read_whole)(cleaned(text))

@@ -1,0 +1,277 @@
+"""The forms here are model-written, after the ways in which chat models and planners answer."""
+
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
+
+RIGHT, WRONG = "a2c1 c2a1", "a3b1 b1c3"
+
+MARKED_UP = [
+    *("a2c1 c2a1", "\n a2c1\r\nc2a1 \n", "a2c1, c2a1.", "a2c1;c2a1", "a2c1c2a1", "a2c1\n\nc2a1"),
+    *("a2c1 | c2a1", "a2c1/c2a1", "a2c1-c2a1", "a2c1 -> c2a1", "a2c1→c2a1", "a2c1\tc2a1"),
+    *("a2-c1 -> c2-a1", "a2 -> c1 -> c2 -> a1", "a2 c1 -> c2 a1", "a2,c1,c2,a1", "a2 c1\nc2 a1"),
+    *("a2—c1 c2–a1", "a2=>c1 c2==>a1", "a2 → c1; c2 ⟶ a1", "a2 ➡️ c1, c2 ➜ a1", "a2>c1 c2>a1"),
+    *("a2 to c1, c2 to a1", "from a2 to c1, from c2 to a1", "a2xc1 c2xa1", "a2:c1 c2:a1"),
+    *("c1 <- a2, a1 ← c2", "to c1 from a2; to a1 from c2", "a2-&gt;c1 c2-&gt;a1", "a2_c1 c2_a1"),
+    *("A2-C1, C2-A1", "ａ２ｃ１　c2a1", "a₂c₁ c₂a₁", "\ufeffa2c1\u200b c2a1", "“a2c1 c2a1”"),
+    *("na2c1 nc2a1", "♞a2c1 ♞c2a1", "1. Na2-c1 Nc2-a1 *", "1. Na2c1 2. Nc2a1# 1-0", "Ba2c1 Bc2a1"),
+    *("**a2c1 c2a1**", "_a2c1_ _c2a1_", "**a2**-**c1**, `c2` to `a1`", "`a2c1` `c2a1`"),
+    *("- a2c1\n- c2a1", "* a2c1\n* c2a1", "• a2c1 • c2a1", "> a2c1\n> c2a1", "(a2c1) (c2a1)"),
+    *("1. a2c1\n2. c2a1", "1) a2c1 2) c2a1", "1.a2c1 2.c2a1", "(1) a2c1 (2) c2a1", "① a2c1 ② c2a1"),
+    *("1. a2c1\n1. c2a1", "1. a2c1\n\n2. c2a1", "1: a2c1\n2: c2a1", "1st: a2c1, 2nd: c2a1"),
+    *("Move 1: a2c1\nMove 2: c2a1", "**Step 1:** a2c1\n\n**Step 2:** c2a1", "#1 a2c1\n#2 c2a1"),
+    *("Black: a2c1\nBlack: c2a1", "1. a2c1 (a2 → c1)\n2. c2a1 (c2 → a1)", "a2c1 c2a1 (2 moves)"),
+    "| Step | From | To |\n|---|---|---|\n| 1 | a2 | c1 |\n| 2 | c2 | a1 |",
+    *("```\na2c1 c2a1\n```", "```text\na2c1\nc2a1\n```", "```a2c1 c2a1```", "~~~\na2c1 c2a1\n~~~"),
+    *(
+        r"\boxed{a2c1 c2a1}",
+        r"$$\boxed{\text{a2c1},\ \text{c2a1}}$$",
+        r"\(a_2 \to c_1, c_{2}a_{1}\)",
+    ),
+    r"\[ \boxed{a2 \rightarrow c1,\; c2 \rightarrow a1} \]",
+    r"\boxed{\begin{array}{l} \texttt{a2c1} \\ \texttt{c2a1} \end{array}}",
+    *("<answer>a2c1 c2a1</answer>", "<ol><li>a2c1</li><li>c2a1</li></ol>", "a2c1<br/>c2a1"),
+    *("a2c1 c2a1<|im_end|>", "a2c1 c2a1</s>", "a2c1 c2a1<end_of_turn>", r"a2c1\nc2a1"),
+    *("a2c1 c2a1<｜end▁of▁sentence｜>", "Answer: a2c1 c2a1", "Moves: a2c1\nc2a1"),
+    *('["a2c1", "c2a1"]', "['a2c1' 'c2a1']", '[["a2","c1"],["c2","a1"]]', "(a2, c1), (c2, a1)"),
+    *('["B,A2,C1", "B,C2,A1"]', '{"moves": ["a2c1", "c2a1"]}', '{"answer": "a2c1 c2a1"}'),
+    '[{"from": "a2", "to": "c1"}, {"to": "a1", "from": "c2"}]',
+    json.dumps([{"from": "a2", "to": "c1"}, {"from": "c2", "to": "a1"}], indent=2),
+    '[\n  [\n    "a2",\n    "c1"\n  ],\n  [\n    "c2",\n    "a1"\n  ]\n]',
+    *("a2;c1 c2;a1", "a2...c1 c2...a1", "Na2-Nc1 Nc2-Na1", "a) a2c1\nb) c2a1", "a2c1 then c2a1"),
+    *(
+        "a2&rarr;c1&nbsp;c2a1",
+        r"a2\u2192c1 c2\u2192a1",
+        "\x1b[1ma2c1\x1b[0m c2a1",
+        "<h1>a2c1</h1> c2a1",
+    ),
+    *(
+        r"\boxed{\text{a}2\text{c}1 \text{c}_2\text{a}_1}",
+        "\boxed{a2c1 c2a1}",
+        "Turn 1: a2c1\nTurn 2: c2a1",
+    ),
+    '[{"from_square": "a2", "to_square": "c1"}, {"from_square": "c2", "to_square": "a1"}]',
+    "- from: a2\n  to: c1\n- from: c2\n  to: a1",
+    "(move-black a2 c1)\n(move-black c2 a1)\n; cost = 2 (unit cost)\n",
+    "0.000: (MOVE-BLACK A2 C1) [1]\n1.000: (MOVE-BLACK C2 A1) [1]",
+]
+
+BOARD = "\n```\n3 | 0 * 0\n2 | * * 1\n1 | * * 1\n    a b c\n```\n"
+IN_PROSE = [
+    f"<answer>{WRONG}</answer> No, wait. <answer>{RIGHT}</answer>",
+    f"<answer>{RIGHT}</answer>\n\\boxed{{{WRONG}}}\nAnswer: {WRONG}\n```\n{WRONG}\n```\n{WRONG}",
+    f"\\boxed{{{RIGHT}}}\nAnswer: {WRONG}\n```\n{WRONG}\n```\n{WRONG}",
+    f"Answer: {RIGHT}\n```\n{WRONG}\n```\n{WRONG}",
+    f"```\n{WRONG}\n```\nBetter:\n```\n{RIGHT}\n```\nand not {WRONG}.",
+    f"<ANSWER>\n{RIGHT}\n</ANSWER> I used <answer> tags, as asked.",
+    f"I will use <answer></answer> tags. Not {WRONG}. <answer>{RIGHT}",
+    f"<final_answer>The moves are {RIGHT}.</final_answer> {WRONG}",
+    f"<answer>Since {WRONG} fails, \\boxed{{{RIGHT}}}</answer>",
+    f"<think><answer>{WRONG}</answer></think>{RIGHT}",
+    f"\\boxed{{{WRONG}}}, I think.</think>\n{RIGHT}",
+    f"{RIGHT}\n<think>or \\boxed{{{WRONG}}}",
+    f"<thinking>Answer: {WRONG}</thinking> {RIGHT} <think>{WRONG}</think>",
+    f"[THINK]Answer: {WRONG}[/THINK]{RIGHT}",
+    f"<|channel|>analysis<|message|>Answer: {WRONG}<|end|><|channel|>final<|message|>{RIGHT}",
+    f"The moves are {RIGHT}, so the minimum is $\\boxed{{2}}$.",
+    f"{RIGHT}\n\nFinal answer: 2 moves",
+    f"Answer: {WRONG}\nThat is illegal.\n**Final Answer:** {RIGHT}",
+    f"**Answer**: {RIGHT}\n\nExplanation: a2c1 frees a2, whereas {WRONG} fails.",
+    f"Answer: {RIGHT}\na2c1 is the key move.",
+    f"### Final Answer\n\n{RIGHT}\n\nNote that {WRONG} fails.",
+    f"The final answer is {RIGHT}. I hope it is correct; {WRONG} was not.",
+    f"Answer: The shortest sequence is {RIGHT}. Note that {WRONG} fails.",
+    f"Answer: Let me think. {WRONG} fails. So it must be {RIGHT}.",
+    "Answer:\n1. a2c1\n2. c2a1\n\nCheck:\n1. a2c1 is legal.",
+    f'{{"moves": ["a2c1", "c2a1"], "reasoning": "{WRONG} fails"}}',
+    f"So the answer is **{RIGHT}** (a3b1 does not work).",
+    f"The answer is {WRONG}. Wait, it is {RIGHT}.",
+    f"Answer: {RIGHT}\n\nLet me verify the answer: a2c1 is legal.",
+    f"Answer:\nAfter trying a3b1, I found:\n```\n{RIGHT}\n```",
+    f"<answer>{RIGHT}</answer> in the form <answer>...</answer>",
+    f"It goes in \\boxed{{}}. Answer: {RIGHT}",
+    "To begin, send a2 to c1, which frees a2. Next, move c2 to a1.",
+    "a2c1 (frees a square), c2a1 (done)",
+    f"{WRONG}\n1. a2c1\n2. c2a1",
+    f"Maybe the answer is {WRONG}? No. The moves are {RIGHT}",
+    f"Start:{BOARD}Play {RIGHT} to get:{BOARD}",
+    f"Try {WRONG}.\n\n{RIGHT}",
+    f"Try a3b1\n{RIGHT}",
+    "Try a3b1.\na2c1\nc2a1",
+    f"{WRONG}\n\n{RIGHT}",
+    f"a3b1? {RIGHT}",
+    f"Not a3b1. {RIGHT}",
+    f"a3b1 (illegal)\n{RIGHT}",
+    f"Draft: {WRONG}\n{RIGHT}",
+    f"{WRONG}\nMoves: {RIGHT}",
+    f"{WRONG} or {RIGHT}",
+    f"The solution is {RIGHT}. Now the black knights are on a1, c1 and the white on a3 and c3.",
+    f"{RIGHT}. There is no solution in 1 move, and no shorter solution.",
+    f"At first it looks unsolvable, but it is not: {RIGHT}",
+    f"On this 3x3 board (step1 of v2): {RIGHT}",
+    "First, move the black knight from a2 to c1. Then move the other black knight from c2 to a1.",
+    "a2c1 and then c2a1",
+    "The knight on a2 jumps to the empty square c1, followed by c2 to a1.",
+    "The moves are: a2c1\nc2a1\nand that is all.",
+    "a2c1  # frees a2\nc2a1  # done",
+    "Here you go:\n1. a2c1 (the left knight goes home)\n2. c2a1 (unlike a3b1, this helps)\nDone.",
+    "1. **a2c1**: Move the knight from a2 to c1.\n2. **c2a1**: Move the knight from c2 to a1.",
+    "1. Free the corner: a2c1\n   - so c2a1 can follow\n2. Finish: c2a1\n   - not a3b1",
+    f"**Step 1:** a2 → c1{BOARD}Next comes c2a1.\n\n**Step 2:** c2 → a1{BOARD}Solved!",
+    "### Move 1\nSend a2 to c1.\n\n### Move 2\nSend c2 to a1.",
+    "Candidates:\n- a3b1\n- c3b1\n\nBest:\n- a2c1 frees a2\n- c2a1 ends it",
+    "1. a3b1\n2. b1c3\n\n1. a2c1\n2. c2a1",
+    f"1. a2c1\n2. c2a1\n\n{RIGHT}",
+    f"1. Try a3b1: no use.\n2. Try c3b1: no use.\n3. Try a2c1. Good, so play {RIGHT}.",
+    f"1. Try a3b1.\n2. Instead {RIGHT} works.",
+    "| # | Move | Why |\n|---|---|---|\n| 1 | a2c1 | goes home |\n| 2 | c2a1 | so does this |",
+]
+
+CLAIMS = [
+    *("No", "NO.", "-1", "-1.0", "unsolvable", "**Impossible**", "No solution", "no_solution"),
+    *("There is no solution.", "No solution exists", "This puzzle is not solvable.", "None"),
+    *("<answer>No</answer>", r"\boxed{-1}", r"\boxed{\text{No solution}}", "Answer: no"),
+    *('{"answer": "unsolvable"}', "No, it's impossible.", "The goal is not reachable."),
+    *("There is no solution to this puzzle.", "It is impossible to reach the goal."),
+]
+
+
+def read(text, extract):
+    try:
+        return read_answer(text, extract)
+    except Unreadable:
+        return None
+
+
+@pytest.mark.parametrize("extract", [False, True])
+def test_markup_never_changes_an_answer(extract):
+    assert {text: got for text in MARKED_UP if (got := read(text, extract)) != RIGHT} == {}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "I tried a3b1, which fails. Here is what works:\n\n{}\n\nThat should do it.",
+        "<think>a3b1</think>\n<answer>\n{}\n</answer>\nnot a3b1",
+        "a3b1 fails.\n\n**Final answer:**\n{}\n\nUnlike a3b1, it works.",
+    ],
+)
+def test_any_markup_goes_with_any_place(frame):
+    texts = [frame.format(text) for text in MARKED_UP]
+    assert {text: got for text in texts if (got := read(text, True)) != RIGHT} == {}
+
+
+def test_the_final_answer_is_taken_out_of_prose():
+    assert {text: got for text in IN_PROSE if (got := read(text, True)) != RIGHT} == {}
+
+
+def test_it_is_the_place_that_decides_and_not_the_moves():
+    for text in filter(lambda text: RIGHT in text and WRONG in text, IN_PROSE):
+        swapped = text.replace(RIGHT, "\0").replace(WRONG, RIGHT).replace("\0", WRONG)
+        assert read(swapped, True) == WRONG
+
+
+@pytest.mark.parametrize(
+    ("text", "moves"),
+    [
+        ("a3 -> b1 -> c3 -> a2", "a3b1 b1c3 c3a2"),
+        ("a2\nc1\nc2\na1", RIGHT),
+        ("a3-b1 -> c3-a2", "a3b1 c3a2"),
+        ("a10b12 n1o3 Nn1o3 x1w3", "a10b12 n1o3 n1o3 x1w3"),
+        ("a2c1 a2c1", "a2c1 a2c1"),
+        ("1. a1a1\n2. z9c1", "a1a1 z9c1"),
+        *((blank, "") for blank in ["", " \n", "[]", "<answer></answer>", "```\n```", "Answer:"]),
+        *((claim, NO_SOLUTION) for claim in CLAIMS),
+    ],
+)
+def test_other_readings(text, moves):
+    assert read(text, False) == read(text, True) == moves
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"I tried {WRONG}, and more. Hence the puzzle is unsolvable.",
+        f"{WRONG} fails.\n\nNo",
+        f"Answer: no solution. For instance, {WRONG} fails.",
+        f"{WRONG} <answer>By parity, this cannot be solved.</answer>",
+    ],
+)
+def test_a_claim_in_prose(text):
+    assert read(text, True) == NO_SOLUTION
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("I don't know", "42", "-12", "a2", "no idea", "If there is no solution, say so.", "..."),
+        f"<think>{RIGHT}",
+        f"<think>{RIGHT}</think> Done.",
+        f"{RIGHT} <answer>I give up</answer>",
+        f"{RIGHT}\nAnswer: I give up",
+        f"<answer>{WRONG} or {RIGHT}</answer>",
+        f"<answer>{RIGHT} or {WRONG}</answer>",
+        f"\\boxed{{{RIGHT}, or it is unsolvable}}",
+    ],
+)
+def test_no_answer_is_made_up(text):
+    assert read(text, False) is read(text, True) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a2c1 then home", "move 2, 'then'"),
+        (f"I think {RIGHT}", "move 1, 'i'"),
+        ("a2c1 b3 c2a1", "move 2, 'b3'"),
+        (f"<think>a3b1</think>{RIGHT}", "move 1, 'think>'"),
+        (f"Answer: {WRONG}\nAnswer: {RIGHT}", "move 3, 'answer:'"),
+    ],
+)
+def test_without_extraction_a_stray_word_is_named(text, cause):
+    with pytest.raises(Unreadable, match=cause):
+        read_answer(text)
+
+
+PIECES = [
+    *(
+        "a",
+        "0",
+        "a2",
+        "c1",
+        "a2c1",
+        " ",
+        "\n",
+        "\n\n",
+        "1. ",
+        "2. ",
+        "- ",
+        "->",
+        "to",
+        "{",
+        "}",
+        "(",
+        "```",
+    ),
+    *("<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "Answer:", "no", "-1", "\ud800"),
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30), st.booleans())
+def test_what_was_read_reads_the_same_again(pieces, extract):
+    moves = read("".join(pieces), extract)
+    if moves and all(len(move) >= 4 for move in moves.split()):
+        assert read(moves, extract) == moves
+
+
+def test_long_repetitive_texts_end():
+    """In quadratic time, any of these would take hours."""
+    pairs = random.Random(1).sample([a + b for a in PIECES for b in PIECES], 10)
+    for piece in [*PIECES, *pairs]:
+        assert read(piece * 20_000 + f"</think> <answer>{RIGHT}</answer>", True) == RIGHT
+        assert read(f"{piece * 20_000}\n\nSo I say {RIGHT}", False) is None
