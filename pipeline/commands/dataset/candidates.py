@@ -9,6 +9,7 @@ from pipeline.commands.dataset.choosing import Choice
 from pipeline.commands.dataset.settings import DatasetSettings
 from pipeline.execution.job import Batch, Job, Numbers
 from pipeline.execution.runtime import Runtime
+from pipeline.store.locations import Location
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import read_parts
 from pipeline.terminal import counted, notify
@@ -63,10 +64,11 @@ def fill_by_search(
     puzzle: Puzzle,
     settings: DatasetSettings,
     folder: OutputFolder,
+    staging: Location,
     runtime: Runtime,
 ) -> None:
     """Each round follows from the ones before it alone, so a resume meets the same rounds."""
-    unlisted = [length for length in settings.length_range() if length not in choice.existing]
+    unlisted = [length for length in settings.asked_lengths() if length not in choice.existing]
     while True:
         gaps = {n: gap for n in unlisted if (gap := settings.wanted - choice.count(n))}
         size = max(_SMALLEST_ROUND, _CANDIDATES_A_GAP * sum(gaps.values()), choice.candidates // 2)
@@ -76,7 +78,7 @@ def fill_by_search(
         if runtime.progress:
             missing = counted(sum(gaps.values()), "board")
             notify(f"Solving {counted(size, 'candidate')} for {missing} still wanted.")
-        place = folder.staging / f"candidates-{choice.candidates}"
+        place = staging / f"candidates-{choice.candidates}"
         job = CandidateJob(puzzle, settings, list(gaps))
         runtime.fill(folder, place, job, Numbers(size, choice.candidates))
         _take(choice, pa.concat_tables(read_parts(place)), list(gaps), settings.wanted)

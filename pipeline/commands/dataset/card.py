@@ -1,34 +1,52 @@
 """The dataset card, README.md, written from the manifest alone."""
 
 import shlex
-from itertools import groupby
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pipeline.commands.dataset.labels import COLUMNS, dataset_schema
+from pipeline.commands.dataset.lengths import parse_lengths, spans
 from pipeline.settings.options import flag
 from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
 from solver.board.symmetry import symmetries
 
+__all__ = ["Share", "shares", "shortfalls", "spans", "write_card"]
 
-def spans(lengths: list[int]) -> str:
-    """As in "1 to 4, 9"."""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(lengths), lambda e: e[1] - e[0])]
-    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+class Share(NamedTuple):
+    """What a dataset holds of one goal."""
+
+    puzzle: Puzzle
+    totals: dict[str, Any]
+    details: dict[str, Any]
+    exhausted: list[int]  # the lengths with fewer boards than were asked, as no more exist
+    unfilled: list[int]  # and for lack of budget
+
+
+def shares(manifest: Manifest) -> list[Share]:
+    found = []
+    asked, wanted = parse_lengths(manifest.settings["lengths"]), manifest.settings["per_length"]
+    for goal, totals in manifest.totals.get("by_goal", {manifest.goal: manifest.totals}).items():
+        details = manifest.details.get("by_goal", {}).get(goal, manifest.details)
+        short = [n for n in asked if totals["lengths"].get(str(n), 0) < wanted]
+        exhausted = [n for n in short if str(n) in details["existing"]]
+        unfilled = [n for n in short if str(n) not in details["existing"]]
+        found.append(Share(Puzzle.from_goal(goal), totals, details, exhausted, unfilled))
+    return found
 
 
 def shortfalls(manifest: Manifest) -> tuple[list[int], list[int]]:
-    """The lengths with fewer boards than were asked: as no more exist, and for lack of budget."""
-    first, last = map(int, manifest.settings["lengths"].split(".."))
-    wanted, counts = manifest.settings["per_length"], manifest.totals["lengths"]
-    short = [n for n in range(first, last + 1) if counts.get(str(n), 0) < wanted]
-    existing = manifest.details["existing"]
-    return [n for n in short if str(n) in existing], [n for n in short if str(n) not in existing]
+    """The lengths that are exhausted, and those that are unfilled, for any of the goals."""
+    found = shares(manifest)
+    return (
+        sorted({length for share in found for length in share.exhausted}),
+        sorted({length for share in found for length in share.unfilled}),
+    )
 
 
 def write_card(manifest: Manifest) -> str:
-    puzzle = Puzzle.from_goal(manifest.goal)
     templates = Environment(
         loader=PackageLoader("pipeline.commands.dataset", "."),
         undefined=StrictUndefined,
@@ -36,28 +54,27 @@ def write_card(manifest: Manifest) -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {"grouped": "{:,}".format, "spans": spans}
-    exhausted, unfilled = shortfalls(manifest)
-    schema = dataset_schema(puzzle, manifest.settings["effort"])
+    settings, found = manifest.settings, shares(manifest)
+    schema = dataset_schema(found[0].puzzle, settings["effort"], settings.get("prompts", False))
     return templates.get_template("card.md.jinja").render(
         manifest=manifest,
-        puzzle=puzzle,
-        symmetries=len(symmetries(puzzle)),
+        shares=found,
+        symmetries=symmetries,
         columns={
             each.name: (str(each.type).replace("item: ", ""), COLUMNS[each.name][1])
             for each in schema
         },
-        listed=[int(length) for length in manifest.details["existing"]],
-        exhausted=exhausted,
-        unfilled=unfilled,
-        command=_command(manifest, puzzle),
+        command=_command(settings, found),
     )
 
 
-def _command(manifest: Manifest, puzzle: Puzzle) -> str:
-    words = ["knightshift", "dataset", "--goal", puzzle.name]
-    for name, value in manifest.settings.items():
-        if name == "max_candidates" and not manifest.details["candidates"] and value:
+def _command(settings: dict[str, Any], found: list[Share]) -> str:
+    words = ["knightshift", "dataset"]
+    for share in found:
+        words += ["--goal", share.puzzle.name]
+    for name, value in settings.items():
+        if name == "max_candidates" and value and not any(s.details["candidates"] for s in found):
             continue  # it had no effect
-        if value is not False:
+        if name != "goal" and value is not False:
             words += [flag(name)] if value is True else [flag(name), str(value)]
     return shlex.join([*words, "-o", "DIR"])

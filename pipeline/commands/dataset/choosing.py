@@ -27,7 +27,7 @@ class Choice:
 
 def choose_from_table(table: Table, settings: DatasetSettings) -> Choice:
     choice, is_past_the_end = Choice(), False
-    for length in settings.length_range():
+    for length in settings.asked_lengths():
         numbers = np.empty(0, np.int64) if is_past_the_end else numbers_in(table.layer(length))
         winners = lottery(settings.seed, numbers[:, np.newaxis], settings.wanted)
         choice.boards[length] = numbered_boards(table.puzzle, numbers[winners])
@@ -37,11 +37,10 @@ def choose_from_table(table: Table, settings: DatasetSettings) -> Choice:
 
 def choose_near_the_goal(puzzle: Puzzle, settings: DatasetSettings) -> Choice:
     """Without a table, the shortest lengths can still be listed in full."""
-    choice, lengths = Choice(), settings.length_range()
-    for length, layer in zip(
-        range(lengths.stop), nearest_layers(puzzle, _WIDEST_LAYER), strict=False
-    ):
-        for listed in [length] if len(layer) else range(length, lengths.stop):
+    choice, lengths = Choice(), set(settings.asked_lengths())
+    stop = max(lengths) + 1
+    for length, layer in zip(range(stop), nearest_layers(puzzle, _WIDEST_LAYER), strict=False):
+        for listed in [length] if len(layer) else range(length, stop):
             if listed in lengths:
                 choice.boards[listed] = layer[lottery(settings.seed, layer, settings.wanted)]
                 choice.existing[listed] = len(layer)

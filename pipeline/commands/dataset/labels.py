@@ -9,16 +9,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.commands.dataset.settings import DatasetSettings
+from pipeline.commands.prompts import prompt_for
 from pipeline.execution.job import Batch, Job
 from pipeline.inputs import decode_boards
 from pipeline.inputs.buffers import row_strings, strings
 from pipeline.store.parts import GOAL_KEY
+from pipeline.store.schema import added
+from solver.board.geometry import ends_of
 from solver.board.notation import format_boards
 from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import canonical
 from solver.counting import count_solutions, judge_by_search, judge_by_table
+from solver.estimates import estimates
 from solver.exact import Table
-from solver.heuristics.estimates import estimates
 from solver.results import UNKNOWN, Status
 from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
@@ -37,14 +40,21 @@ COLUMNS = {
     "canonical": (pa.string(), "The board's mirror image, or the board, that sorts first"),
     "split": (pa.string(), "The split that the row is in"),
     "search_effort": (pa.int64(), "The nodes that the `flow` search expands on `canonical`"),
+    "goal": (pa.string(), "The goal, written as a board"),
+    "prompt": (pa.string(), "The rules and the task, as text for a language model"),
 }
+_ADDED = ("goal", "prompt")
 
 _BOARDS_AT_ONCE = 256  # where a table makes each one quick
 
 
-def dataset_schema(puzzle: Puzzle, effort: bool) -> pa.Schema:
-    kinds = {name: kind for name, (kind, _) in COLUMNS.items() if effort or name != "search_effort"}
-    return pa.schema(kinds, {GOAL_KEY: puzzle.goal})
+def dataset_schema(puzzle: Puzzle, effort: bool, prompts: bool = False) -> pa.Schema:
+    wanted = {"search_effort": effort, "prompt": prompts}
+    return pa.schema(
+        (added if name in _ADDED else pa.field)(name, kind)
+        for name, (kind, _) in COLUMNS.items()
+        if wanted.get(name, True)
+    ).with_metadata({GOAL_KEY: puzzle.goal})
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,7 @@ class LabelJob(Job):
         self._puzzle, self._table, self._splits = puzzle, table, settings.splits()
         self._budget, self._has_effort = settings.max_nodes, settings.effort
         self._is_searching = table is None or settings.effort
-        self.schema = dataset_schema(puzzle, settings.effort)
+        self.schema = dataset_schema(puzzle, settings.effort, settings.prompts)
         self.memory = DEFAULT_MEMORY * self._is_searching
 
     def prepare(self) -> None:
@@ -113,14 +123,17 @@ class LabelJob(Job):
             "tier": pa.array(list(TIERS)).take(tiers),
             "canonical": least,
             "split": self._splits.assign(least.to_pylist()),
+            "goal": pa.repeat(puzzle.goal, len(boards)),
         }
+        if "prompt" in self.schema.names:
+            columns["prompt"] = [prompt_for(puzzle, text) for text in columns["board"].to_pylist()]
         if self._has_effort:
             columns["search_effort"] = self._effort(least)
         return pa.table(columns, schema=self.schema)
 
     def _named(self, moves: list[int]) -> list[str]:
         name = self._puzzle.square_name
-        return sorted(name(move >> 6) + name(move & 63) for move in moves)
+        return sorted(name(source) + name(target) for source, target in map(ends_of, moves))
 
     def _effort(self, texts: pa.Array) -> pa.Array:
         self._flow.limit(None, self._budget)

@@ -1,7 +1,7 @@
 """From labelled parts to data/: files by split, and the figures that the card quotes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -15,15 +15,35 @@ from pipeline.store.parts import read_parts
 from pipeline.store.reader import Damaged, read_rows
 from solver.board.puzzle import Puzzle
 
-_ROWS_A_FILE = 500_000
+_ROWS_A_FILE, _PROMPTS_A_FILE = 500_000, 50_000
 
 
-def publish(puzzle: Puzzle, labelled: Location, data: Location) -> dict[str, Any]:
+def publish(labelled: Mapping[Puzzle, Location], data: Location) -> dict[str, Any]:
     """Returns the manifest's totals."""
+    by_goal = {puzzle.goal: _totals(puzzle, place) for puzzle, place in labelled.items()}
+    totals: dict[str, Any] = _summed(list(by_goal.values()))
+    totals["splits"] = {name: totals["splits"][name] for name in in_usual_order(totals["splits"])}
+    for name in "lengths", "lengths_by_split":
+        totals[name] = {length: totals[name][length] for length in sorted(totals[name], key=int)}
+    if len(by_goal) > 1:
+        totals["by_goal"] = by_goal
+    data.remove_tree()
+    for split in totals["splits"]:
+        for number, table in enumerate(_cut_into_files(_rows_in(split, *labelled.values()))):
+            if len(by_goal) > 1:  # the metadata names one goal
+                table = table.replace_schema_metadata(None)
+            sink = pa.BufferOutputStream()
+            pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+            (data / f"{split}-{number:05}.parquet").write_bytes(sink.getvalue())
+    return totals
 
-    def rows_in(split: str) -> Iterator[pa.Table]:
-        return (table.filter(pc.field("split") == split) for table in read_parts(labelled))
 
+def _rows_in(split: str, *places: Location) -> Iterator[pa.Table]:
+    for place in places:
+        yield from (table.filter(pc.field("split") == split) for table in read_parts(place))
+
+
+def _totals(puzzle: Puzzle, labelled: Location) -> dict[str, Any]:
     by_length, nulls, held_out = defaultdict[str, Counter[str]](Counter), Counter[str](), []
     for table in read_parts(labelled):
         cells = table.group_by(["length", "split"]).aggregate([([], "count_all")])
@@ -31,20 +51,22 @@ def publish(puzzle: Puzzle, labelled: Location, data: Location) -> dict[str, Any
             by_length[str(cell["length"])][cell["split"]] += cell["count_all"]
         nulls.update({name: table[name].null_count for name in table.column_names})
         held_out.append(table.select(["board", "split"]).filter(pc.field("split") != "train"))
-    splits = sum(by_length.values(), Counter[str]())
-    data.remove_tree()
-    for split in splits:
-        for number, table in enumerate(_cut_into_files(rows_in(split))):
-            sink = pa.BufferOutputStream()
-            pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
-            (data / f"{split}-{number:05}.parquet").write_bytes(sink.getvalue())
+    splits, training = sum(by_length.values(), Counter[str]()), _rows_in("train", labelled)
     return {
         "lengths": {length: counts.total() for length, counts in by_length.items()},
         "splits": {name: splits[name] for name in in_usual_order(splits)},
-        "lengths_by_split": {length: dict(counts) for length, counts in by_length.items()},
+        "lengths_by_split": {n: dict(sorted(counts.items())) for n, counts in by_length.items()},
         "null_labels": dict(+nulls),
-        "on_training_solutions": overlaps(puzzle, rows_in("train"), pa.concat_tables(held_out)),
+        "on_training_solutions": overlaps(puzzle, training, pa.concat_tables(held_out)),
     }
+
+
+def _summed(counts: list[Any]) -> Any:
+    """Numbers, or nested dicts of them."""
+    if not isinstance(counts[0], dict):
+        return sum(counts)
+    keys = dict.fromkeys(key for each in counts for key in each)
+    return {key: _summed([each[key] for each in counts if key in each]) for key in keys}
 
 
 def _cut_into_files(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -52,9 +74,10 @@ def _cut_into_files(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     held = None
     for table in tables:
         held = table if held is None else pa.concat_tables([held, table])
-        while len(held) >= _ROWS_A_FILE:
-            yield held[:_ROWS_A_FILE].combine_chunks()
-            held = held[_ROWS_A_FILE:]
+        rows = _PROMPTS_A_FILE if "prompt" in table.column_names else _ROWS_A_FILE
+        while len(held) >= rows:
+            yield held[:rows].combine_chunks()
+            held = held[rows:]
     if held:
         yield held.combine_chunks()
 

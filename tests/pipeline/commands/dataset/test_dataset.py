@@ -160,6 +160,30 @@ def test_a_seed_means_the_same_in_every_version(tmp_path, options, digest):
     assert hashlib.sha256(chosen.encode()).hexdigest()[:16] == digest
 
 
+def test_each_of_several_goals_gets_the_rows_that_it_would_get_alone(tmp_path, knightshift):
+    options = {"lengths": [15, 5, 6, 20], "per_length": 4, "prompts": True}
+    goals = ["guarini", "six-knights", "1*1/***/0*0"]
+    summary = build(both := tmp_path / "all", goal=[*goals, "guarini"], **options)
+    for number, goal in enumerate(goals):
+        build(tmp_path / str(number), goal=goal, **options)
+        own = [row for row in rows_of(both) if row["goal"] == Puzzle.from_goal(goal).goal]
+        assert own == rows_of(tmp_path / str(number))
+        assert all(row["prompt"] == pipeline.prompt(row["board"], goal) for row in own)
+    assert summary.lengths == {5: 12, 6: 12, 15: 12, 20: 4}
+    assert [each["exhausted_lengths"] for each in summary.by_goal.values()] == [[20], [], [20]]
+    graded = pipeline.grade(both, tmp_path / "grades", moves_column="moves", memory=1)
+    assert graded.verdicts["optimal"] == summary.rows == pipeline.report(both).as_dict()["rows"]
+
+    card = (both / "README.md").read_text()
+    assert card.count("## The goal") == 3
+    command = shlex.split(
+        next(line for line in card.splitlines() if line.startswith("knightshift d"))
+    )
+    assert "5..6,15,20" in command
+    assert knightshift(*command[1:-1], both).exit_code == 0
+    assert "--goal was" in knightshift(*command[1:4], *command[6:-1], both).stderr
+
+
 def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch):
     options = {"goal": "guarini", "lengths": "1..16", "per_length": 5}
     build(tmp_path / "clean", **options)
@@ -195,6 +219,7 @@ def test_a_finished_dataset_is_kept_mended_or_refused(tmp_path):
     ("flags", "cause"),
     [
         ("--lengths 9..3", "--lengths must be A..B"),
+        ("--lengths 3,,9", "such as 5,10,15"),
         ("--lengths 3-9", "--lengths must be A..B"),
         ("--lengths 20..30", "no board has a length of 20..30"),
         ("--lengths 3 --split train=0.8,test=0.1", "add up to 0.9"),
