@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from pipeline.commands.dataset.building import dataset as dataset
     from pipeline.commands.export.exporting import export as export
     from pipeline.commands.generate import generate as generate
+    from pipeline.commands.grade.frames import grade_table as grade_table
     from pipeline.commands.grade.grading import grade as grade
+    from pipeline.commands.grade.rewards import reward as reward
+    from pipeline.commands.prompts import prompt as prompt
     from pipeline.commands.report import report as report
     from pipeline.commands.solve.running import retry as retry
     from pipeline.commands.solve.running import solve as solve
@@ -26,8 +29,11 @@ _MODULES = {
     "export": "export.exporting",
     "generate": "generate",
     "grade": "grade.grading",
+    "grade_table": "grade.frames",
+    "prompt": "prompts",
     "report": "report",
     "retry": "solve.running",
+    "reward": "grade.rewards",
     "solve": "solve.running",
     "solve_table": "solve.table",
     "verify": "verify.verification",

@@ -46,12 +46,14 @@ class Replay(NamedTuple):
     outcome: NDArray[np.int8]
     length: NDArray[np.int32]  # in moves, unless one is NOT_A_MOVE
     fault_at: NDArray[np.int32]  # which move, from 1; 0 if none
+    reached: Text  # a row of text for each board, after its legal moves
 
 
 def replay(goal: str, boards: pa.Array, moves: pa.Array) -> Replay:
     """Both in the strict notation. A null is played as an empty text."""
     outcome = np.empty(len(boards), np.int8)
     count, fault_at = np.zeros((2, len(boards)), np.int32)
+    reached = np.empty((len(boards), len(goal)), np.uint8)
     _replay_all(
         np.frombuffer(bytearray(goal, "ascii"), np.uint8),
         len(goal.partition("/")[0]),
@@ -60,8 +62,9 @@ def replay(goal: str, boards: pa.Array, moves: pa.Array) -> Replay:
         outcome,
         count,
         fault_at,
+        reached,
     )
-    return Replay(outcome, count, fault_at)
+    return Replay(outcome, count, fault_at, reached)
 
 
 def faulty_move(moves: str, fault_at: int) -> str:
@@ -163,10 +166,10 @@ def _replay_all(
     outcomes: NDArray[np.int8],
     counts: NDArray[np.int32],
     faults_at: NDArray[np.int32],
+    reached: Text,
 ) -> None:
-    board = goal.copy()
     for row in range(len(outcomes)):
-        outcome = Outcome.NOT_A_BOARD
+        outcome, board = Outcome.NOT_A_BOARD, reached[row]
         if _set_up(goal, board_text, board_starts[row], board_starts[row + 1], board):
             outcome, counts[row], faults_at[row] = _play_all(
                 board, columns, move_text, move_starts[row], move_starts[row + 1]

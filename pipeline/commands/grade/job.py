@@ -1,57 +1,62 @@
-"""The job of `grade`: find each board's optimum, and hold the answer against it."""
+"""The job of `grade`: play each answer, find its distances, and judge it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.grade.answers import Answers, Optima, graded, read_answers
-from pipeline.commands.replay import Outcome
+from pipeline.commands.grade import cells
+from pipeline.commands.grade.answers import Answers, play_answers
+from pipeline.commands.grade.distances import Distances
+from pipeline.commands.grade.plan import GradePlan
+from pipeline.commands.grade.verdicts import judged
+from pipeline.commands.searchers import Searchers
 from pipeline.execution.job import Batch, Job, Totals, Verdict
-from pipeline.inputs import decode_boards
-from solver.board.moves import as_keys
-from solver.board.puzzle import Puzzle
-from solver.exact import Table
-from solver.results import UNKNOWN
-from solver.searcher import Searcher
-from solver.settings import SearchSettings
+from pipeline.inputs import decode_boards, decode_rows
+
+_MOST_BYTES = 2**26  # of an input's columns in one task, once they are repeated for each sample
 
 
-@dataclass
+class _Sheet(NamedTuple):
+    """Rows of the input, with one entry for each of their answers."""
+
+    starts: NDArray[np.int64]  # each input row's first answer, and then the number of answers
+    given: pa.Table
+    answers: Answers
+    distances: Distances
+
+
 class GradeJob(Job):
-    schema: pa.Schema
-    puzzle: Puzzle
-    search: SearchSettings
-    table: Table | None
-    moves_column: int
-    length_column: int | None
-
-    def __post_init__(self) -> None:
-        self.memory = 0 if self.table else self.search.memory
-        self._searcher: Searcher | None = None
+    def __init__(self, plan: GradePlan, searchers: Searchers) -> None:
+        self._plan, self._searchers = plan, searchers
+        self.schema, self.memory = plan.schema, searchers.memory
 
     def prepare(self) -> None:
-        goals = pa.array([self.puzzle.goal, ""])
-        read_answers(self.puzzle.goal, decode_boards(self.puzzle, goals), goals)
-        if self.table is not None:
-            self.table.lengths(np.array([self.puzzle.goal_board]))
-        elif self.length_column is None:  # else there may be nothing to search for
-            self._searcher = Searcher(self.puzzle, self.search)
+        puzzle = self._plan.puzzle
+        boards = decode_boards(puzzle, pa.array([puzzle.goal, ""]))
+        Distances(play_answers(boards, pa.array(["", ""]), False), self._searchers.tables)
+        if self._plan.searches and self._plan.lengths is None:  # else there may be no search
+            self._searchers.of(puzzle)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Batch]:
-        answers, optima = self._read(rows)
-        done = 0
-        for until in self._search(answers, optima, start_until):
-            settled = slice(done, done := until)
-            table = self._rows(rows, answers, optima, settled, first)
-            yield Batch(len(table), table)
+        sheet, done, has_waited = self._sheet(rows), 0, False
+        for settled in sheet.distances.search(self._searchers, start_until, sheet.starts[1]):
+            until = int(np.searchsorted(sheet.starts, settled, "right")) - 1
+            if until == done:
+                has_waited = True
+                yield Batch(0, note=self._searchers.current)
+                continue
+            # The rows after a slow one may have been given away, and a table cannot be cut by them.
+            for end in sorted({done + 1, until} if has_waited else {until}):
+                yield Batch(end - done, self._graded(sheet, done, done := end, first))
+            has_waited = False
 
     def give_up(self, rows: pa.Table, first: int, verdict: Verdict) -> pa.Table:
         """The moves can still be judged, though not against the optimum."""
-        return self._rows(rows, *self._read(rows), slice(0, len(rows)), first)
+        return self._graded(self._sheet(rows), 0, len(rows), first)
 
     def totals(self, table: pa.Table) -> Totals:
         groups = table.group_by(["optimal_length", "verdict"], use_threads=False)
@@ -61,48 +66,45 @@ class GradeJob(Job):
             totals[f"{length}:{group['verdict']}"] = group["count_all"]
         return totals
 
-    def _rows(
-        self, given: pa.Table, answers: Answers, optima: Optima, rows: slice, first: int
-    ) -> pa.Table:
-        columns = [*graded(answers, optima, rows, first), *given[rows].columns[1:]]
-        return pa.Table.from_arrays(columns, schema=self.schema)
+    def _sheet(self, rows: pa.Table) -> _Sheet:
+        plan = self._plan
+        if plan.samples:
+            starts, rows, texts = self._one_row_a_sample(rows)
+        else:
+            starts, texts = np.arange(len(rows) + 1), cells.one_text_each(plan.moves.of(rows))
+        answers = play_answers(decode_rows(plan.puzzle, rows), texts, plan.extract)
+        distances = Distances(answers, self._searchers.tables, plan.labels(rows))
+        return _Sheet(starts, rows, answers, distances)
 
-    def _read(self, rows: pa.Table) -> tuple[Answers, Optima]:
-        """The answers, and those optima that take no search."""
-        boards = decode_boards(self.puzzle, rows[0])
-        answers = read_answers(self.puzzle.goal, boards, rows[self.moves_column])
-        lengths = np.full(len(rows), UNKNOWN, np.int32)
-        if self.table is not None:
-            lengths[boards.valid] = self.table.lengths(boards.boards[boards.valid])
-        elif self.length_column is not None:
-            labels = _whole_numbers(rows[self.length_column])
-            # An answer refutes a label that is longer than it, or of the other parity.
-            excess = answers.played.length - labels
-            at_goal = answers.played.outcome == Outcome.AT_GOAL
-            refuted = at_goal & ((excess < 0) | (excess % 2 > 0))
-            lengths = np.where(boards.valid & ~refuted, labels, lengths)
-        return answers, Optima(lengths, np.full(len(rows), UNKNOWN, np.int32))
+    def _one_row_a_sample(self, rows: pa.Table) -> tuple[NDArray[np.int64], pa.Table, pa.Array]:
+        """For as many of the rows as stay small, and at least one."""
+        moves, lists = self._plan.moves, cells.lists_in(self._plan.moves.of(rows))
+        lists = list(map(cells.unwrapped, lists)) if self._plan.is_wrapped else lists
+        place = rows.schema.get_field_index(moves.root)
+        others = rows if moves.steps else rows.remove_column(place)
+        starts = np.cumsum([0, *map(len, lists)])
+        starts = starts[: max(2, np.searchsorted(starts * others.nbytes / len(rows), _MOST_BYTES))]
+        texts = cells.texts_of(item for items in lists[: len(starts) - 1] for item in items)
+        repeated = _taken(others, np.repeat(np.arange(len(starts) - 1), np.diff(starts)))
+        if not moves.steps:
+            repeated = repeated.add_column(place, moves.root, texts)
+        return starts, repeated, texts
 
-    def _search(self, answers: Answers, optima: Optima, start_until: float) -> Iterator[int]:
-        """Fill in `optima`, yielding how many rows from the start are settled."""
-        boards, size = answers.boards.boards, len(optima.length)
-        open_rows = np.flatnonzero(answers.boards.valid & (optima.length == UNKNOWN))
-        if self.table is not None or not len(open_rows):
-            yield size
-            return
-        # Many answers to one board cost one search.
-        _, firsts, twins = np.unique(as_keys(boards[open_rows]), True, True)
-        originals, to_search = open_rows[firsts[twins]], np.sort(open_rows[firsts])
-        self._searcher = self._searcher or Searcher(self.puzzle, self.search)
-        for results in self._searcher.stream(boards[to_search], None, start_until):
-            searched, to_search = np.split(to_search, [len(results)])
-            for column, found in zip(optima, (results.length, results.lower_bound), strict=True):
-                column[searched] = found
-                column[open_rows] = column[originals]
-            yield int(to_search[0]) if len(to_search) else size
+    def _graded(self, sheet: _Sheet, start: int, end: int, first: int) -> pa.Table:
+        """The grades of these rows of the sheet, whose own first is row `first` of the input."""
+        starts = sheet.starts[start : end + 1]
+        span, sizes = slice(starts[0], starts[-1]), np.diff(starts)
+        columns = judged(sheet.answers, sheet.distances, span) | {
+            "row": np.repeat(np.arange(first + start, first + end), sizes),
+            "sample": np.arange(span.start, span.stop) - np.repeat(starts[:-1], sizes),
+        }
+        own = self.schema.names[: len(self.schema) - len(self._plan.passed)]
+        passed = sheet.given[span].select(self._plan.passed).columns
+        return pa.table([*map(columns.get, own), *passed], schema=self.schema)
 
 
-def _whole_numbers(column: pa.ChunkedArray) -> NDArray[np.int32]:
-    """From numbers or text; UNKNOWN for anything else."""
-    digits = pc.extract_regex(column.cast(pa.string()), r"^\s*(?P<whole>\d{1,9})(?:\.0*)?\s*$")
-    return np.asarray(pc.struct_field(digits, "whole").cast(pa.int32()).fill_null(UNKNOWN))
+def _taken(rows: pa.Table, positions: NDArray[np.intp]) -> pa.Table:
+    try:
+        return rows.take(positions)
+    except pa.ArrowNotImplementedError:  # as for the string views that Polars gives
+        return pa.concat_tables(rows[at : at + 1] for at in positions.tolist()).combine_chunks()

@@ -1,5 +1,8 @@
 import json
+from pathlib import Path
 
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -10,6 +13,7 @@ from pipeline.inputs import inspect_inputs
 from tests.support.runs import manifest, part_files, reference, results, write_boards
 
 GOAL, TWO, UNSOLVABLE = "0*0/***/1*1", "0*0/1*1/***", "*0*/*11/**0"
+RIGHT, SAMPLES = "a2c1 c2a1", Path(__file__).with_name("samples")
 ANSWERS = [  # board, answer, verdict
     (TWO, "a2c1 c2a1", "optimal"),
     (TWO, "a2c1 c2a1 a1b3 b3a1", "suboptimal"),
@@ -48,6 +52,10 @@ def test_every_verdict(tmp_path):
         "move 2, 'a3c2', lands on a knight",
         "move 2, 'then', is not a move such as b1c3",
     ]
+    assert rows["extracted_moves"] == [*answers[:5], None, None, "", "", None, "b3a1", None]
+    assert rows["remaining"] == [0, 0, 1, 1, 1, None, 2, 2, 0, 0, None, None]
+    assert rows["score"] == pytest.approx([1, 0.8, 1 / 6, 0.1, 1 / 6, 0, 0, 0, 1, 0, 0, None])
+    assert (rows["sample"], rows["goal"]) == ([0] * 12, [GOAL] * 12)
     assert "character 1" in rows["message"][11]
     assert (summary.optimum_from, summary.excess_moves) == ("table", 2)
     assert summary.verdicts == {name: verdicts.count(name) for name in summary.verdicts}
@@ -96,13 +104,139 @@ def test_without_a_table_the_search_runs_on_ray(tmp_path, solved_6x6):
 def test_a_length_column_is_believed_until_an_answer_refutes_it(tmp_path, solved_6x6):
     board, length, answer = solved_6x6[0].board, solved_6x6[0].length, " ".join(solved_6x6[0].moves)
     labels = [f"{length - 2}.0", str(length + 2), str(length - 1), "n/a", None]
-    summary, rows = grade(tmp_path, [board] * 5, [answer] * 5, {"Length": labels}, goal="6x6")
+    summary, rows = grade(
+        tmp_path, [board] * 5, [answer] * 5, {"Best": labels}, goal="6x6", length_column="best"
+    )
     assert rows["optimal_length"] == [length - 2, *[length] * 4]
     assert summary.optimum_from == "length column"
 
 
 def test_the_table_comes_before_a_length_column(tmp_path):
-    assert grade(tmp_path, [TWO], ["a2c1 c2a1"], {"length": [0]})[1]["verdict"] == ["optimal"]
+    _, rows = grade(tmp_path, [TWO], ["a2c1 c2a1"], {"length": [0]}, length_column="length")
+    assert rows["verdict"] == ["optimal"]
+
+
+def grade_sample(tmp_path, name, column, **options):
+    options = {"goal": "guarini", "memory": 1, "overwrite": True} | options
+    pipeline.grade(SAMPLES / name, tmp_path, moves_column=column, **options)
+    return results(tmp_path).to_pydict()
+
+
+def test_a_strangers_length_is_not_believed(tmp_path, capsys):
+    rows = grade_sample(tmp_path, "own-length.csv", "moves", goal="6x6")
+    assert (rows["verdict"], rows["optimal_length"]) == (["suboptimal"], [1])
+    assert "--length-column length saves the search" in capsys.readouterr().err
+
+
+def test_a_runs_length_is_believed(tmp_path, solved_6x6):
+    file = write_boards(tmp_path / "a.parquet", [solved_6x6[0].board])
+    pipeline.solve(file, tmp_path / "run", goal="6x6", memory=1)
+    summary = pipeline.grade(tmp_path / "run", tmp_path / "out", moves_column="moves", max_nodes=0)
+    assert (summary.optimum_from, summary.verdicts["optimal"]) == ("length column", 1)
+
+
+def test_answers_as_models_and_judges_write_them(tmp_path):
+    rows = grade_sample(tmp_path, "answer-forms.jsonl", "answer")
+    assert [
+        text for text, score in zip(rows["answer"], rows["score"], strict=True) if score < 1
+    ] == ["<think>try a3b1 first</think>\na2c1 c2a1"]
+    rows = grade_sample(tmp_path, "answer-forms.jsonl", "answer", extract=True)
+    assert set(zip(rows["verdict"], rows["extracted_moves"], strict=True)) == {("optimal", RIGHT)}
+    rows = grade_sample(tmp_path, "says-unsolvable.csv", "answer")
+    assert rows["verdict"] == ["optimal", "missing", "optimal", "optimal", "incomplete"]
+    assert rows["score"] == [1, 0, 1, 1, 0]
+    for column in "filtered_resps", "resps":
+        rows = grade_sample(tmp_path, "nested-board.jsonl", column, board_column="doc.board")
+        assert rows["verdict"] == ["optimal"]
+
+
+def test_several_answers_are_graded_apart_or_noticed(tmp_path, capsys):
+    rows = grade_sample(tmp_path, "several-samples.jsonl", "responses", samples=True)
+    assert rows["verdict"] == ["optimal", "optimal", "optimal", "suboptimal"]
+    assert (rows["row"], rows["sample"]) == ([0, 0, 1, 1], [0, 1, 0, 1])
+    assert rows["responses"] == rows["extracted_moves"]
+    assert "--samples" not in capsys.readouterr().err
+    assert grade_sample(tmp_path, "several-samples.jsonl", "responses")["row"] == [0, 1]
+    assert "--samples grades each" in capsys.readouterr().err
+    grade_sample(tmp_path, "answer-forms.jsonl", "answer")
+    assert "--samples" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [[RIGHT, "a2c1"], [], None, ["a2c1"]],
+        [[[RIGHT, "a2c1"]], [[]], None, [["a2c1"]]],
+        [[["a2c1", "c2a1"], ["a2c1"]], [], None, [["a2c1"]]],
+        ['["a2c1\\nc2a1", "a2c1"]', "[]", None, "a2c1"],
+        ["['a2c1\\nc2a1', 'a2c1']", "[None]", None, "['a2c1']"],
+        ["['a2c1 c2a1'\n 'a2c1']", "[]", None, "['a2c1']"],
+    ],
+)
+def test_the_shapes_of_a_list_of_answers(cells):
+    table = pipeline.grade_table({"board": [TWO] * 4, "a": cells}, "a", goal=GOAL, samples=True)
+    assert table["extracted_moves"].to_pylist() == [RIGHT, "a2c1", None, None, "a2c1"]
+    assert table["row"].to_pylist() == [0, 0, 1, 2, 3]
+
+
+def test_wide_rows_with_many_samples_are_taken_a_few_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.commands.grade.job._MOST_BYTES", 500)
+    answers = [[RIGHT] * (1 + row % 5) for row in range(20)]
+    _, rows = grade(tmp_path, [TWO] * 20, answers, {"note": ["x" * 50] * 20}, samples=True)
+    assert rows["row"] == [row for row, each in enumerate(answers) for _ in each]
+    assert len(part_files(tmp_path / "out")) > 5
+    frame = pd.read_parquet(tmp_path / "a.parquet")
+    assert pipeline.grade_table(frame, "answer", goal=GOAL, samples=True).to_pydict() == rows
+
+
+def test_each_row_is_graded_against_its_own_goal(solved_6x6):
+    far = solved_6x6[0]
+    cases = [  # board, goal, answer, verdict, remaining
+        (TWO, "guarini", RIGHT, "optimal", 0),
+        (far.board, "6x6", " ".join(far.moves[:3]), "incomplete", far.length - 3),
+        (TWO, TWO, RIGHT, "incomplete", 2),
+        (TWO, "nonsense", RIGHT, "invalid", None),
+        (far.board, "6x6", "no solution", "incomplete", far.length),
+        (UNSOLVABLE, GOAL, "-1", "optimal", None),
+    ]
+    board, goal, answer, verdicts, remaining = map(list, zip(*cases, strict=True))
+    frame = pl.DataFrame({"board": board, "goal": goal, "answer": answer})
+    rows = pipeline.grade_table(frame, "answer", memory=1).to_pydict()
+    assert (rows["verdict"], rows["remaining"]) == (verdicts, remaining)
+    assert rows["score"][1] == pytest.approx(1.5 / (far.length + 1))
+    listed = frame.with_columns(pl.concat_list("answer", "answer"), note=pl.col("answer"))
+    twice = pipeline.grade_table(listed, "answer", samples=True, memory=1)
+    assert (twice["verdict"][1::2].to_pylist(), twice["note"].to_pylist()[::2]) == (
+        verdicts,
+        answer,
+    )
+    assert (rows["goal"][0], rows["goal"][3]) == (GOAL, "nonsense")
+
+
+def test_a_goal_column_of_another_kind_passes_through(tmp_path):
+    summary, rows = grade(tmp_path, [TWO], [RIGHT], {"goal": ["exam"]}, group_by="goal")
+    assert (rows["goal"], list(summary.statistics["by_group"])) == (["exam"], ["exam"])
+
+
+def test_a_datasets_solutions_score_1_wherever_they_have_been(tmp_path, monkeypatch):
+    for name in "HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE":
+        monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    import datasets
+
+    options = {"goal": "1*1/***/0*0", "lengths": "0..16", "per_length": 3, "prompts": True}
+    pipeline.dataset(tmp_path / "set", **options)
+    loaded = datasets.load_dataset(str(tmp_path / "set"), cache_dir=tmp_path / "hub")
+    boards = datasets.concatenate_datasets(list(loaded.values()))
+    assert set(pipeline.reward(boards["moves"], boards["board"], boards["goal"])) == {1}
+    for kind, save in (
+        ("csv", boards.to_csv),
+        ("jsonl", boards.to_json),
+        ("parquet", boards.to_parquet),
+    ):
+        save(file := tmp_path / f"boards.{kind}")
+        pipeline.grade(file, tmp_path / kind, moves_column="moves")
+        assert results(tmp_path / kind)["score"].to_pylist() == [1] * len(boards)
 
 
 def test_an_optimum_that_was_not_found_is_not_guessed(tmp_path, solved_6x6):
@@ -120,11 +254,13 @@ def test_the_command_sums_up_by_length_and_resumes(knightshift, tmp_path):
     command = ["grade", file, "--goal", "guarini", "-o", out := tmp_path / "out", "--moves-column"]
     result = knightshift(*command, "mine")
     assert result.exit_code == 0
-    assert [line.split() for line in result.stdout.splitlines()[3:6]] == [
-        ["2", "2", "1", "1", "0", "50.0"],
-        ["unknown", "1", "0", "0", "1", "0.0"],
-        ["all", "3", "1", "1", "1", "33.3"],
+    assert [line.split() for line in result.stdout.splitlines()[2:5]] == [
+        ["2", "2", "1", "1", "0"],
+        ["unknown", "1", "0", "0", "1"],
+        ["all", "3", "1", "1", "1"],
     ]
+    assert "50.0 [" in result.stdout
+    assert "too small to be worth starting Ray" in result.stdout
     assert (manifest(out)["kind"], inspect_inputs(out).puzzle.name) == ("grades", "guarini")
     part_files(out)[0].unlink()
     assert json.loads(knightshift(*command, "mine", "--json").stdout)["verdicts"]["illegal"] == 1

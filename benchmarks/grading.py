@@ -1,0 +1,47 @@
+"""What a training loop pays for its rewards."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pipeline
+import solver
+from benchmarks.harness import Figure, Harness, reference_boards, require
+
+_COMPLETIONS, _BYTES = 512, 1024
+_ENDINGS: dict[str, Callable[[tuple[str, ...]], str]] = {
+    "in answer tags": lambda moves: f"<answer>{' '.join(moves)}</answer>",
+    "as the last run of moves": lambda moves: f"So I play {', '.join(moves)}.",
+    "as a numbered list": lambda moves: "\n".join(
+        f"{number}. {move[:2]} to {move[2:]}" for number, move in enumerate(moves, 1)
+    ),
+}
+
+
+def rewards(harness: Harness) -> Iterator[Figure]:
+    boards = reference_boards("classic")[:_COMPLETIONS]
+    solutions = [solver.solve(board).moves or () for board in boards]
+    solving = _best_seconds(lambda: [solver.solve(board) for board in boards])
+    for form, ending in _ENDINGS.items():
+        texts = [f"{_reasoning(moves)}\n\n{ending(moves)}"[-_BYTES:] for moves in solutions]
+        require(set(pipeline.reward(texts, boards)) == {1}, f"an answer {form} was misread")
+        seconds = _best_seconds(partial(pipeline.reward, texts, boards))
+        yield Figure(
+            f"`reward`, {_COMPLETIONS} classic completions of 1 KB, {form}",
+            f"{seconds * 1e3:.1f} ms",
+            f"`solver.solve` on each board: {solving * 1e3:.1f} ms",
+            f"{seconds / solving:.2f}",
+        )
+
+
+def _reasoning(moves: tuple[str, ...]) -> str:
+    return 4 * "".join(f"What about {move}? That would leave a gap behind it. " for move in moves)
+
+
+def _best_seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(5):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)

@@ -1,0 +1,95 @@
+"""How far from the goal each answer starts, and how far it ends."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipeline.commands.grade.answers import Answers
+from pipeline.commands.replay import Outcome
+from pipeline.commands.searchers import Searchers
+from solver.board.puzzle import Puzzle
+from solver.exact import Table
+from solver.results import UNKNOWN
+
+Bounds = NDArray[np.int32]  # a row for each answer, and a column each for START and END
+
+START, END = 0, 1
+NO_WAY = 2**30  # as a lower bound: the board is unsolvable
+
+
+class Distances:
+    """It begins with what takes no search: a table's lengths, or `labels`, which are believed."""
+
+    def __init__(
+        self, answers: Answers, tables: Mapping[Puzzle, Table], labels: pa.Array | None = None
+    ) -> None:
+        self._groups = answers.boards.groups()
+        self._boards = np.stack([answers.boards.boards, answers.ends], axis=1)
+        self.at_least = np.zeros((len(answers.ends), 2), np.int32)
+        self.at_most = np.full_like(self.at_least, UNKNOWN)
+        self._is_open = np.repeat(answers.boards.valid[:, np.newaxis], 2, axis=1)
+        self._is_open[answers.outcome == Outcome.NOT_A_MOVE, END] = False
+        self._settle(np.flatnonzero(answers.is_solution), END, 0)
+        for puzzle, rows in self._groups:
+            for side in (START, END) if puzzle in tables else ():
+                wanted = rows[self._is_open[rows, side]]
+                self._settle(wanted, side, tables[puzzle].lengths(self._boards[wanted, side]))
+        if labels is not None:
+            self._believe(answers, _whole_numbers(labels))
+
+    def _settle(self, rows: NDArray[np.intp], side: int, lengths: NDArray[np.int32] | int) -> None:
+        self.at_least[rows, side] = np.where(lengths == UNKNOWN, NO_WAY, lengths)
+        self.at_most[rows, side], self._is_open[rows, side] = lengths, False
+
+    def _believe(self, answers: Answers, labels: NDArray[np.int32]) -> None:
+        # A solution refutes a label that is longer than it, or of the other parity.
+        excess = answers.length - labels
+        is_refuted = answers.is_solution & ((excess < 0) | (excess % 2 > 0))
+        is_believed = (labels != UNKNOWN) & ~is_refuted
+        has_not_moved = (self._boards[:, START] == self._boards[:, END]).all(axis=1)
+        for side, applies in (START, is_believed), (END, is_believed & has_not_moved):
+            rows = np.flatnonzero(applies & self._is_open[:, side])
+            self._settle(rows, side, labels[rows])
+
+    def search(
+        self, searchers: Searchers, start_until: float = math.inf, needed: int = 0
+    ) -> Iterator[int]:
+        """Fill in the rest, yielding how many answers from the first are settled.
+
+        Those before `needed` are settled whatever the time.
+        """
+        places = np.flatnonzero(self._is_open)  # twice the answer's number, plus the side
+        size, boards = len(self.at_most), self._boards.reshape(-1, 2)
+        goals = np.zeros(size, np.int64)
+        for number, (_, rows) in enumerate(self._groups):
+            goals[rows] = number
+        # A board is searched once, however many answers start or end there.
+        keys = np.column_stack([goals[places // 2], boards[places]])
+        _, firsts, twins = np.unique(keys, True, True, axis=0)
+        originals, waiting = places[firsts[twins.reshape(-1)]], np.sort(places[firsts])
+        lower, upper = self.at_least.reshape(-1), self.at_most.reshape(-1)
+        if not len(waiting):
+            yield size
+        while len(waiting):
+            order = np.argsort(goals[waiting // 2], kind="stable")
+            numbers, cuts = np.unique(goals[waiting // 2][order], return_index=True)
+            puzzles = (self._groups[number][0] for number in numbers)
+            groups = list(zip(puzzles, np.split(order, cuts[1:]), strict=True))
+            for positions, found, until in searchers.stream(groups, boards[waiting], start_until):
+                is_unsolvable = pc.equal(found["status"], "unsolvable")
+                bounds = pc.if_else(is_unsolvable, NO_WAY, found["lower_bound"])
+                lower[waiting[positions]] = bounds.fill_null(0)
+                upper[waiting[positions]] = found["upper_bound"].fill_null(UNKNOWN)
+                lower[places], upper[places] = lower[originals], upper[originals]
+                yield (settled := int(waiting[until]) // 2 if until < len(waiting) else size)
+            waiting = waiting[until:] if settled < needed else waiting[:0]
+
+
+def _whole_numbers(column: pa.Array) -> NDArray[np.int32]:
+    """From numbers or text; UNKNOWN for anything else."""
+    digits = pc.extract_regex(column.cast(pa.string()), r"^\s*(?P<whole>\d{1,9})(?:\.0*)?\s*$")
+    return np.asarray(pc.struct_field(digits, "whole").cast(pa.int32()).fill_null(UNKNOWN))

@@ -1,0 +1,133 @@
+"""Which of an input's columns are what, settled once before any row is graded."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.commands.grade import cells
+from pipeline.commands.grade.schema import GRADE_SCHEMA
+from pipeline.commands.grade.settings import GradeSettings
+from pipeline.commands.searchers import tabled_goals
+from pipeline.commands.solve.running import task_timeout
+from pipeline.errors import UsageError
+from pipeline.inputs import Inputs
+from pipeline.inputs.buffers import one_array
+from pipeline.inputs.paths import Column, find_path
+from pipeline.store.parts import GOAL_KEY
+from pipeline.store.schema import with_input_columns
+from pipeline.terminal import notify
+from solver.board.puzzle import Puzzle
+
+_CELLS_LOOKED_AT = 200
+
+
+@dataclass(frozen=True)
+class GradePlan:
+    puzzle: Puzzle  # of the rows that name no goal
+    tabled: list[Puzzle]
+    searches: bool  # some goal has no table
+    schema: pa.Schema  # of the grades
+    passed: list[str]  # the input's columns that end the schema, under their own names
+    moves: Column
+    lengths: Column | None  # believed
+    heuristics: Column | None  # of a run whose lengths are believed for being Knightshift's own
+    extract: bool
+    samples: bool
+    is_wrapped: bool  # the list of samples lies in a list of one
+    task_timeout: float | None
+
+    @staticmethod
+    def of(inputs: Inputs, settings: GradeSettings) -> "GradePlan":
+        moves = inputs.column(str(settings.moves_column), "--moves-column")
+        if not cells.holds_moves(moves.type):
+            raise UsageError(
+                f"{inputs.name}: the column {moves.name!r} is {moves.type}, "
+                "but moves are text or a list of texts"
+            )
+        head = next(inputs.batches(), pa.Table.from_batches([], inputs.schema))[:_CELLS_LOOKED_AT]
+        lists = cells.lists_in(moves.of(head))
+        if is_wrapped := cells.is_wrapped(lists):
+            lists = list(map(cells.unwrapped, lists))
+        if not settings.samples and any(map(cells.looks_like_samples, lists)):
+            notify(
+                f"The column {moves.name!r} seems to hold several answers in a row. They are "
+                "joined into one; --samples grades each."
+            )
+        tabled = tabled_goals(settings.search(), inputs.puzzle, inputs.goal_rows)
+        searches = len(tabled) < max(len(inputs.goal_rows), 1)
+        is_own_run = inputs.own_lengths and not settings.length_column and inputs.find("status")
+        # A row is searched from its board, and from where each of its answers ends.
+        most = max(map(len, lists), default=1) if settings.samples else 1
+        return GradePlan(
+            inputs.puzzle,
+            tabled,
+            searches,
+            _schema(inputs, moves if settings.samples else None),
+            inputs.extra_schema.names,
+            moves,
+            _lengths(inputs, settings, searches),
+            inputs.find("heuristic") if is_own_run else None,
+            settings.extract,
+            settings.samples,
+            is_wrapped,
+            task_timeout(replace(settings, timeout=settings.timeout * (1 + most))),
+        )
+
+    def labels(self, rows: pa.Table) -> pa.Array | None:
+        if self.lengths is None:
+            return None
+        labels = self.lengths.of(rows)
+        if self.heuristics is not None:  # a user's MODULE:FUNCTION may overestimate
+            labels = pc.if_else(pc.match_substring(self.heuristics.of(rows), ":"), None, labels)
+        return one_array(labels)
+
+    @property
+    def optimum_from(self) -> str:
+        if not self.searches:
+            return "table"
+        return "search" if self.lengths is None else "length column"
+
+
+def _schema(inputs: Inputs, split: Column | None) -> pa.Schema:
+    own, extra = GRADE_SCHEMA, inputs.extra_schema
+    if inputs.foreign_goal:
+        own = own.remove(own.get_field_index("goal"))
+    if split and not split.steps:  # each row gets its own answer, and not the whole list again
+        extra = extra.set(extra.get_field_index(split.root), pa.field(split.root, pa.string()))
+    metadata = {} if inputs.mixed else {GOAL_KEY: inputs.puzzle.goal}
+    return with_input_columns(own, extra).with_metadata(metadata)
+
+
+def _lengths(inputs: Inputs, settings: GradeSettings, searches: bool) -> Column | None:
+    if settings.length_column is not None:
+        return _flat(inputs.column(settings.length_column, "--length-column"), "--length-column")
+    if inputs.own_lengths:
+        return inputs.find("length")
+    if searches and (column := inputs.find("length")):
+        notify(
+            f"The column {column.name!r} is not Knightshift's own, so optimal lengths are searched "
+            f"for. If it holds them, --length-column {column.name} saves the search."
+        )
+    return None
+
+
+def group_column(inputs: Inputs, path: str) -> str:
+    """The path of `--group-by` in the stored grades. The input's columns come first."""
+    extra = inputs.extra_schema
+    if inputs.find(path) is None and (own := find_path(GRADE_SCHEMA, path, inputs.name)):
+        return own.name
+    column = _flat(inputs.column(path, "--group-by"), "--group-by")
+    stored = with_input_columns(GRADE_SCHEMA, extra).names[len(GRADE_SCHEMA) :]
+    return column._replace(root=stored[extra.names.index(column.root)]).name
+
+
+def _flat(column: Column, flag: str) -> Column:
+    try:
+        pa.nulls(0, column.type).cast(pa.string())
+    except pa.ArrowException:
+        raise UsageError(
+            f"{flag} needs single values, but the column {column.name!r} is {column.type}; "
+            f"name a part of it, as in {column.name}.NAME"
+        ) from None
+    return column

@@ -1,0 +1,120 @@
+"""The totals of grades: added up from their parts, kept in the manifest, and shown at the end."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pipeline.commands.grade.schema import VERDICTS
+from pipeline.commands.grade.statistics import Figures
+from pipeline.execution.job import Totals
+from pipeline.execution.runtime import SPARED_RAY
+from pipeline.terminal import counted, plain
+from pipeline.terminal.tables import text_table
+
+
+def grade_totals(filled: Totals) -> dict[str, Any]:
+    """The sum of the parts' totals, as the manifest holds it."""
+    verdicts = dict.fromkeys(VERDICTS, 0)
+    by_length: dict[int, dict[str, int]] = defaultdict(lambda: dict.fromkeys(VERDICTS, 0))
+    for key, count in filled.items():
+        length, _, verdict = key.partition(":")
+        if verdict:
+            verdicts[verdict] += int(count)
+            if length:
+                by_length[int(length)][verdict] = int(count)
+    return {
+        "verdicts": verdicts,
+        "by_length": {str(length): by_length[length] for length in sorted(by_length)},
+        "excess_moves": int(filled.get("excess_moves", 0)),
+    }
+
+
+@dataclass(frozen=True)
+class GradeSummary:
+    """What `grade` returns. `--json` prints the same names."""
+
+    output: str
+    results: str  # the folder of Parquet parts
+    goal: str
+    rows: int  # of the input
+    optimum_from: str  # table, length column or search
+    verdicts: dict[str, int]
+    by_length: dict[int, dict[str, int]]  # verdicts by optimal length, where that is known
+    excess_moves: int  # summed over all answers that reach the goal
+    statistics: Figures
+    extract: bool
+    mode: str | None  # in-process, local or cluster; None if there was nothing to do
+    spared_ray: bool
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        lines = [("Optimum", f"from the {self.optimum_from} ({self.goal})")]
+        if invalid := self.verdicts["invalid"]:
+            lines.append(("Invalid", f"the rates leave out {counted(invalid, 'row')}"))
+        if self.verdicts["unparsable"] and not self.extract:
+            lines.append(("Hint", "--extract reads answers that come with reasoning"))
+        if self.spared_ray:
+            lines.append(("Worked", SPARED_RAY))
+        lines.append(("Results", plain(self.results)))
+        facts = "\n".join(f"{name:<10}{text}" for name, text in lines)
+        return "\n\n".join([self._verdicts(), self._rates(), facts])
+
+    def _verdicts(self) -> str:
+        shown = [name for name, count in self.verdicts.items() if count or name == "optimal"]
+        groups = {str(length): Counter(counts) for length, counts in self.by_length.items()}
+        if unknown := Counter(self.verdicts) - sum(groups.values(), Counter()):
+            groups["unknown"] = unknown
+        rows = [
+            [label, f"{counts.total():,}", *(f"{counts[name]:,}" for name in shown)]
+            for label, counts in (groups | {"all": Counter(self.verdicts)}).items()
+        ]
+        return text_table(["length", "answers", *shown], rows)
+
+    def _rates(self) -> str:
+        labelled = list(_labelled(self.statistics))
+        # Only those k for which every board of some row has enough answers.
+        common = sorted({k for _, each in labelled for k in _passes(each)})
+        ks = sorted({*common[-1:], *({1, 5, 10} & {*common})}) if len(common) > 1 else []
+        rows = [
+            [
+                plain(label),
+                f"{each['boards']:,}",
+                _interval(each["solve_rate"], 100, 1),
+                _interval(each["optimal_rate"], 100, 1),
+                _interval(each["mean_score"], 1, 3),
+                *(f"{100 * _passes(each)[k]:.1f}" if k in _passes(each) else "-" for k in ks),
+            ]
+            for label, each in labelled
+        ]
+        headings = ["", "boards", "% solved", "% optimal", "mean score"]
+        table = text_table([*headings, *(f"% pass@{k}" for k in ks)], rows, left=[""])
+        return f"{table}\nIn brackets: 95% intervals."
+
+
+def _labelled(statistics: Figures) -> Iterator[tuple[str, Figures]]:
+    for goal, found in (statistics["by_goal"] or {"": statistics}).items():
+        prefix = f"{goal}, " if goal else ""
+        for length, each in found["by_length"].items():
+            yield f"{prefix}length {length}", each
+        for group, each in found["by_group"].items():
+            yield f"{prefix}{statistics['group_by']} {group[:60]}", each["all"]
+        if goal:
+            yield f"{prefix}all", found["all"]
+    yield "all", statistics["all"]
+
+
+def _passes(figures: Figures) -> dict[int, float]:
+    return {
+        k: each["solved"]["value"]
+        for k, each in figures["pass_at_k"].items()
+        if each["boards"] == figures["boards"]
+    }
+
+
+def _interval(estimate: Figures | None, scale: int, digits: int) -> str:
+    if estimate is None:
+        return "-"
+    return "{} [{}, {}]".format(*(f"{scale * value:.{digits}f}" for value in estimate.values()))

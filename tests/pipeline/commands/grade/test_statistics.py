@@ -1,0 +1,97 @@
+import json
+import random
+from itertools import combinations
+from statistics import mean
+
+import pytest
+
+import pipeline
+from pipeline.commands.grade.statistics import Tally, figures
+from tests.support.puzzles import breadth_first, successors
+from tests.support.runs import manifest, snapshot, write_boards
+
+GOAL, TWO = "0*0/***/1*1", "0*0/1*1/***"
+RIGHT, LONG = "a2c1 c2a1", "a2c1 c2a1 a1b3 b3a1"
+
+
+def tally(answers, solved, boards=1):
+    return Tally(
+        GOAL, None, 2, answers, solved, solved, boards, boards * solved, boards * solved**2
+    )
+
+
+def ends(estimate):
+    return round(estimate["low"], 4), round(estimate["high"], 4)
+
+
+@pytest.mark.parametrize(
+    ("right", "boards", "interval"),
+    [(81, 263, (0.2553, 0.3662)), (0, 20, (0, 0.1611)), (1, 29, (0.0061, 0.1718))],
+)
+def test_with_an_answer_a_board_the_interval_is_wilsons(right, boards, interval):
+    found = figures([tally(1, 1, right), tally(1, 0, boards - right)])
+    assert found["solve_rate"]["value"] == right / boards
+    assert ends(found["solve_rate"]) == ends(found["mean_score"]) == interval
+    assert found["pass_at_k"] == {}
+
+
+def test_answers_that_always_agree_narrow_no_interval():
+    once, often = (figures([tally(n, n, 3), tally(n, 0, 7)]) for n in (1, 50))
+    assert ends(once["solve_rate"]) == ends(often["solve_rate"]) == (0.1078, 0.6032)
+
+
+def test_the_interval_covers_the_truth_though_boards_differ():
+    chance, hits = random.Random(1), 0
+    for _ in range(500):
+        skills = [chance.betavariate(0.3, 0.7) for _ in range(30)]
+        boards = [tally(8, sum(chance.random() < skill for _ in range(8))) for skill in skills]
+        rate = figures(boards)["solve_rate"]
+        hits += rate["low"] <= 0.3 <= rate["high"]
+    assert 0.93 < hits / 500 < 0.99
+
+
+def test_pass_at_k_is_the_mean_over_every_choice_of_k_answers():
+    boards = [(6, 2), (6, 0), (4, 1), (1, 1)]
+    found = figures([tally(*board) for board in boards])["pass_at_k"]
+    assert list(found) == [1, 2, 3, 4, 5, 6]
+    for k, passing in found.items():
+        chances = [
+            mean(min(chosen) < right for chosen in combinations(range(answers), k))
+            for answers, right in boards
+            if answers >= k
+        ]
+        assert passing["boards"] == len(chances)
+        assert passing["solved"]["value"] == pytest.approx(mean(chances))
+
+
+def test_by_length_group_and_goal(tmp_path, knightshift):
+    one, [back, *_] = next(
+        (b, [m for m, a in successors(b).items() if a == GOAL])
+        for b, (n, _) in breadth_first(GOAL).items()
+        if n == 1
+    )
+    file = write_boards(
+        tmp_path / "a.parquet",
+        [TWO, TWO, one, GOAL, "x"],
+        answers=[[RIGHT, LONG, "", ""], ["a2c1", ""], [back, ""], ["c1a2 a1c2", "?"], [RIGHT]],
+        goal=[GOAL, GOAL, GOAL, TWO, GOAL],
+        score=[10, 9, 10, None, 9],
+    )
+    command = ["grade", file, "-o", out := tmp_path / "out", "--moves-column=answers", "--samples"]
+    found = json.loads(knightshift(*command, "--group-by=score", "--json").stdout)["statistics"]
+    assert (found["all"]["answers"], found["all"]["boards"]) == (10, 3)
+    assert [found["all"][name]["value"] for name in ("solve_rate", "optimal_rate")] == [0.4, 0.3]
+    assert found["all"]["mean_score"]["value"] == pytest.approx((3 + 0.8 + 1 / 6) / 10)
+    assert list(found["by_group"]) == ["9", "10", "null"]
+    assert list(found["by_goal"]) == ["guarini", TWO]
+    pass_at_2 = found["by_goal"]["guarini"]["by_group"]["10"]["by_length"]["2"]["pass_at_k"]["2"]
+    assert [pass_at_2[name]["value"] for name in ("solved", "optimal")] == pytest.approx(
+        [5 / 6, 0.5]
+    )
+
+    parts = snapshot(out / "results")
+    regrouped = knightshift(*command, "--group-by=sample").stdout
+    assert "guarini, sample 3" in regrouped
+    assert (snapshot(out / "results"), manifest(out)["settings"]["group_by"]) == (parts, "sample")
+    with pytest.raises(pipeline.UsageError, match="--group-by needs single values"):
+        pipeline.grade(file, out, moves_column="answers", samples=True, group_by="answers")
