@@ -9,8 +9,10 @@ from pipeline.commands.bench.cells import BenchSettings, load_settings
 from pipeline.commands.bench.running import compare
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.reports import page_location, publish
+from pipeline.commands.solve.summary import caveat
 from pipeline.errors import KnightshiftError
 from pipeline.settings.search import Settings
+from pipeline.store.outages import patience
 
 
 @click.command()
@@ -31,13 +33,15 @@ def command(
     """
     config, overwrite = given.pop("config"), given.pop("overwrite")
     varied, shared = load_settings(config, given)
-    page = page_location(html, shared.s3_endpoint)  # a bad name should not show an hour later
-    try:
-        with options.resumable():
-            comparison = compare(inputs, output, varied, shared, overwrite, progress=True)
-    except Disagreement as error:
-        raise KnightshiftError(str(error)) from None  # without the advice to resume
-    print_report(publish(describe_benchmark(comparison), page), html, as_json)
+    with patience(shared.storage_timeout):
+        page = page_location(html, shared.s3_endpoint)  # a bad name must not show an hour later
+        try:
+            with options.resumable():
+                comparison = compare(inputs, output, varied, shared, overwrite, progress=True)
+        except Disagreement as error:
+            suspects = filter(None, map(caveat, varied.heuristic))
+            raise KnightshiftError("\n".join([str(error), *suspects])) from None  # no resume
+        print_report(publish(describe_benchmark(comparison), page), html, as_json)
     if crashed := [each.cell.name for each in comparison.measured if each.row["errors"]]:
         raise KnightshiftError(
             f"boards kept crashing a worker in {', '.join(crashed)}; see the rows with the status "

@@ -1,9 +1,11 @@
+from typing import Any
+
 import click
 
 from pipeline.cli import options
 from pipeline.cli.summaries import print_summary
 from pipeline.commands.report import Report, report
-from pipeline.settings.execution import ExecutionSettings
+from pipeline.settings.execution import StorageSettings
 from pipeline.terminal import notify
 
 html_option = click.option(
@@ -14,11 +16,11 @@ html_option = click.option(
 @click.command()
 @click.argument("folder", metavar="DIR")
 @html_option
-@options.settings_options(ExecutionSettings, only=["s3_endpoint"])
+@options.settings_options(StorageSettings)
 @options.json_option
-def command(folder: str, html: str | None, s3_endpoint: str | None, as_json: bool) -> None:
-    """Summarise a run, a dataset or a benchmark, finished or not."""
-    print_report(report(folder, html=html, s3_endpoint=s3_endpoint), html, as_json)
+def command(folder: str, html: str | None, as_json: bool, **storage: Any) -> None:
+    """Summarise a run, a dataset, grades or a benchmark, finished or not."""
+    print_report(report(folder, html=html, **storage), html, as_json)
 
 
 def print_report(found: Report, html: str | None, as_json: bool) -> None:

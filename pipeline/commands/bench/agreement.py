@@ -10,7 +10,7 @@ from pipeline.store.reader import Damaged
 from pipeline.terminal import counted, plain
 
 _ENDLESS = np.iinfo(np.int32).max
-_CLAIM = ("row", "status", "length", "lower_bound")
+_CLAIM = ("row", "status", "length", "lower_bound", "upper_bound")
 
 
 class Disagreement(KnightshiftError):
@@ -20,7 +20,7 @@ class Disagreement(KnightshiftError):
 class Agreement:
     """Every result narrows its board's length to a range; an empty range is a disagreement.
 
-    So a length is checked against other lengths, and against a timeout's lower bound too.
+    So a length is checked against other lengths, and against an unproven board's two bounds too.
     """
 
     def __init__(self, rows: int) -> None:
@@ -36,10 +36,11 @@ class Agreement:
                 raise Damaged(chunk.file, "it has rows past the last")
             rows, length = chunk.batch["row"].to_numpy(), chunk.numbers("length")
             bound = np.fmax(length, chunk.numbers("lower_bound"))
+            best = np.fmin(length, chunk.numbers("upper_bound"))
             bound[chunk.holds("status", "unsolvable")] = _ENDLESS
             self.solved_by_all[rows] &= chunk.holds("status", "solved")
             self._at_least[rows] = np.fmax(self._at_least[rows], bound)
-            self._at_most[rows] = np.fmin(self._at_most[rows], length)
+            self._at_most[rows] = np.fmin(self._at_most[rows], best)
         if len(disputed := np.flatnonzero(self._at_least > self._at_most)):
             results = {run.name: _result(run, disputed[0]) for run in self._runs}
             raise Disagreement(
@@ -57,5 +58,6 @@ def _result(run: Location, row: int) -> Figures:
 def _claim(result: Figures) -> str:
     if result["status"] == "solved":
         return f"length {result['length']}"
-    bound = "" if result["lower_bound"] is None else f", at least {result['lower_bound']} moves"
-    return f"{result['status']}{bound}"
+    bounds = {"at least": result["lower_bound"], "at most": result["upper_bound"]}
+    known = [f"{words} {bound} moves" for words, bound in bounds.items() if bound is not None]
+    return ", ".join([result["status"], *known])

@@ -11,12 +11,11 @@ from pipeline.settings.options import ConfigPath, Options, flag, gather, option
 from pipeline.settings.search import Settings, puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest
-from solver.board.puzzle import Puzzle
+from pipeline.store.manifest import MIXED, Manifest
 from solver.heuristics import EXACT
 from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
 
-PRUNED = "flow"  # the one heuristic that --pruning affects
+PRUNED = ("flow", "auto")  # the heuristics that --pruning affects; auto stays only for mixed goals
 
 
 class Side(NamedTuple):
@@ -32,7 +31,7 @@ class Side(NamedTuple):
         return Side(
             heuristic,
             0 if heuristic == EXACT else memory,
-            pruning if heuristic == PRUNED else "none",
+            pruning if heuristic in PRUNED else "none",
         )
 
     def label(self, among: Sequence["Side"]) -> str:
@@ -57,9 +56,9 @@ class Cell(NamedTuple):
     def name(self) -> str:
         heuristic, memory, pruning = self.side
         words = (
-            heuristic,
+            heuristic.replace(":", "."),
             "" if heuristic == EXACT else f"m{memory}",
-            pruning if heuristic == PRUNED else "",
+            pruning if heuristic in PRUNED else "",
             f"w{self.workers}" if self.workers else "",
             f"r{self.repeat}",
         )
@@ -77,7 +76,9 @@ class BenchSettings(Options):
     """The options of `bench` that differ from those of `solve`."""
 
     heuristic: tuple[str, ...] = option(
-        ("flow",), "A heuristic to measure; repeat it to compare.", choices=HEURISTIC_NAMES
+        ("flow",),
+        f"{', '.join(HEURISTIC_NAMES)}, or your own as MODULE:FUNCTION; repeat it to compare.",
+        metavar="NAME",
     )
     workers: tuple[int, ...] = option(
         (),
@@ -99,21 +100,25 @@ class BenchSettings(Options):
         for name in "heuristic", "memory", "pruning":
             if not getattr(self, name):
                 raise UsageError(f"{flag(name)} needs at least one value")
+        for heuristic in self.heuristic:
+            Settings(heuristic=heuristic)  # which checks the name, and loads nothing
 
-    def sides(self, puzzle: Puzzle) -> list[Side]:
-        heuristics = [SearchSettings(name).heuristic_for(puzzle) for name in self.heuristic]
+    def sides(self, goal: str) -> list[Side]:
+        """`goal` is as a manifest has it."""
+        auto = "auto" if goal == MIXED else SearchSettings("auto").heuristic_for(puzzle_of(goal))
+        heuristics = [auto if name == "auto" else name for name in self.heuristic]
         combinations = itertools.product(heuristics, self.memory, self.pruning)
         return list(dict.fromkeys(Side.of(*each) for each in combinations))
 
-    def cells(self, puzzle: Puzzle) -> list[Cell]:
+    def cells(self, goal: str) -> list[Cell]:
         """In the order of the summary."""
         counts: list[int | None] = [*sorted(set(self.workers))] or [None]
         repeats = range(1, self.repeat + 1)
-        return [Cell(*each) for each in itertools.product(self.sides(puzzle), counts, repeats)]
+        return [Cell(*each) for each in itertools.product(self.sides(goal), counts, repeats)]
 
-    def schedule(self, puzzle: Puzzle) -> list[Cell]:
+    def schedule(self, goal: str) -> list[Cell]:
         """In the order of running: a round for each repeat, shuffled so that drift favours none."""
-        cells = self.cells(puzzle)
+        cells = self.cells(goal)
         random.Random(self.seed).shuffle(cells)
         return sorted(cells, key=lambda cell: cell.repeat)
 
@@ -130,4 +135,4 @@ def planned_cells(manifest: Manifest) -> list[Cell]:
     recorded = {
         name: value for name, value in manifest.settings.items() if name in BenchSettings.declared()
     }
-    return BenchSettings(**recorded).cells(puzzle_of(manifest.goal))
+    return BenchSettings(**recorded).cells(manifest.goal)

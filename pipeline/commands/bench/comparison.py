@@ -8,16 +8,17 @@ import pyarrow as pa
 
 from pipeline.commands.bench.agreement import Agreement
 from pipeline.commands.bench.cells import Side, planned_cells
-from pipeline.commands.bench.measuring import Measured, finished_run, measure
-from pipeline.commands.bench.summary import COSTS, SUMMARY_SCHEMA, BenchSummary
+from pipeline.commands.bench.measuring import Measured, board_figures, finished_run, measure
+from pipeline.commands.bench.summary import COSTS, GAPS, SUMMARY_SCHEMA, BenchSummary
 from pipeline.commands.measures.columns import Figures
 from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.effort import SHAPE
+from pipeline.commands.measures.goals import goal_name
 from pipeline.commands.measures.worker_time import SHARES
-from pipeline.settings.search import puzzle_of
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 
-_OF_A_SIDE = ("solved", "coverage", *COSTS)
+_OF_A_SIDE = ("solved", "coverage", *COSTS, *SHAPE, *GAPS)
 _OF_A_SIZE = (
     "workers",
     "workers_used",
@@ -53,7 +54,7 @@ class Comparison:
         self.folder, self.manifest, self._planned = folder, manifest, planned_cells(manifest)
         runs = {cell: run for cell in self._planned if (run := finished_run(cell.folder(folder)))}
         if agreement is None:
-            agreement = Agreement(manifest.rows or 0)
+            agreement = Agreement(max((run.rows or 0 for run in runs.values()), default=0))
             for cell in runs:
                 agreement.add(cell.folder(folder))
         machines = manifest.details.get("machines", {})
@@ -82,15 +83,20 @@ class Comparison:
         rows = [each.row | self._gain(each.cell.side, each.row) for each in self.measured]
         return BenchSummary(
             path=str(self.folder),
-            goal=puzzle_of(self.manifest.goal).name,
+            goal=goal_name(self.manifest),
             complete=self.manifest.complete and len(rows) == len(self._planned),
-            boards=self.manifest.rows,
+            boards=rows[0]["boards"] if rows else self.manifest.rows,
             common_boards=rows[0]["common_boards"] if rows else 0,
             planned_cells=len(self._planned),
             settings=self.manifest.settings,
             sides=[self._digest(self._baselines[side], _OF_A_SIDE) for side in self._sides],
             scaling=[self._scaling(repeats) for repeats in self._sizes],
             cells=[{name: row[name] for name in SUMMARY_SCHEMA.names} for row in rows],
+            by_goal=[
+                {"goal": goal, "side": label, **board_figures(each.scan.by_goal[goal])}
+                for goal in (self.measured[0].scan.by_goal if rows else ())
+                for label, each in self.typical().items()
+            ],
         )
 
     def _digest(self, repeats: Sequence[Measured], names: Iterable[str]) -> Figures:

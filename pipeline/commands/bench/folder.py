@@ -10,11 +10,11 @@ from pipeline.commands.bench.summary import SUMMARY_SCHEMA, BenchSummary
 from pipeline.errors import UsageError
 from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest
+from pipeline.store.manifest import MIXED, Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import GOAL_KEY
 
-LIMITS = ("timeout", "max_length", "max_nodes")
+_FIXED = ("timeout", "max_length", "max_nodes", "goal_column")
 
 
 class BenchmarkFolder(OutputFolder):
@@ -23,7 +23,7 @@ class BenchmarkFolder(OutputFolder):
     ) -> None:
         entries = (layout.CELLS, layout.SUMMARY)
         super().__init__(
-            location, manifest, fixed=LIMITS, entries=entries, overwrite=overwrite, reads=reads
+            location, manifest, fixed=_FIXED, entries=entries, overwrite=overwrite, reads=reads
         )
         self._settings = manifest.settings
 
@@ -35,7 +35,8 @@ class BenchmarkFolder(OutputFolder):
 
     def conclude(self, summary: BenchSummary) -> None:
         if not (self.location / layout.SUMMARY).exists() or not self.was_complete:
-            schema = SUMMARY_SCHEMA.with_metadata({GOAL_KEY: self.manifest.goal})
+            goal = self.manifest.goal
+            schema = SUMMARY_SCHEMA.with_metadata({} if goal == MIXED else {GOAL_KEY: goal})
             sink = pa.BufferOutputStream()
             pq.write_table(pa.Table.from_pylist(summary.cells, schema), sink)
             (self.location / layout.SUMMARY).write_bytes(sink.getvalue())

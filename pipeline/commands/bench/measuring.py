@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from pipeline.commands.bench.cells import Cell
 from pipeline.commands.bench.machines import Machine, describe
+from pipeline.commands.bench.summary import GAPS
 from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.distribution import ratio
-from pipeline.commands.measures.run_scan import RunScan
+from pipeline.commands.measures.distribution import ratio, spread
+from pipeline.commands.measures.effort import SHAPE
+from pipeline.commands.measures.run_scan import RunScan, Tally
 from pipeline.commands.measures.worker_time import Stint, load_tasks, stints, time_shares
 from pipeline.store import layout
 from pipeline.store.locations import Location
@@ -43,25 +45,19 @@ def measure(
     solved_by_all: NDArray[np.bool_],
     machines: Mapping[str, Machine],
 ) -> Measured:
-    scan = RunScan(folder, solved_by_all)
-    solved, nodes = scan.statuses["solved"], int(scan.sums["nodes_expanded"])
+    scan = RunScan(folder, run, solved_by_all)
+    nodes = int(scan.sums["nodes_expanded"])
     tasks = load_tasks(folder)
     work = stints(tasks, run.sessions)
     # A driver that was killed may have left no record of how long its rows took.
     timed = sum(stint.rows for stint in work) >= (run.rows or 0)
     seconds = sum(stint.seconds for stint in work) if timed else None
     used = {describe(machines[n]) for n in tasks["node"].unique().to_pylist() if n in machines}
-    costs = scan.common.figures()
     row = {
         "cell": cell.name,
         **cell.side._asdict(),
         **_conditions(cell, run, tasks),
-        "boards": run.rows,
-        "solved": solved,
-        "errors": scan.statuses["error"],
-        "coverage": ratio(solved, run.rows),
-        "common_boards": int(solved_by_all.sum()),
-        **{f"{cost}_{name}": n for cost, own in costs.items() for name, n in own.items()},
+        **board_figures(scan.whole),
         "nodes_expanded": nodes,
         **{name: sum(getattr(each, name) for each in run.sessions) for name in _TIMED_APART},
         "work_seconds": seconds,
@@ -71,6 +67,22 @@ def measure(
         "hardware": "; ".join(sorted(used)) or None,
     }
     return Measured(cell, row, scan, work)
+
+
+def board_figures(tally: Tally) -> Figures:
+    boards, common, gaps = tally.statuses.total(), tally.common.figures(), spread(tally.gaps)
+    return {
+        "boards": boards,
+        "solved": tally.statuses["solved"],
+        "errors": tally.statuses["error"],
+        "coverage": ratio(tally.statuses["solved"], boards),
+        "common_boards": tally.common.seconds.count,
+        **{
+            f"{cost}_{name}": n for cost in ("nodes", "seconds") for name, n in common[cost].items()
+        },
+        **{name: common[name] for name in SHAPE},
+        **dict(zip(GAPS, (tally.gaps.total(), gaps["mean"], gaps["max"]), strict=True)),
+    }
 
 
 def _conditions(cell: Cell, run: Manifest, tasks: pa.Table) -> Figures:

@@ -1,27 +1,29 @@
 """`bench`: runs each cell, checks that they agree, and writes the summary."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.commands.bench.agreement import Agreement, Disagreement
-from pipeline.commands.bench.cells import BenchSettings, load_settings
+from pipeline.commands.bench.cells import BenchSettings, Cell, load_settings
 from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.bench.folder import BenchmarkFolder
 from pipeline.commands.bench.machines import record_machines
 from pipeline.commands.bench.measuring import finished_run
 from pipeline.commands.bench.summary import BenchSummary
+from pipeline.commands.searchers import require_sound_estimate, tabled_goals
+from pipeline.commands.solve.origins import Origin
 from pipeline.commands.solve.running import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
-from pipeline.execution.tables import require_table_fits
 from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import Manifest
+from pipeline.store.manifest import MIXED, Manifest, find_manifest
+from pipeline.store.outages import patience
 from pipeline.terminal import notify
-from solver.heuristics import EXACT
+from solver.board.puzzle import Puzzle
 from solver.version import SEARCH_VERSION
 
 
@@ -51,30 +53,38 @@ def compare(
     overwrite: bool,
     progress: bool,
 ) -> Comparison:
-    location = Location.of(output, shared.s3_endpoint)
-    boards = inspect_inputs(
-        inputs, goal=shared.goal, board_column=shared.board_column, s3_endpoint=shared.s3_endpoint
-    )
-    # Whatever would otherwise stop the benchmark at some late cell is found now.
-    sides, workers = varied.sides(boards.puzzle), max(varied.workers, default=None)
+    location, workers = Location.of(output, shared.s3_endpoint), max(varied.workers, default=None)
     if shared.in_process and (workers or 1) > 1:
         raise UsageError("--in-process has one worker, so it cannot go with --workers above 1")
-    if not any(map(len, boards.batches())):
-        raise UsageError("the input has no boards, so there is nothing to measure")
-    if any(side.heuristic == EXACT for side in sides):
-        require_table_fits(boards.puzzle)
-    manifest = Manifest(
-        kind="benchmark",
-        goal=boards.puzzle.goal,
-        settings=shared.as_dict() | varied.as_dict() | {"goal": boards.puzzle.name},
-        search_version=SEARCH_VERSION,
-        inputs=boards.fingerprints,
-    )
-    with Runtime(replace(shared, workers=workers), progress=progress) as runtime:
-        runtime.check_usable(max(side.memory for side in sides))
+    runtime = Runtime(replace(shared, workers=workers), progress=progress)
+    with patience(shared.storage_timeout), runtime:
+        boards = inspect_inputs(
+            inputs,
+            goal=shared.goal,
+            board_column=shared.board_column,
+            goal_column=shared.goal_column,
+            s3_endpoint=shared.s3_endpoint,
+        )
+        if not any(map(len, boards.batches())):
+            raise UsageError("the input has no boards, so there is nothing to measure")
+        origin = Origin.of_inputs(boards)
+        manifest = Manifest(
+            kind="benchmark",
+            goal=MIXED if boards.mixed else boards.puzzle.goal,
+            settings=shared.as_dict()
+            | varied.as_dict()
+            | {"goal": None if boards.mixed else boards.puzzle.name},
+            search_version=SEARCH_VERSION,
+            inputs=boards.fingerprints,
+            details=origin.details(),
+        )
+        schedule = _checked(varied.schedule(manifest.goal), shared, origin)
+        for cell, search in () if overwrite else schedule.items():
+            _require_unedited(cell.folder(location), search.settings)
+        runtime.check_usable(max(cell.side.memory for cell in schedule))
         with BenchmarkFolder(location, manifest, overwrite, boards.files) as folder:
             try:
-                agreement = _solve_all(runtime, folder, boards, shared, varied)
+                agreement = _solve_all(runtime, folder, boards, schedule)
             except Disagreement:
                 folder.withdraw_summary()
                 raise
@@ -83,26 +93,48 @@ def compare(
             return comparison
 
 
+class _Search(NamedTuple):
+    settings: Settings
+    tabled: list[Puzzle]  # the goals whose exact tables it needs
+
+
+def _checked(schedule: list[Cell], shared: Settings, origin: Origin) -> dict[Cell, _Search]:
+    """Finds now whatever would otherwise stop the benchmark at some late cell.
+
+    A user's estimate is read now too, so that an edit cannot come between two cells.
+    """
+    searches = {}
+    for cell in dict.fromkeys(cell._replace(repeat=1) for cell in schedule):
+        search = (settings := cell.settings(shared)).search()
+        searches[cell] = _Search(settings, tabled_goals(search, origin.puzzle, origin.goal_rows))
+        require_sound_estimate(search, next(iter(origin.goal_rows), origin.puzzle))
+    return {cell: searches[cell._replace(repeat=1)] for cell in schedule}
+
+
+def _require_unedited(cell: Location, settings: Settings) -> None:
+    estimate, run = settings.search().estimate, find_manifest(cell)
+    if estimate and run and run.settings.get("heuristic_hash") != estimate.hash:
+        raise UsageError(
+            f"{settings.heuristic} has been edited since the cell {cell} ran.\nDelete its cells "
+            "to measure only those again, or give another -o, or --overwrite to start again."
+        )
+
+
 def _solve_all(
-    runtime: Runtime,
-    folder: BenchmarkFolder,
-    boards: Inputs,
-    shared: Settings,
-    varied: BenchSettings,
+    runtime: Runtime, folder: BenchmarkFolder, boards: Inputs, schedule: dict[Cell, _Search]
 ) -> Agreement | None:
     """A disagreement stops the benchmark as soon as it shows."""
-    schedule, agreement = varied.schedule(boards.puzzle), None
-    due = {cell for cell in schedule if not finished_run(cell.folder(folder.location))}
+    due, agreement = {c for c in schedule if not finished_run(c.folder(folder.location))}, None
     if due:
         folder.withdraw_summary()
-    if any(cell.side.heuristic == EXACT for cell in due):
-        runtime.table(boards.puzzle)  # first, so that Ray starts with room for it
+    for goal in {goal for cell in due for goal in schedule[cell].tabled}:
+        runtime.table(goal)  # first, so that Ray starts with room for it
     for number, cell in enumerate(schedule, 1):
         if runtime.progress:
             state = "" if cell in due else " (done already)"
             notify(f"Cell {number} of {len(schedule)}: {cell.name}{state}")
         output = cell.folder(folder.location)
-        run = solve_on(runtime, boards, output, cell.settings(shared))
+        run = solve_on(runtime, boards, output, schedule[cell].settings)
         folder.manifest.rows = run.rows
         if run.rows_now:
             record_machines(output, folder.manifest.details.setdefault("machines", {}))

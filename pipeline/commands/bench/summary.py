@@ -5,10 +5,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.commands.measures.effort import SHAPE
 from pipeline.commands.measures.worker_time import SHARES
 
 STATISTICS = ("mean", "geomean", "median", "p95", "max")
 COSTS = tuple(f"{cost}_{name}" for cost in ("nodes", "seconds") for name in STATISTICS)
+GAPS = ("unproven_with_solution", "gap_mean", "gap_max")
 
 SUMMARY_SCHEMA = pa.schema(
     {
@@ -43,6 +45,10 @@ SUMMARY_SCHEMA = pa.schema(
         "hardware": pa.string(),
         "versions": pa.string(),
         "search_version": pa.string(),
+        **dict.fromkeys(SHAPE, pa.float64()),
+        "unproven_with_solution": pa.int64(),
+        "gap_mean": pa.float64(),
+        "gap_max": pa.int64(),
     }
 )
 
@@ -62,6 +68,7 @@ class BenchSummary:
     sides: list[dict[str, Any]]  # one for each heuristic, memory and pruning
     scaling: list[dict[str, Any]]  # one for each side and worker count
     cells: list[dict[str, Any]]  # the rows of summary.parquet
+    by_goal: list[dict[str, Any]]  # one for each goal and side, if there are several goals
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,6 +1,7 @@
 """Quantiles and means of a stream of numbers, in bounded memory."""
 
 import math
+from collections import Counter
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,11 @@ Floats = NDArray[np.float64]
 
 def ratio(amount: float | None, per: float | None) -> float | None:
     return amount / per if amount is not None and per else None
+
+
+def spread(counts: Counter[int]) -> dict[str, float | None]:
+    mean = ratio(sum(value * count for value, count in counts.items()), counts.total())
+    return {"min": min(counts, default=None), "mean": mean, "max": max(counts, default=None)}
 
 
 def _rounded(values: Floats) -> Floats:

@@ -4,13 +4,16 @@ from pipeline.commands.bench.comparison import Comparison, is_flagged
 from pipeline.commands.bench.summary import BenchSummary
 from pipeline.commands.measures.columns import Figures, fetch
 from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.progress import progress
 from pipeline.commands.measures.worker_time import SHARES
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
+from pipeline.commands.report.goals import GoalLabels
+from pipeline.commands.report.sides import SIDE, compare_sides
+from pipeline.commands.solve.summary import caveat
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
 
-_SIDE = Column("Search", "side", text)
 _WORKERS = Column("Workers", "workers")
 _SHORT_CELL_SECONDS = 1.0
 _NOTABLE_SLOWDOWN = 1.25
@@ -18,23 +21,26 @@ _NOTABLE_SLOWDOWN = 1.25
 
 def describe_benchmark(comparison: Comparison) -> Document:
     manifest, summary = comparison.manifest, comparison.summary()
+    state = progress(comparison.folder, manifest) or ({} if summary.complete else {"running": None})
+    goals = GoalLabels(dict.fromkeys(each["goal"] for each in summary.by_goal))
     return Document(
         comparison.folder,
         manifest,
         summary.as_dict(),
         _headlines(summary),
-        _sections(comparison, summary) if summary.cells else [],
+        _sections(comparison, summary, goals) if summary.cells else [],
         shared.provenance(manifest, _facts(summary)),
-        _warnings(manifest, summary),
+        shared.unfinished("benchmark", state) | _warnings(manifest, summary),
+        goals.puzzles,
     )
 
 
-def _sections(comparison: Comparison, summary: BenchSummary) -> list[Section]:
+def _sections(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) -> list[Section]:
     """What the benchmark varies comes first."""
-    compared = [_sides(comparison, summary), _scaling(comparison, summary)]
+    compared = [compare_sides(comparison, summary, goals), _scaling(comparison, summary)]
     if len(summary.sides) == 1 < len(summary.scaling):
         compared.reverse()
-    return [*compared, _hardest(comparison), _cells(summary)]
+    return [*compared, _hardest(comparison, goals), _cells(summary)]
 
 
 def _headlines(summary: BenchSummary) -> dict[str, str]:
@@ -84,8 +90,9 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
         default=(1, 1),
     )
     return {
-        "This benchmark is not finished, and the figures cover only its finished cells. If it "
-        "has stopped, the command that started it resumes it.": not summary.complete,
+        **{
+            text(note, 1000): note for note in (caveat(side["heuristic"]) for side in summary.sides)
+        },
         f"Flagged: {formats.listed(flagged)}. A flagged cell counts only where it has no "
         "sound repeat. To measure one again, delete its folder and run the same command.": flagged,
         "No board was solved in every cell, so nodes and times cannot be compared. Raise the "
@@ -108,35 +115,6 @@ def _flags(cell: Figures) -> str:
     return ", ".join(flags)
 
 
-def _sides(comparison: Comparison, summary: BenchSummary) -> Section:
-    typical = {label: each.scan for label, each in comparison.typical().items()}
-    common = f"the {counted(summary.common_boards, 'board')} that every cell solved"
-    coverage = [_SIDE, Column("Solved", "solved"), Column("Coverage", "coverage", formats.percent)]
-    tables = [Listing("Coverage", coverage, summary.sides, f"Over all {summary.boards:,} boards.")]
-    for cost, title, show in (
-        ("nodes", "Nodes expanded for a board", formats.number),
-        ("seconds", "Search time for a board", formats.duration),
-    ):
-        columns = [
-            Column(heading, f"{cost}_{name}", show) for heading, name in shared.STATISTICS.items()
-        ]
-        if summary.common_boards:
-            best = min(side[f"{cost}_geomean"] for side in summary.sides)
-            records = [s | {"relative": s[f"{cost}_geomean"] / best} for s in summary.sides]
-            relative = [Column("Against best", "relative", formats.times)] * (len(records) > 1)
-            columns[1:1] = relative
-            tables.append(Listing(title, [_SIDE, *columns], records, f"Over {common}."))
-    times = {name: each.solve_times for name, each in typical.items()}
-    return Section(
-        "Searches compared" if len(typical) > 1 else "Search",
-        [
-            charts.solved_in_time_chart(times),
-            charts.effort_chart({n: e.common.nodes_by_length for n, e in typical.items()}, common),
-        ],
-        tables,
-    )
-
-
 def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
     rows: list[Figures] = [row | {"range": _range(row)} for row in summary.scaling]
     varies = len(rows) > len(summary.sides)
@@ -144,7 +122,7 @@ def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
     gains = [Column("Speed-up", "speedup", formats.times)]
     gains.append(Column("Efficiency", "efficiency", formats.percent))
     throughput = [
-        _SIDE,
+        SIDE,
         _WORKERS,
         Column("Wall time", "work_seconds", formats.duration),
         *([Column("Range", "range", str)] if repeated else []),
@@ -165,7 +143,7 @@ def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
         [*([_speedup_chart(rows)] if varies else []), charts.shares_chart(bars), timeline],
         [
             Listing("Throughput", throughput, rows, note),
-            Listing("Share of worker time", [_SIDE, _WORKERS, *shares], rows, folded=True),
+            Listing("Share of worker time", [SIDE, _WORKERS, *shares], rows, folded=True),
         ],
     )
 
@@ -207,12 +185,13 @@ def _speedup_chart(rows: list[Figures]) -> charts.Lines:
     )
 
 
-def _hardest(comparison: Comparison) -> Section:
+def _hardest(comparison: Comparison, goals: GoalLabels) -> Section:
     """By length, on which all cells agree; from the cell that solved most."""
     best = max(comparison.measured, key=lambda each: each.row["solved"])
     longest = fetch(best.scan.longest.marks, shared.SOLVED)
     note = f"As solved by {comparison.label(best.cell.side)}."
-    table = Listing("Longest solutions", shared.SOLVED_COLUMNS, longest, note, in_terminal=False)
+    columns = [*shared.SOLVED_COLUMNS, *goals.columns]
+    table = Listing("Longest solutions", columns, longest, note, in_terminal=False)
     return Section("Hardest boards", tables=[table], walks=shared.walks(longest))
 
 

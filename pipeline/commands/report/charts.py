@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pipeline.commands.measures.distribution import ByLength, Distribution
+from pipeline.commands.measures.distribution import ByLength, Distribution, Floats
 from pipeline.commands.measures.worker_time import Stint
 from pipeline.commands.report import formats
 
@@ -63,7 +64,7 @@ class Line(NamedTuple):
     y: Sequence[float]
     low: Sequence[float] = ()  # with `high`, a band round the line
     high: Sequence[float] = ()
-    style: str = "points"  # or steps, or guide
+    style: str = "points"  # or steps, guide, dots, or crosses in the colour of the line before
 
     def __bool__(self) -> bool:
         return len(self.x) > 0 and self.style != "guide"
@@ -82,19 +83,19 @@ def against_length(groups: ByLength, least: float = 0) -> Line:
     return Line(sorted(groups), middle, low, high)
 
 
-def effort_chart(groups: Mapping[str, ByLength], over: str) -> Lines:
+def effort_chart(groups: Mapping[str, ByLength], over: str, note: str = "", of: str = "") -> Lines:
     return Lines(
-        "Effort against length",
-        f"Median nodes expanded, over {over}. {BAND}",
+        f"Effort against length{of}",
+        f"Median nodes expanded, over {over}. {BAND} {note}",
         {label: against_length(each, least=1) for label, each in groups.items()},
         y=Axis("Nodes expanded", log=True),
     )
 
 
-def estimates_chart(groups: Mapping[str, ByLength]) -> Lines:
+def estimates_chart(groups: Mapping[str, ByLength], of: str = "") -> Lines:
     lengths = sorted({length for each in groups.values() for length in each})
     return Lines(
-        "Estimates against length",
+        f"Estimates against length{of}",
         f"The further below the true length, the more a board deceives. {BAND}",
         {label: against_length(each) for label, each in groups.items()}
         | {"true length": Line(lengths, lengths, style="guide")},
@@ -122,6 +123,29 @@ def _solved_in_time(times: Distribution) -> Line:
         marks = np.geomspace(seconds[0], seconds[-1], _MOST_POINTS).clip(seconds[0], seconds[-1])
     solved = at_most[np.searchsorted(seconds, marks, "right") - 1]
     return Line([seconds[0], *marks], [0, *solved], style="steps")
+
+
+def scatter_chart(
+    title: str, note: str, cost: Axis, sides: Mapping[str, tuple[Floats, NDArray[np.bool_]]]
+) -> Lines:
+    """Each side has a cost for each board, and whether it solved it. The first is the x axis."""
+    (base, (xs, base_solved)), *others = sides.items()
+    lines = {}
+    for label, (ys, solved) in others:
+        both, tried = base_solved & solved, np.isfinite(xs + ys)
+        lines[label] = Line(list(xs[both]), list(ys[both]), style="dots")
+        lines[f"{label}, unsolved"] = Line(
+            list(xs[tried & ~both]), list(ys[tried & ~both]), style="crosses"
+        )
+    ends = [end(xs[np.isfinite(xs)]) for end in (np.min, np.max)] if any(lines.values()) else []
+    return Lines(
+        title,
+        f"Above the diagonal, {base} did better. A cross is a board that either side left "
+        f"unsolved, at the cost when it stopped. {note}",
+        lines | {"equal": Line(ends, ends, style="guide")},
+        cost._replace(label=f"{cost.label}: {base}"),
+        cost._replace(label=f"{cost.label}: {others[0][0] if len(others) == 1 else 'the others'}"),
+    )
 
 
 def shares_chart(rows: Mapping[str, Mapping[str, Any]]) -> Shares:

@@ -1,7 +1,7 @@
 """The report on a difficulty dataset."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -9,77 +9,112 @@ import pyarrow as pa
 from pipeline.commands.dataset.card import shortfalls, spans
 from pipeline.commands.dataset.labels import dataset_schema
 from pipeline.commands.dataset.splits import in_usual_order
-from pipeline.commands.measures.columns import Figures, fetch, stream
+from pipeline.commands.measures.columns import Chunk, Figures, fetch, stream
 from pipeline.commands.measures.distribution import ByLength
+from pipeline.commands.measures.goals import by_goal, listed_goals
 from pipeline.commands.measures.leaders import Leaders
+from pipeline.commands.measures.progress import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
+from pipeline.commands.report.goals import MOST_CHARTED, MOST_DRAWN, GoalLabels
 from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
+from pipeline.store.schema import RESULT_SCHEMA
 
 _GROUPS = ("length", "tier", "split")
 _EFFORT = "search_effort"
 _LABELS = ("optimal_solutions", "misplaced", "flow_estimate", _EFFORT)
+_ESTIMATES = ("flow_estimate", "misplaced")
 _ASKED = {"Lengths asked": "lengths", "Boards a length": "per_length", "Seed": "seed"}
 
 
-class _Scan:
-    def __init__(self, data: Location, schema: pa.Schema) -> None:
-        files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
-        self.labels = {name: ByLength() for name in _LABELS if name in schema.names}
-        self.counts, hardest = Counter[tuple[Any, ...]](), Leaders()  # by length, tier and split
-        for chunk in stream(files, [*_GROUPS, *self.labels], schema):
-            table = pa.table(chunk.batch).select(_GROUPS).drop_null()
-            for group in table.group_by(_GROUPS).aggregate([([], "count_all")]).to_pylist():
-                self.counts[tuple(group[name] for name in _GROUPS)] += group["count_all"]
-            for name, by_length in self.labels.items():
-                by_length.add(chunk.numbers("length"), chunk.numbers(name))
-            hardest.add(chunk, "length", _EFFORT if _EFFORT in self.labels else "length")
-        self.hardest = fetch(hardest.marks, ["board", "moves", *_GROUPS, *self.labels], schema)
+class _Tally:
+    """The boards of one goal, or of all."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self.labels = {name: ByLength() for name in labels}
+        self._counts = Counter[tuple[Any, ...]]()  # by length, tier and split
+
+    def add(self, chunk: Chunk) -> None:
+        table = pa.table(chunk.batch).select(_GROUPS).drop_null()
+        for group in table.group_by(_GROUPS).aggregate([([], "count_all")]).to_pylist():
+            self._counts[tuple(group[name] for name in _GROUPS)] += group["count_all"]
+        for name, by_length in self.labels.items():
+            by_length.add(chunk.numbers("length"), chunk.numbers(name))
 
     def by(self, *names: str) -> Counter[Any]:
         """Boards for each value, or each tuple of values, in order of length."""
         found = Counter[Any]()
-        for group in sorted(self.counts, key=lambda group: group[0]):
+        for group in sorted(self._counts, key=lambda group: group[0]):
             values = tuple(group[_GROUPS.index(name)] for name in names)
-            found[values if len(names) > 1 else values[0]] += self.counts[group]
+            found[values if len(names) > 1 else values[0]] += self._counts[group]
         return found
+
+    def figures(self) -> Figures:
+        splits = self.by("split")
+        return {
+            "rows": splits.total(),
+            **shared.length_figures(self.by("length")),
+            "tiers": dict(self.by("tier")),
+            "splits": {name: splits[name] for name in in_usual_order(splits)},
+        }
+
+
+def _scan(folder: Location, manifest: Manifest) -> tuple[_Tally, dict[str, _Tally], list[Figures]]:
+    """All the boards, those of each goal if there are several, and the longest."""
+    data, goals = folder / layout.DATA, listed_goals(manifest)
+    files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
+    schema = dataset_schema(puzzle_of(manifest.goal), manifest.settings["effort"]).append(
+        RESULT_SCHEMA.field("goal")
+    )
+    labels = [name for name in _LABELS if name in schema.names]
+    whole, hardest = _Tally(labels), Leaders()
+    tallies = {name: _Tally(labels) for name in goals.values()}
+    for chunk in stream(files, [*_GROUPS, *labels, "goal"], schema):
+        whole.add(chunk)
+        hardest.add(chunk, "length", _EFFORT if _EFFORT in labels else "length")
+        for name, own in by_goal(chunk, goals):
+            tallies[name].add(own)
+    longest = fetch(hardest.marks, ["board", "moves", *_GROUPS, *labels, "goal"], schema)
+    return whole, {name: own for name, own in tallies.items() if own.by("length")}, longest
 
 
 def describe_dataset(folder: Location, manifest: Manifest) -> Document:
-    settings = manifest.settings
-    scan = _Scan(folder / layout.DATA, dataset_schema(puzzle_of(manifest.goal), settings["effort"]))
-    lengths, splits = scan.by("length"), scan.by("split")
+    whole, apart, longest = _scan(folder, manifest)
     summary: Figures = {
-        "complete": manifest.complete and lengths.total() == manifest.rows,
-        "rows": lengths.total(),
+        "complete": manifest.complete and whole.by("length").total() == manifest.rows,
         "search_version": manifest.search_version,
-        **shared.length_figures(lengths),
-        "tiers": dict(scan.by("tier")),
-        "splits": {name: splits[name] for name in in_usual_order(splits)},
-        "hardest": scan.hardest,
+        **whole.figures(),
+        "by_goal": {name: own.figures() for name, own in apart.items()},
+        "hardest": longest,
     }
-    headlines = {"Boards": f"{summary['rows']:,}", **shared.length_headlines(summary["length"])}
+    headlines = {"Boards": f"{summary['rows']:,}"}
+    headlines |= {} if apart else shared.length_headlines(summary["length"])
     headlines |= {f"In {text(name)}": f"{count:,}" for name, count in summary["splits"].items()}
-    facts = {label: text(settings.get(name)) for label, name in _ASKED.items()}
+    facts = {label: text(manifest.settings.get(name)) for label, name in _ASKED.items()}
+    goals, tallies = GoalLabels(apart), apart or {"": whole}
     return Document(
         folder,
         manifest,
         summary,
         headlines,
-        [_contents(scan, summary), _difficulty(scan), _hardest(scan)],
+        [
+            _contents(tallies, summary, goals),
+            _difficulty(tallies, goals),
+            _hardest(longest, whole.labels, goals),
+        ],
         shared.provenance(manifest, facts),
-        _warnings(manifest, summary["complete"]),
+        shared.unfinished("dataset", progress(folder, manifest))
+        | _warnings(manifest, summary["complete"]),
+        goals.puzzles,
     )
 
 
 def _warnings(manifest: Manifest, complete: bool) -> dict[str, object]:
     exhausted, unfilled = map(spans, shortfalls(manifest) if complete else ([], []))
     return {
-        "This dataset is not finished. If it has stopped, the same command "
-        "resumes it.": not manifest.complete,
         "The files do not hold the rows that the manifest counts; run "
         "`knightshift verify`.": manifest.complete and not complete,
         f"Fewer boards exist than were asked for at length {exhausted}; all are here.": exhausted,
@@ -87,27 +122,40 @@ def _warnings(manifest: Manifest, complete: bool) -> dict[str, object]:
     }
 
 
-def _contents(scan: _Scan, summary: Figures) -> Section:
-    cells, lengths = scan.by("length", "split"), scan.by("length")
-    stacks = {text(name): {n: cells[n, name] for n in lengths} for name in summary["splits"]}
+def _contents(tallies: Mapping[str, _Tally], summary: Figures, goals: GoalLabels) -> Section:
+    splits, histograms = list(summary["splits"]), []
+    for goal, own in list(tallies.items())[:MOST_CHARTED]:
+        cells, title = own.by("length", "split"), f"Optimal lengths{goals.in_title(goal)}"
+        stacks = {text(name): {n: cells[n, name] for n in own.by("length")} for name in splits}
+        histograms.append(charts.Histogram(title, "Boards at each length, by split.", stacks))
     tiers = {text(name): count for name, count in summary["tiers"].items()}
+    records = [{"goal": name, **own} for name, own in summary["by_goal"].items()]
+    columns = [Column("Boards", "rows"), Column("Lengths", "length", shared.span_of)]
     return Section(
         "Contents",
+        [*histograms, charts.Bars("Tiers", "A board's tier follows from its length alone.", tiers)],
         [
-            charts.Histogram("Optimal lengths", "Boards at each length, by split.", stacks),
-            charts.Bars("Tiers", "A board's tier follows from its length alone.", tiers),
+            Listing(
+                "Boards by goal", [*goals.columns, *columns, *goals.explained(records)], records
+            ),
+            *(_counts(tallies, group, splits, goals) for group in ("tier", "length")),
         ],
-        [_counts(scan, "tier", summary["splits"]), _counts(scan, "length", summary["splits"])],
     )
 
 
-def _counts(scan: _Scan, group: str, splits: Iterable[str]) -> Listing:
-    cells, records = scan.by(group, "split"), []
-    for value, count in scan.by(group).items():
-        lengths = [length for own, length in scan.by(group, "length") if own == value]
-        record = {group: value, "lengths": formats.span(lengths[0], lengths[-1]), "boards": count}
-        records.append(record | {f"in {name}": cells[value, name] for name in splits})
+def _counts(
+    tallies: Mapping[str, _Tally], group: str, splits: list[str], goals: GoalLabels
+) -> Listing:
+    records = []
+    for goal, own in tallies.items():
+        cells, pairs = own.by(group, "split"), own.by(group, "length")
+        for value, count in own.by(group).items():
+            lengths = [length for each, length in pairs if each == value]
+            span = formats.span(lengths[0], lengths[-1])
+            record = {"goal": goal, group: value, "lengths": span, "boards": count}
+            records.append(record | {f"in {name}": cells[value, name] for name in splits})
     columns = [
+        *goals.columns,
         Column(group.capitalize(), group, text),
         *([Column("Lengths", "lengths", str)] if group != "length" else []),
         Column("Boards", "boards"),
@@ -116,31 +164,38 @@ def _counts(scan: _Scan, group: str, splits: Iterable[str]) -> Listing:
     return Listing(f"Boards by {group}", columns, records, folded=group == "length")
 
 
-def _difficulty(scan: _Scan) -> Section:
-    labels = {name: scan.labels.get(name, ByLength()) for name in _LABELS}
-    estimates = {name: labels[name] for name in ("flow_estimate", "misplaced")}
+def _difficulty(tallies: Mapping[str, _Tally], goals: GoalLabels) -> Section:
+    drawn = [(goal, own.labels) for goal, own in tallies.items()][:MOST_DRAWN]
+    solutions = {goals(goal): own["optimal_solutions"] for goal, own in drawn}
+    efforts = {goals(goal) or "flow": own[_EFFORT] for goal, own in drawn if _EFFORT in own}
     return Section(
         "Difficulty",
         [
             charts.Lines(
                 "Optimal solutions against length",
                 f"The median number of shortest solutions that a board has. {charts.BAND}",
-                {"": charts.against_length(labels["optimal_solutions"], least=1)},
+                {label: charts.against_length(own, least=1) for label, own in solutions.items()},
                 y=charts.Axis("Optimal solutions", log=True),
             ),
-            charts.estimates_chart(estimates),
-            charts.effort_chart({"flow": labels["search_effort"]}, "the boards with search_effort"),
+            *(
+                charts.estimates_chart(
+                    {name: own[name] for name in _ESTIMATES}, goals.in_title(goal)
+                )
+                for goal, own in drawn[:MOST_CHARTED]
+            ),
+            charts.effort_chart(efforts, "the boards with search_effort"),
         ],
     )
 
 
-def _hardest(scan: _Scan) -> Section:
-    known = {"optimal_solutions": "Optimal solutions", "search_effort": "Search effort"}
+def _hardest(longest: list[Figures], labels: Container[str], goals: GoalLabels) -> Section:
+    known = {"optimal_solutions": "Optimal solutions", _EFFORT: "Search effort"}
     columns = [
         Column("Length", "length"),
         Column("Board", "board", board),
-        *(Column(heading, name) for name, heading in known.items() if name in scan.labels),
+        *(Column(heading, name) for name, heading in known.items() if name in labels),
         Column("Split", "split", text),
+        *goals.columns,
     ]
-    table = Listing("Longest solutions", columns, scan.hardest)
-    return Section("Hardest boards", tables=[table], walks=shared.walks(scan.hardest))
+    table = Listing("Longest solutions", columns, longest)
+    return Section("Hardest boards", tables=[table], walks=shared.walks(longest))

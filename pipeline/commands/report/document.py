@@ -10,6 +10,7 @@ from pipeline.commands.report.charts import Chart
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import plain
+from solver.board.puzzle import Puzzle
 
 _LONGEST_TEXT = 200
 _LONGEST_NON_BOARD = 70
@@ -33,10 +34,13 @@ class Column(NamedTuple):
     heading: str
     key: str
     show: Callable[[Any], str] = formats.number
+    is_text: bool = False
 
     @property
     def style(self) -> str:
-        return "text" if self.show is text else "board" if self.show is board else "number"
+        if self.show is board:
+            return "board"
+        return "text" if self.is_text or self.show is text else "number"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Walk(NamedTuple):
     label: str
     board: str
     moves: str
+    goal: str | None  # None for the folder's own
 
 
 @dataclass
@@ -87,6 +92,7 @@ class Document:
     sections: Sequence[Section]
     facts: Mapping[str, str]  # how it was made
     warnings: Mapping[str, object]  # each, and whether it applies
+    goals: Mapping[str, Puzzle]  # by label; empty if the manifest's is the only one
 
     @property
     def name(self) -> str:

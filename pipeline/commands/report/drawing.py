@@ -1,6 +1,7 @@
 """Draws charts with Matplotlib, as SVG."""
 
 import io
+import re
 import warnings
 from functools import singledispatch
 from typing import Any
@@ -19,6 +20,10 @@ HEIGHT = 3.3  # inches
 _NARROW_INCHES = 4.5
 _BAR_INCHES = 0.36
 _LEAST_LABELLED_SHARE = 0.14
+_MARKERS: dict[str, dict[str, Any]] = {
+    "dots": {"marker": "o", "markersize": 4, "markeredgewidth": 0},
+    "crosses": {"marker": "x", "markersize": 4},
+}
 
 
 def svg(chart: charts.Chart[Any], width: float, salt: str = "") -> str:
@@ -92,12 +97,19 @@ def _shares(chart: charts.Shares, axes: Axes) -> None:
 @_draw.register
 def _lines(chart: charts.Lines, axes: Axes) -> None:
     last = max(max(line.x) for line in chart.data.values() if line)
-    for index, (label, line) in enumerate(chart.data.items()):
+    index = -1
+    for label, line in chart.data.items():
+        index += line.style != "crosses"
+        # Matplotlib leaves a label with a leading underscore out of the legend.
+        label = "" if line.style == "crosses" else re.sub("^_", "\u200b_", label)
         turn, colour = divmod(index, len(SERIES))
         look: dict[str, Any] = {"label": label, "color": SERIES[colour]}
         look["linestyle"] = DASHES[turn % len(DASHES)]
         if line.style == "guide":
             axes.plot(line.x, line.y, "--", label=label, color=FAINT, linewidth=1, zorder=1)
+        elif line.style in _MARKERS:  # as pixels, to keep the page small
+            look |= {"linestyle": "none", "alpha": 0.6, "rasterized": True}
+            axes.plot(line.x, line.y, **look, **_MARKERS[line.style])
         elif line.style == "steps":
             axes.step([*line.x, last * 1.5], [*line.y, line.y[-1]], where="post", **look)
         else:
@@ -107,7 +119,7 @@ def _lines(chart: charts.Lines, axes: Axes) -> None:
     _label(axes, "x", chart.x)
     _label(axes, "y", chart.y)
     if not chart.y.log:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, chart.y.ticks[-1] * 1.03 if chart.y.ticks else None)
     axes.grid()
     if any(chart.data):
         legend_above(axes)

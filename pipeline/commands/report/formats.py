@@ -48,6 +48,10 @@ def percent(share: float | None) -> str:
     return "<0.1%" if share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def decimals(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.2f}"
+
+
 def times(factor: float | None) -> str:
     if factor is None:
         return UNKNOWN
@@ -55,6 +59,8 @@ def times(factor: float | None) -> str:
 
 
 def span(least: object, most: object) -> str:
+    if least is None:
+        return UNKNOWN
     return str(least) if least == most else f"{least} to {most}"
 
 

@@ -12,8 +12,9 @@ from markupsafe import Markup, escape
 from pipeline.commands.report import drawing
 from pipeline.commands.report.charts import Chart, Timeline
 from pipeline.commands.report.document import Document, Walk
+from pipeline.commands.report.goals import MOST_DRAWN
 from pipeline.settings.search import puzzle_of
-from pipeline.store.manifest import TOOL, installed_version
+from pipeline.store.manifest import MIXED, TOOL, installed_version
 from solver.board.puzzle import BoardError, Puzzle, members
 
 _WIDTHS = {"half": 5.2, "whole": 10.6, "phone": 3.9}  # inches; the style sheet picks one
@@ -30,7 +31,8 @@ _TEMPLATES = Environment(
 
 
 def render(document: Document) -> str:
-    salts, puzzle = itertools.count(), puzzle_of(document.manifest.goal)
+    salts, own = itertools.count(), document.manifest.goal
+    goals = document.goals or ({} if own == MIXED else {"The goal": puzzle_of(own)})
 
     def draw(chart: Chart[Any]) -> dict[str, Markup]:
         sizes = ("whole" if isinstance(chart, Timeline) else "half", "phone")
@@ -40,10 +42,10 @@ def render(document: Document) -> str:
     script = _TEMPLATES.get_template("stepper.js").render()
     return _TEMPLATES.get_template("page.html").render(
         document=document,
-        puzzle=puzzle,
+        goals=dict(itertools.islice(goals.items(), MOST_DRAWN)),
         draw=draw,
         with_code=_with_code,
-        playable=lambda walks: [*filter(None, (_playable(puzzle, w) for w in walks))],
+        playable=lambda walks: [*filter(None, (_playable(w, w.goal or own) for w in walks))],
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=installed_version(TOOL),
@@ -54,13 +56,14 @@ def _with_code(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _playable(puzzle: Puzzle, walk: Walk) -> dict[str, Any] | None:
+def _playable(walk: Walk, goal: str) -> dict[str, Any] | None:
     """With each move as two cell numbers. None if an edited file has made nonsense of it."""
-    cells = {puzzle.square_name(cell): cell for cell in members(puzzle.squares)}
     names = walk.moves.split()
     try:
+        puzzle = Puzzle.from_goal(goal)
         puzzle.parse(walk.board)
+        cells = {puzzle.square_name(cell): cell for cell in members(puzzle.squares)}
         moves = [[cells[square] for square in _MOVE.findall(name)[0]] for name in names]
     except (BoardError, KeyError, IndexError):
         return None
-    return {"label": walk.label, "board": walk.board, "names": names, "moves": moves}
+    return walk._asdict() | {"goal": puzzle.goal, "names": names, "moves": moves}

@@ -6,16 +6,18 @@ from typing import Any
 from pyarrow import fs
 
 from pipeline.commands.bench.comparison import Comparison
+from pipeline.commands.measures.goals import goal_name
 from pipeline.commands.report import console
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.dataset import describe_dataset
 from pipeline.commands.report.document import Document
 from pipeline.commands.report.run import describe_run
 from pipeline.errors import UsageError
-from pipeline.settings.search import puzzle_of
+from pipeline.settings.execution import StorageSettings
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest, read_manifest
+from pipeline.store.outages import patience
 
 _DESCRIBERS: dict[str, Callable[[Location, Manifest], Document]] = {
     "run": describe_run,
@@ -36,7 +38,7 @@ class Report:
         return {
             "kind": manifest.kind,
             "path": str(folder),
-            "goal": puzzle_of(manifest.goal).name,
+            "goal": goal_name(manifest),
             "settings": manifest.settings,
             **self._document.figures,
         }
@@ -52,15 +54,24 @@ class Report:
 
 
 def report(
-    folder: PathLike, *, html: PathLike | None = None, s3_endpoint: str | None = None
+    folder: PathLike,
+    *,
+    html: PathLike | None = None,
+    s3_endpoint: str | None = None,
+    storage_timeout: float | None = None,
 ) -> Report:
-    """Summarise a run, a dataset or a benchmark, finished or not. `html` names a page to write."""
-    location = Location.of(folder, s3_endpoint)
-    if _is_parquet_folder(location) and not find_manifest(location):
-        location = location.parent
-    manifest = read_manifest(location, *_DESCRIBERS)
-    page = page_location(html, s3_endpoint)
-    return publish(_DESCRIBERS[manifest.kind](location, manifest), page)
+    """Summarise a run, a dataset, grades or a benchmark, finished or not.
+
+    `html` names a page to write.
+    """
+    storage = StorageSettings.load(s3_endpoint=s3_endpoint, storage_timeout=storage_timeout)
+    with patience(storage.storage_timeout):
+        location = Location.of(folder, s3_endpoint)
+        if _is_parquet_folder(location) and not find_manifest(location):
+            location = location.parent
+        manifest = read_manifest(location, *_DESCRIBERS)
+        page = page_location(html, s3_endpoint)
+        return publish(_DESCRIBERS[manifest.kind](location, manifest), page)
 
 
 def publish(document: Document, page: Location | None) -> Report:

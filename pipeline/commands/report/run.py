@@ -1,41 +1,62 @@
 """The report on a run."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, zip_longest
 
 from pipeline.commands.measures.columns import Figures, fetch
-from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.distribution import ratio, spread
+from pipeline.commands.measures.goals import OTHER
 from pipeline.commands.measures.leaders import LISTED
-from pipeline.commands.measures.run_scan import RunScan
+from pipeline.commands.measures.progress import progress
+from pipeline.commands.measures.run_scan import RunScan, Tally
 from pipeline.commands.measures.worker_time import Stint, load_tasks, stints, time_shares
-from pipeline.commands.report import charts, formats, shared
+from pipeline.commands.report import charts, effort, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
+from pipeline.commands.report.goals import MOST_DRAWN, GoalLabels
+from pipeline.commands.solve.summary import caveat
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.schema import STATUSES
 from pipeline.terminal import counted
 from solver.heuristics import EXACT
 
-_UNSOLVED = ("row", "board", "status", "lower_bound", "message")
+_UNSOLVED = (
+    "row",
+    "board",
+    "status",
+    "lower_bound",
+    "message",
+    "upper_bound",
+    "best_moves",
+    "goal",
+)
 
 
 def describe_run(folder: Location, manifest: Manifest) -> Document:
-    scan, work = RunScan(folder), stints(load_tasks(folder), manifest.sessions)
-    summary = _summary(manifest, scan, work)
+    scan, work = RunScan(folder, manifest), stints(load_tasks(folder), manifest.sessions)
+    summary = _summary(manifest, scan, work) | {"progress": progress(folder, manifest)}
+    goals = GoalLabels(scan.by_goal)
     return Document(
         folder,
         manifest,
         summary,
         _headlines(summary),
-        [_outcomes(scan, summary), _effort(scan), _hardest(summary), _workers(work, summary)],
+        [
+            _outcomes(scan, summary, goals),
+            _effort(scan, manifest.settings.get("pruning"), goals),
+            _hardest(summary, goals),
+            _workers(work, summary),
+        ],
         _facts(manifest, summary),
         _warnings(manifest, summary),
+        goals.puzzles,
     )
 
 
 def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
-    done, timed = scan.statuses.total(), sum(stint.rows for stint in work)
+    done, timed = scan.whole.statuses.total(), sum(stint.rows for stint in work)
     seconds = sum(stint.seconds for stint in work)
     # Taking turns lets a rare status show among many of another.
     unsolved = [mark for mark in chain(*zip_longest(*scan.unsolved.values())) if mark][:LISTED]
@@ -44,13 +65,14 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
         "rows": manifest.rows,
         "rows_done": done,
         "search_version": manifest.search_version,
-        "statuses": dict.fromkeys(STATUSES, 0) | scan.statuses,
-        **shared.length_figures(scan.lengths),
-        "lower_bounds": shared.by_length_keys(scan.lower_bounds),
+        **_figures(scan.whole),
+        "by_goal": {
+            name: {"rows": tally.statuses.total(), **_figures(tally)}
+            for name, tally in scan.by_goal.items()
+        },
         "nodes_expanded": int(scan.sums["nodes_expanded"]),
         "nodes_generated": int(scan.sums["nodes_generated"]),
         "search_seconds": scan.sums["seconds"],
-        "effort": {heuristic: effort.figures() for heuristic, effort in scan.efforts.items()},
         "workers": max((stint.workers for stint in work), default=0),
         "tasks": sum(len(stint.tasks) for stint in work),
         "rows_timed": timed,
@@ -63,31 +85,53 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
     }
 
 
+def _figures(tally: Tally) -> Figures:
+    return {
+        "statuses": dict.fromkeys(STATUSES, 0) | tally.statuses,
+        **shared.length_figures(tally.lengths),
+        "unproven": tally.unproven,
+        "lower_bounds": shared.by_length_keys(tally.lower_bounds),
+        "gaps": shared.by_length_keys(tally.gaps),
+        "gap": spread(tally.gaps),
+        "effort": {heuristic: each.figures() for heuristic, each in tally.efforts.items()},
+    }
+
+
 def _headlines(summary: Figures) -> dict[str, str]:
-    done, rows = summary["rows_done"], summary["rows"]
+    done, rows, unproven = summary["rows_done"], summary["rows"], summary["unproven"]
     found = {"Boards": f"{done:,}" if rows in (None, done) else f"{done:,} of {rows:,}"}
     if done:
         share = formats.percent(summary["statuses"]["solved"] / done)
         found["Solved" if summary["complete"] else "Solved, of those"] = share
-    found |= shared.length_headlines(summary["length"])
-    if summary["boards_per_second"]:
+    if not summary["by_goal"]:  # a mean over several puzzles would describe none of them
+        without = f", without the {unproven:,} unproven" if unproven else ""
+        found |= shared.length_headlines(summary["length"], f"Mean length{without}")
+    if summary["gaps"]:
+        found["Unproven, with a solution"] = f"{sum(summary['gaps'].values()):,} of {unproven:,}"
+        found["Gap to the lower bound"] = "mean {mean:.2f}, at most {max}".format(**summary["gap"])
+    if summary["boards_per_second"] and not summary["progress"]:
         found["Time at work"] = formats.duration(summary["work_seconds"])
         found["Boards a second"] = formats.number(summary["boards_per_second"])
-    return found
+    return found | shared.progress_headlines(summary["progress"])
 
 
 def _warnings(manifest: Manifest, summary: Figures) -> dict[str, object]:
     statuses, done, timed = summary["statuses"], summary["rows_done"], summary["rows_timed"]
     again = sum(statuses[name] for name in ("timeout", "node_limit", "error"))
     damaged, none_solved = manifest.complete > summary["complete"], done and not statuses["solved"]
+    heuristics = dict.fromkeys([str(manifest.settings.get("heuristic")), *summary["effort"]])
     return {
-        "This run is not finished, and the figures cover only the boards done so far. If it "
-        "has stopped, the command that started it resumes it.": not manifest.complete,
+        **shared.unfinished("run", summary["progress"]),
         "The results do not hold the rows that the manifest counts. `knightshift verify` "
         "says what is wrong, and the command that started the run repairs it.": damaged,
-        "No board was solved, so there are no lengths or solutions to show.": none_solved,
+        **{text(note, 1000): note for note in map(caveat, heuristics)},
+        "No board was solved, so there are no optimal lengths to show.": none_solved,
         f"The search gave up on {counted(again, 'board')}. "
         "`knightshift retry` searches them again, under other limits.": again,
+        f"Lengths and their means leave out {counted(summary['unproven'], 'unproven board')}, "
+        "and the longest boards are the likeliest to be among them.": (
+            summary["unproven"] and statuses["solved"]
+        ),
         f"The task log, and so the time at work, covers {timed:,} of these boards. A run that is "
         "under way, or was killed, has not logged its latest tasks.": 0 < timed < done,
     }
@@ -115,43 +159,82 @@ def _facts(manifest: Manifest, summary: Figures) -> dict[str, str]:
     return shared.provenance(manifest, facts)
 
 
-def _outcomes(scan: RunScan, summary: Figures) -> Section:
+def _outcomes(scan: RunScan, summary: Figures, goals: GoalLabels) -> Section:
     statuses = {text(name): count for name, count in summary["statuses"].items() if count}
     if (waiting := (summary["rows"] or 0) - summary["rows_done"]) > 0:
         statuses["not run yet"] = waiting
+
+    def stacks(counted: str, alone: str) -> dict[str, Counter[int]]:
+        found: dict[str, Counter[int]] = {}
+        for place, (name, tally) in enumerate(scan.by_goal.items()):
+            if counts := getattr(tally, counted):
+                label = goals(name) if place < MOST_DRAWN else OTHER
+                found.setdefault(label, Counter()).update(counts)
+        return found or {alone: getattr(scan.whole, counted)}
+
+    pooled = {} if scan.by_goal else summary["lengths"]
     return Section(
         "Results",
         [
             charts.Histogram(
-                "Optimal lengths", "Solved boards at each length.", {"solved": scan.lengths}
+                "Optimal lengths", "Solved boards at each length.", stacks("lengths", "solved")
             ),
             charts.Bars("Statuses", "What became of each board.", statuses),
             charts.Histogram(
                 "How far the proofs got",
                 "Boards that met a limit. None has a solution shorter than its bound.",
-                {"unsolved": scan.lower_bounds},
+                stacks("lower_bounds", "unsolved"),
                 charts.Axis("Proven lower bound (moves)", whole=True),
+            ),
+            charts.Histogram(
+                "How far from optimal",
+                "Unproven boards that have a solution. It is at most this much too long.",
+                stacks("gaps", "unsolved"),
+                charts.Axis("Gap from the lower to the upper bound (moves)", whole=True),
             ),
         ],
         [
+            _goal_table(summary, goals),
             shared.count_table("Boards by status", "Status", statuses, folded=True),
-            shared.count_table("Boards by length", "Length", summary["lengths"], folded=True),
-            *_unsolved(summary),
+            shared.count_table("Boards by length", "Length", pooled, folded=True),
+            shared.count_table("Unproven boards by gap", "Gap", summary["gaps"], folded=True),
+            *_unsolved(summary, goals),
         ],
     )
 
 
-def _unsolved(summary: Figures) -> Iterator[Listing]:
+def _goal_table(summary: Figures, goals: GoalLabels) -> Listing:
+    records = [
+        {"goal": name, **each, "mean": each["length"]["mean"], "mean gap": each["gap"]["mean"]}
+        | each["statuses"]
+        | ({"length": spread(Counter()), "mean": None} if name == OTHER else {})
+        for name, each in summary["by_goal"].items()
+    ]
+    gaps = [Column("Unproven", "unproven"), Column("Mean gap", "mean gap", formats.decimals)]
+    columns = [
+        *goals.columns,
+        Column("Boards", "rows"),
+        Column("Solved", "solved"),
+        Column("Lengths", "length", shared.span_of),
+        Column("Mean length", "mean", formats.decimals),
+        *(gaps if summary["unproven"] else []),
+        *goals.explained(records),
+    ]
+    return Listing("Boards by goal", columns, records)
+
+
+def _unsolved(summary: Figures, goals: GoalLabels) -> Iterator[Listing]:
     row, status = Column("Row", "row", str), Column("Status", "status", text)
-    where = Column("Board", "board", board)
+    bounds = [Column("Lower bound", "lower_bound"), Column("Upper bound", "upper_bound")]
+    where = [Column("Board", "board", board), *goals.columns]
     groups = {
         "Boards that were not solved": (
             ("unsolvable", "too_long", "timeout", "node_limit"),
-            [row, status, Column("Lower bound", "lower_bound"), where],
+            [row, status, *(bounds if summary["gaps"] else bounds[:1]), *where],
         ),
         "Rows with a fault": (
             ("invalid", "error"),
-            [row, status, where, Column("Message", "message", text)],
+            [row, status, *where, Column("Message", "message", text)],
         ),
     }
     for title, (statuses, columns) in groups.items():
@@ -161,42 +244,54 @@ def _unsolved(summary: Figures) -> Iterator[Listing]:
         yield Listing(title, columns, examples, note)
 
 
-def _effort(scan: RunScan) -> Section:
-    efforts = {text(name): effort for name, effort in scan.efforts.items()}
-    records = [
-        {"heuristic": heuristic, "cost": label}
-        | {name: show(cost.figures()[name]) for name in shared.STATISTICS.values()}
-        for heuristic, effort in efforts.items()
+def _effort(scan: RunScan, pruning: object, goals: GoalLabels) -> Section:
+    groups = [
+        ({"goal": goal, "heuristic": heuristic}, each)
+        for goal, tally in (scan.by_goal or {"": scan.whole}).items()
+        for heuristic, each in tally.efforts.items()
+    ]
+    names = [*goals.columns, Column("Heuristic", "heuristic", text)]
+    drawn = {", ".join(c.show(of[c.key]) for c in names): each for of, each in groups[:MOST_DRAWN]}
+    costs = [
+        {**of, "cost": label, **{name: show(value) for name, value in cost.figures().items()}}
+        for of, each in groups
         for cost, label, show in (
-            (effort.nodes, "nodes expanded", formats.number),
-            (effort.seconds, "search time", formats.duration),
+            (each.nodes, "nodes expanded", formats.number),
+            (each.seconds, "search time", formats.duration),
         )
     ]
-    columns = [
-        Column("Heuristic", "heuristic", text),
-        Column("Cost", "cost", text),
-        *(Column(heading, name, str) for heading, name in shared.STATISTICS.items()),
-    ]
-    note = "With exact, a move costs one node, and a board's time is the mean of its batch."
+    figures = [Column(heading, name, str) for heading, name in effort.STATISTICS.items()]
+    plans = effort.plans_note((heuristic, pruning) for heuristic in scan.whole.efforts)
+    exact = "With exact, a move costs one node, and a board's time is the mean of its batch. "
+    note = f"{exact if EXACT in scan.whole.efforts else ''}{plans}"
     return Section(
         "Effort",
         [
-            charts.effort_chart(
-                {n: e.nodes_by_length for n, e in efforts.items()}, "solved boards"
-            ),
-            charts.solved_in_time_chart({name: each.seconds for name, each in efforts.items()}),
+            *effort.length_charts(drawn, "solved boards", plans),
+            charts.solved_in_time_chart({name: each.seconds for name, each in drawn.items()}),
         ],
-        [Listing("Cost of a solved board", columns, records, note if EXACT in efforts else "")],
+        [
+            Listing(
+                "Cost of a solved board",
+                [*names, Column("Cost", "cost", text), *figures],
+                costs,
+                note,
+            ),
+            effort.shape_table(
+                names, (of | each.figures() for of, each in groups), "solved boards"
+            ),
+        ],
     )
 
 
-def _hardest(summary: Figures) -> Section:
-    columns = shared.SOLVED_COLUMNS
+def _hardest(summary: Figures, goals: GoalLabels) -> Section:
+    columns = [*shared.SOLVED_COLUMNS, *goals.columns]
     hardest, longest = summary["hardest"], summary["longest"]
     tables = [Listing("Longest solutions", columns, longest)]
     if {each["row"] for each in hardest} != {each["row"] for each in longest}:
         tables.append(Listing("Most nodes expanded", columns, hardest))
-    return Section("Hardest boards", tables=tables, walks=shared.walks([*longest, *hardest]))
+    walks = shared.walks([*longest, *hardest, *summary["unsolved"]])
+    return Section("Hardest boards", tables=tables, walks=walks)
 
 
 def _workers(work: list[Stint], summary: Figures) -> Section:

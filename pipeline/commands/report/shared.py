@@ -7,22 +7,15 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.distribution import spread
+from pipeline.commands.measures.goals import goal_name
 from pipeline.commands.report import formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
-from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
 
-STATISTICS = {
-    "Geometric mean": "geomean",
-    "Median": "median",
-    "95th percentile": "p95",
-    "Maximum": "max",
-}
-
-SOLVED = ("row", "board", "length", "moves", "nodes_expanded", "seconds")
+SOLVED = ("row", "board", "length", "moves", "nodes_expanded", "seconds", "goal")
 SOLVED_COLUMNS = (
     Column("Length", "length"),
     Column("Board", "board", board),
@@ -33,16 +26,43 @@ SOLVED_COLUMNS = (
 
 
 def length_figures(lengths: Counter[int]) -> Figures:
-    mean = ratio(sum(length * count for length, count in lengths.items()), lengths.total())
-    ends = {"min": min(lengths, default=None), "mean": mean, "max": max(lengths, default=None)}
-    return {"lengths": by_length_keys(lengths), "length": ends}
+    return {"lengths": by_length_keys(lengths), "length": spread(lengths)}
 
 
-def length_headlines(figures: Mapping[str, float | None]) -> dict[str, str]:
+def length_headlines(figures: Figures, mean: str = "Mean length") -> dict[str, str]:
     if figures["mean"] is None:
         return {}
-    span = formats.span(figures["min"], figures["max"])
-    return {"Lengths": span, "Mean length": f"{figures['mean']:.2f}"}
+    return {"Lengths": span_of(figures), mean: formats.decimals(figures["mean"])}
+
+
+def span_of(figures: Figures) -> str:
+    return formats.span(figures["min"], figures["max"])
+
+
+def unfinished(what: str, progress: Figures | None) -> dict[str, object]:
+    """The note on work that is not finished."""
+    state = {
+        True: "A process is at work on it.",
+        False: "No process holds it; the command that started it resumes it.",
+        None: "If it has stopped, the command that started it resumes it.",
+    }[(progress or {}).get("running")]
+    note = f"This {what} is not finished, and the figures cover only what is done so far. {state}"
+    return {note: progress}
+
+
+def progress_headlines(progress: Figures | None) -> dict[str, str]:
+    if progress is None:
+        return {}
+    running, rate = progress["running"], progress["boards_per_second"]
+    found = {"State": {True: "running", False: "stopped", None: "unknown"}[running]}
+    if rate:
+        found["Boards a second"] = formats.number(rate)
+    if progress["seconds_left"]:
+        left = f"about {formats.duration(progress['seconds_left'])}"
+        found["Time left" if running else "Time left, once resumed"] = left
+    if progress["seconds_since_result"] is not None:
+        found["Latest result"] = f"{formats.duration(round(progress['seconds_since_result']))} ago"
+    return found
 
 
 def by_length_keys(lengths: Mapping[int, int]) -> dict[str, int]:
@@ -50,11 +70,13 @@ def by_length_keys(lengths: Mapping[int, int]) -> dict[str, int]:
     return {str(length): lengths[length] for length in sorted(lengths)}
 
 
-def count_table(title: str, heading: str, counts: Mapping[Any, int], **how: Any) -> Listing:
+def count_table(
+    title: str, heading: str, counts: Mapping[Any, int], of: str = "Boards", **how: Any
+) -> Listing:
     total = sum(counts.values())
     columns = [
         Column(heading, "name", text),
-        Column("Boards", "boards"),
+        Column(of, "boards"),
         Column("Share", "share", formats.percent),
     ]
     records = [{"name": name, "boards": n, "share": n / total} for name, n in counts.items() if n]
@@ -62,12 +84,17 @@ def count_table(title: str, heading: str, counts: Mapping[Any, int], **how: Any)
 
 
 def walks(results: Iterable[Figures]) -> list[Walk]:
-    """One for each distinct board."""
-    solved = {each["board"]: each for each in results if None not in (each["board"], each["moves"])}
-    return [
-        Walk(f"{counted(each['length'], 'move')}: {text(start)}", start, each["moves"])
-        for start, each in solved.items()
-    ]
+    """One for each distinct board and goal that has a solution, proven optimal or not."""
+    found = {}
+    for each in results:
+        start, goal, moves = each["board"], each.get("goal"), each.get("moves")
+        if moves is not None:
+            label = counted(each["length"], "move")
+        elif moves := each.get("best_moves"):
+            label = f"{each['upper_bound']} moves (unproven; at least {each['lower_bound']})"
+        if start is not None and moves is not None:
+            found[start, goal] = Walk(f"{label}: {text(start)}", start, moves, goal)
+    return list(found.values())
 
 
 def limits(settings: Mapping[str, Any]) -> str:
@@ -93,7 +120,7 @@ def provenance(manifest: Manifest, facts: Mapping[str, str]) -> dict[str, str]:
     versions = {**manifest.versions, "search_version": manifest.search_version}
     began = [datetime.fromtimestamp(session.started, UTC) for session in manifest.sessions[:1]]
     found = {
-        "Goal": puzzle_of(manifest.goal).name,
+        "Goal": goal_name(manifest),
         "Input": formats.listed(files),
         **facts,
         "Started": "".join(f"{time:%Y-%m-%d %H:%M} UTC" for time in began),

@@ -1,5 +1,6 @@
 """The look that all charts share."""
 
+import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -25,6 +26,11 @@ COLOURS = {
     "invalid": SERIES[3],
     "error": SERIES[4],
     "not run yet": "#cbd2d9",
+    "suboptimal": SERIES[5],
+    "incomplete": SERIES[1],
+    "illegal": SERIES[4],
+    "unparsable": SERIES[6],
+    "missing": "#cbd2d9",
 }
 
 RC: Any = {
@@ -57,10 +63,10 @@ def legend_above(axes: Axes) -> None:
     figure: Any = axes.figure
     handles, labels = axes.get_legend_handles_labels()
     room = figure.get_figwidth() * _LEGEND_CHARACTERS_AN_INCH
+    labels = [textwrap.fill(label, int(room * 0.8)) for label in labels]
     columns = max(1, len(labels))
     if sum(len(label) + 5 for label in labels) > room:
         columns = max(1, int(room // (max(map(len, labels)) + 5)))
-    figure.set_figheight(
-        figure.get_figheight() + _LEGEND_ROW_INCHES * ((len(labels) - 1) // columns)
-    )
+    rows = (len(labels) - 1) // columns + "".join(labels).count("\n")
+    figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * rows)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)

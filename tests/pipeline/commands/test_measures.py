@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pipeline.commands.measures.columns import fetch, stream
 from pipeline.commands.measures.distribution import ByLength, Distribution
+from pipeline.commands.measures.effort import branching_factors
 from pipeline.commands.measures.leaders import Leaders
 from pipeline.commands.measures.worker_time import stints, time_shares
 from pipeline.commands.report import formats
@@ -58,6 +59,11 @@ def test_values_are_grouped_by_length():
     groups.add(np.array([276, 0, 276, np.nan, 3]), np.array([10, 5, 30, 7, np.nan]))
     groups.add(np.array([]), np.array([]))
     assert {length: each.quantile(0.5) for length, each in groups.items()} == {0: 5, 276: 20}
+
+
+def test_the_effective_branching_factor():
+    nodes, depths = np.array([52, 2**61 - 2, 1, 0, 7, 10.0]), np.array([5, 60, 1, 3, 1, 10.0])
+    assert branching_factors(nodes, depths) == pytest.approx([1.917, 2, 1, 1, 7, 1], abs=1e-3)
 
 
 def test_leaders_are_found_across_files_and_row_groups(tmp_path):

@@ -3,11 +3,8 @@
 function startStepper(stepper) {
   const byId = (id) => document.getElementById(id);
   const solutions = JSON.parse(byId("solutions").textContent);
-  const goalRows = stepper.dataset.goal.split("/");
-  const goal = goalRows.join("");
-  const [rows, columns] = [goalRows.length, goalRows[0].length];
   const board = byId("board");
-  let solution, step, knights, squares;
+  let solution, goal, rows, columns, step, knights, squares;
 
   function draw(tag, attributes, parent = board) {
     const element = document.createElementNS(board.namespaceURI, tag);
@@ -46,6 +43,9 @@ function startStepper(stepper) {
 
   function choose(index) {
     solution = solutions[index];
+    const goalRows = solution.goal.split("/");
+    [goal, rows, columns] = [goalRows.join(""), goalRows.length, goalRows[0].length];
+    stepper.dataset.goal = solution.goal;
     drawGrid();
     knights = [...solution.board.replaceAll("/", "")].map(drawKnight);
     const chips = solution.names.map((name, index) => {
@@ -80,7 +80,7 @@ function startStepper(stepper) {
     squares.forEach((square, cell) => square.classList.toggle("moved", moved.includes(cell)));
     board.dataset.position = position;
     board.setAttribute("aria-label", `The board ${position}`);
-    const reached = position === stepper.dataset.goal ? ": the goal" : "";
+    const reached = position === solution.goal ? ": the goal" : "";
     byId("progress").textContent = `Move ${step} of ${total}${reached}`;
     for (const id of ["first", "previous"]) byId(id).classList.toggle("spent", step === 0);
     for (const id of ["next", "last"]) byId(id).classList.toggle("spent", step === total);

@@ -11,7 +11,6 @@ from pipeline.commands.bench.cells import BenchSettings
 from solver.board.puzzle import Puzzle
 from tests.support import editing, runs
 
-CLASSIC = Puzzle.from_goal("classic")
 EASY = [row for row in runs.reference("classic_by_length") if row["true_length"] == "6"][:4]
 QUICK = {"heuristic": ["flow", "misplaced"], "memory": 1, "in_process": True}
 FLOW, MISPLACED = "flow-m1-all-r1", "misplaced-m1-r1"
@@ -70,6 +69,7 @@ def test_means_cover_only_the_boards_that_every_cell_solved(boards, done):
         status=["solved", "solved", "timeout", "node_limit"],
         length=[6, 6, None, None],
         lower_bound=[6, 6, 6, 4],
+        upper_bound=[6, 6, 8, 10],
         nodes_expanded=[100, 900, 7, None],
     )
     editing.set_session(done / "cells" / FLOW, work_seconds=2.0)
@@ -86,6 +86,7 @@ def test_means_cover_only_the_boards_that_every_cell_solved(boards, done):
         "nodes_per_second": 3005,
     }
     misplaced = {"coverage": 0.5, "nodes_geomean": 300, "nodes_expanded": 1007}
+    misplaced |= {"unproven_with_solution": 2, "gap_mean": 4, "gap_max": 6}
     for name, expected in (FLOW, flow), (MISPLACED, misplaced):
         assert picked(by_cell(summary.cells)[name], expected) == pytest.approx(expected)
     assert pipeline.report(done).as_dict() == summary.as_dict()
@@ -119,16 +120,17 @@ def test_speedup_is_between_medians_and_passes_over_flagged_repeats(boards, tmp_
 
 
 @pytest.mark.parametrize(
-    ("status", "length", "bound", "claim"),
+    ("status", "length", "bound", "best", "claim"),
     [
-        ("solved", 8, 8, "length 8"),
-        ("solved", 4, 4, "length 4"),
-        ("timeout", None, 8, "timeout, at least 8 moves"),
-        ("unsolvable", None, None, "unsolvable"),
+        ("solved", 8, 8, 8, "length 8"),
+        ("solved", 4, 4, 4, "length 4"),
+        ("timeout", None, 8, None, "timeout, at least 8 moves"),
+        ("node_limit", None, 2, 4, "node_limit, at least 2 moves, at most 4 moves"),
+        ("unsolvable", None, None, None, "unsolvable"),
     ],
 )
 def test_a_disagreement_fails_and_names_the_board(
-    knightshift, boards, done, status, length, bound, claim
+    knightshift, boards, done, status, length, bound, best, claim
 ):
     editing.set_columns(
         done / "cells" / MISPLACED,
@@ -136,6 +138,7 @@ def test_a_disagreement_fails_and_names_the_board(
         status=["solved", "solved", status, "solved"],
         length=[6, 6, length, 6],
         lower_bound=[6, 6, bound, 6],
+        upper_bound=[6, 6, best, 6],
     )
     flags = "--heuristic", "flow", "--heuristic", "misplaced", "--memory", 1, "--in-process"
     result = knightshift("bench", boards, "-o", done, *flags)
@@ -188,16 +191,16 @@ def test_with_no_board_in_common_there_is_coverage_but_no_mean(boards, tmp_path)
 
 def test_cells_run_in_shuffled_rounds():
     grid = BenchSettings(heuristic=("flow", "distance", "misplaced"), workers=(1, 2, 4), repeat=2)
-    schedule = grid.schedule(CLASSIC)
-    assert sorted(schedule) == sorted(grid.cells(CLASSIC))
+    schedule = grid.schedule(runs.CLASSIC_GOAL)
+    assert sorted(schedule) == sorted(grid.cells(runs.CLASSIC_GOAL))
     assert [cell.repeat for cell in schedule] == [1] * 9 + [2] * 9
     assert [cell[:2] for cell in schedule[:9]] != [cell[:2] for cell in schedule[9:]]
-    assert schedule == grid.schedule(CLASSIC)
+    assert schedule == grid.schedule(runs.CLASSIC_GOAL)
 
 
 def test_no_cell_is_planned_twice():
     grid = BenchSettings(heuristic=("auto", "exact", "flow", "flow"), memory=(0, 1), workers=(1, 1))
-    names = [cell.name for cell in grid.cells(CLASSIC)]
+    names = [cell.name for cell in grid.cells(runs.CLASSIC_GOAL)]
     assert names == ["exact-w1-r1", "flow-m0-all-w1-r1", "flow-m1-all-w1-r1"]
 
 
@@ -206,6 +209,8 @@ def test_no_cell_is_planned_twice():
     [
         (["--workers", 2], "--in-process has one worker"),
         (["--memory", 1, "--memory", 10**9], "but this machine has"),
+        (["--heuristic", "flow", "--heuristic", "no_such_module:f"], "no_such_module"),
+        (["--heuristic", "flwo"], "flwo"),
         (["--repeat", 0], "--repeat must be at least 1"),
         (["--html", "in.parquet"], "is no HTML file"),
         (["--config", "empty.toml"], "--heuristic needs at least one value"),
@@ -250,7 +255,37 @@ def test_a_finished_benchmark_of_an_older_version_is_left_as_it_is(knightshift, 
     before = files()
     same = knightshift(*command, "--json")
     assert same.exit_code == 0, same.stderr
-    assert json.loads(same.stdout)["cells"] == pq.read_table(folder / "summary.parquet").to_pylist()
+    stored = pq.read_table(folder / "summary.parquet")
+    cells = [picked(cell, stored.schema.names) for cell in json.loads(same.stdout)["cells"]]
+    assert cells == stored.to_pylist()
     more = knightshift(*command, "--repeat", 2)
     assert (more.exit_code, "search_version was" in more.stderr) == (2, True), more.stderr
     assert files() == before
+
+
+def test_the_page_plots_side_against_side_and_says_what_flow_counts(done):
+    figures = pipeline.report(done).html().split("<figure")[1:]
+    plot = next(each for each in figures if "Nodes, board by board" in each)
+    for words in "Nodes: flow<", "Nodes: misplaced<", "plans that it examines":
+        assert words in plot
+    assert any("Estimates against length" in each for each in figures)
+
+
+def test_sides_are_compared_within_each_goal(knightshift, tmp_path):
+    goals = ["classic", "guarini", "guarini", "1*1/***/0*0", "no goal"]
+    texts = [EASY[0]["board"], "1*1/***/0*0", "0*0/***/1*1", "0*0/***/1*1", "0*0/***/1*1"]
+    boards = runs.write_boards(tmp_path / "in.parquet", texts, target=goals)
+    flags = "--heuristic", "auto", "--heuristic", "misplaced", "--memory", 1, "--in-process"
+    command = "bench", boards, "-o", tmp_path / "b", "--goal-column", "target", *flags, "--json"
+    summary = json.loads(knightshift(*command).stdout)
+    assert (summary["goal"], summary["common_boards"]) == ("mixed", 4)
+    solved = {"guarini": 2, "classic": 1, "1*1/***/0*0": 1, "other": 0}
+    assert {(each["goal"], each["side"]): each["solved"] for each in summary["by_goal"]} == {
+        (goal, side): count for goal, count in solved.items() for side in ("auto", "misplaced")
+    }
+    cell = runs.results(tmp_path / "b" / "cells" / MISPLACED)
+    assert cell["length"].to_pylist() == [6, 16, 0, 16, None]
+    classic = {each["side"]: each for each in summary["by_goal"] if each["goal"] == "classic"}
+    assert classic["misplaced"]["nodes_max"] == cell["nodes_expanded"][0].as_py()
+    assert json.loads(knightshift(*command).stdout) == summary
+    assert "Effort against length: guarini" in pipeline.report(tmp_path / "b").html()

@@ -104,6 +104,21 @@ def test_a_board_with_holes_and_several_empty_squares(visit, tmp_path):
     assert position(page) == "0*0#/*#*#/1*1#"
 
 
+def test_each_solution_is_stepped_on_the_board_of_its_own_goal(visit, tmp_path):
+    boards, goals = [*runs.classic_boards(1), "1*1/***/0*0"], [runs.CLASSIC_GOAL, "0*0/***/1*1"]
+    file = runs.write_boards(tmp_path / "in.parquet", boards, goal=goals)
+    pipeline.solve(file, tmp_path / "run", heuristic="flow", memory=1, in_process=True)
+    pipeline.report(tmp_path / "run", html=tmp_path / "page.html")
+    page = visit(tmp_path / "page.html", width=320)
+    for index, goal in enumerate(goals):
+        page.select_option("#solution", index=index)
+        page.get_by_label("Last position").click()
+        assert position(page) == goal
+        assert page.inner_text("#progress").endswith("the goal")
+    assert page.locator(".goal").all_inner_texts() == ["classic", "guarini"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
 @pytest.mark.parametrize("width", [320, 700, 1200])
 def test_text_stays_text_and_the_page_fits(visit, classic, width):
     page = visit(classic[0], width)
@@ -112,4 +127,4 @@ def test_text_stays_text_and_the_page_fits(visit, classic, width):
     assert "<i>in.parquet" in page.inner_text(".facts")
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == width
-    assert page.locator("figure svg:visible").count() == page.locator("figure").count() == 5
+    assert page.locator("figure svg:visible").count() == page.locator("figure").count() == 6

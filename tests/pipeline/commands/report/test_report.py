@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
@@ -82,13 +83,68 @@ def test_a_run_that_has_only_its_manifest(run):
 
 
 def test_a_run_with_no_solved_board_shows_its_bounds(tmp_path):
-    report = pipeline.report(solved(tmp_path, runs.classic_boards(5), max_nodes=1))
+    report = pipeline.report(
+        solved(tmp_path, runs.classic_boards(5), heuristic="distance", max_nodes=1)
+    )
     assert sum(report.as_dict()["lower_bounds"].values()) == 5
     assert report.as_dict()["length"] == {"min": None, "mean": None, "max": None}
     page = report.html()
     assert "How far the proofs got" in page
     assert "Effort against length" not in page
+    assert "How far from optimal" not in page
     assert 'id="stepper"' not in page
+
+
+def test_gaps_are_given_and_the_mean_says_what_it_leaves_out(tmp_path):
+    run = solved(tmp_path, runs.classic_boards(4))
+    lengths, moves = runs.classic_lengths(4), runs.results(run)["moves"].to_pylist()
+    editing.set_columns(
+        run,
+        status=["solved", "timeout", "node_limit", "timeout"],
+        length=[lengths[0], None, None, None],
+        moves=[moves[0], None, None, None],
+        lower_bound=[lengths[0], lengths[1] - 2, lengths[2] - 8, 10],
+        upper_bound=[*lengths[:3], None],
+        best_moves=[None, *moves[1:3], None],
+    )
+    report = pipeline.report(run)
+    summary, shown = report.as_dict(), " ".join(str(report).split())
+    assert (summary["unproven"], summary["gaps"]) == (3, {"2": 1, "8": 1})
+    assert summary["gap"] == {"min": 2, "mean": 5, "max": 8}
+    assert f"Mean length, without the 3 unproven {lengths[0]}.00" in shown
+    assert "Unproven, with a solution 2 of 3" in shown
+    assert f"{lengths[2]} moves (unproven; at least {lengths[2] - 8})" in report.html()
+
+
+def test_the_shape_of_the_search(tmp_path):
+    run = solved(tmp_path, runs.classic_boards(4))
+    editing.set_columns(
+        run,
+        length=[2, 3, 4, 0],
+        nodes_generated=[3 + 9, 2 + 4 + 8, 4, 0],
+        initial_estimate=[1, 3, 3, 0],
+        nodes_by_bound=[[1, 5, 10, 3], [7, 1], [2, 16, 900], []],
+    )
+    figures = pipeline.report(run).as_dict()["effort"]["flow"]
+    assert figures["branching_factor"] == pytest.approx((3 + 2 + 1) / 3)
+    assert figures["iteration_growth"] == pytest.approx((2 * 8) ** 0.5)
+    assert figures["estimate_share"] == pytest.approx(0.75)
+
+
+def test_goals_are_kept_apart_and_the_rarest_are_taken_together(tmp_path):
+    rare = ["".join(each) + "/*****" for each in sorted(set(permutations("001**")))[:25]]
+    goals = ["classic"] * 3 + ["guarini"] * 2 + rare
+    boards = [*runs.classic_boards(3), "1*1/***/0*0", "0*0/***/1*1", *rare]
+    file = runs.write_boards(tmp_path / "in.parquet", boards, goal=goals)
+    pipeline.solve(file, tmp_path / "run", **QUICK)
+    report = pipeline.report(tmp_path / "run")
+    by_goal = report.as_dict()["by_goal"]
+    assert by_goal["classic"]["lengths"] == Counter(map(str, runs.classic_lengths(3)))
+    assert by_goal["guarini"]["length"] == {"min": 0, "mean": 8, "max": 16}
+    assert (len(by_goal), by_goal["other"]["rows"]) == (21, 7)
+    assert re.search(r"guarini +2 +2 +0 to 16 +8.00", str(report))
+    assert "Mean length" not in str(report)
+    assert "guarini, flow</text>" in report.html()
 
 
 @pytest.mark.parametrize("boards", [[], [runs.CLASSIC_GOAL]])

@@ -1,0 +1,44 @@
+"""How reports name several goals."""
+
+from collections.abc import Iterable
+
+from pipeline.commands.measures.columns import Figures
+from pipeline.commands.measures.goals import OTHER
+from pipeline.commands.report.document import Column, board, text
+from pipeline.settings.search import puzzle_of
+from solver.board.puzzle import Puzzle
+
+MOST_DRAWN = 6  # goals in one chart
+MOST_CHARTED = 3  # goals with charts of their own
+
+_LONGEST_LABEL = 14
+
+
+class GoalLabels:
+    """A goal whose name is too long for a legend has a number, which one table explains."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        """`names` is empty if there is only one goal."""
+        self.puzzles: dict[str, Puzzle] = {}  # by label
+        self._labels: dict[str, str] = {}
+        for number, name in enumerate(names, 1):
+            self._labels[name] = label = name if len(name) <= _LONGEST_LABEL else f"goal {number}"
+            if name != OTHER:
+                self.puzzles[label] = puzzle_of(name)
+                self._labels[self.puzzles[label].goal] = label
+
+    def __call__(self, goal: str | None) -> str:
+        """Given its name or its board text."""
+        return self._labels.get(goal or "") or board(goal)
+
+    def in_title(self, goal: str) -> str:
+        return f": {self(goal)}" if goal else ""
+
+    @property
+    def columns(self) -> list[Column]:
+        """For a table whose records have a `goal`; none if all have the same."""
+        return [Column("Goal", "goal", self, is_text=True)] if self._labels else []
+
+    def explained(self, records: Iterable[Figures]) -> list[Column]:
+        numbered = self._labels and any(self(each["goal"]) != each["goal"] for each in records)
+        return [Column("Name or board", "goal", text)] if numbered else []
