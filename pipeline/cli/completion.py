@@ -3,34 +3,28 @@
 import click
 from click.shell_completion import CompletionItem
 
-_FILES, _FOLDERS = ("FILE", "INPUT..."), ("DIR", "RUN", "NEW", "FOLDER")
+_PLACES = {"FILE": "file", "INPUT...": "file", "DIR": "dir", "RUN": "dir", "NEW": "dir"}
 
 
-class _Goal(click.types.StringParamType):
+class _Text(click.types.StringParamType):
+    """Unlike click.Path and click.Choice it checks nothing, since other values are valid too."""
+
+    def __init__(self, takes: str) -> None:
+        self._takes = takes
+
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
         from solver.board.puzzle import GOALS
+        from solver.settings import HEURISTIC_NAMES
 
-        return [CompletionItem(name) for name in GOALS if name.startswith(incomplete.lower())]
-
-
-class _Place(click.types.StringParamType):
-    """Unlike click.Path, it checks nothing: the place may be a pattern, or on S3."""
-
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
-
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        return [CompletionItem(incomplete, type=self._kind)]
+        if self._takes in _PLACES:
+            return [CompletionItem(incomplete, type=_PLACES[self._takes])]
+        names = {"GOAL": tuple(GOALS), "HEURISTIC": HEURISTIC_NAMES}.get(self._takes, ())
+        return [CompletionItem(name) for name in names if name.startswith(incomplete)]
 
 
 def add_completions(command: click.Command) -> None:
     for parameter in command.params:
-        takes = parameter.metavar or parameter.human_readable_name
-        if parameter.type is click.STRING and takes == "GOAL":
-            parameter.type = _Goal()
-        elif parameter.type is click.STRING and takes in _FILES + _FOLDERS:
-            parameter.type = _Place("file" if takes in _FILES else "dir")
+        if parameter.type is click.STRING:
+            parameter.type = _Text(parameter.metavar or parameter.human_readable_name)

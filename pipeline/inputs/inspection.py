@@ -154,6 +154,10 @@ def inspect_frame(
 def _checked(goals: Goals, files: Sequence[InputFile], places: list[str]) -> Inputs:
     schema = shared_schema((file.location, file.layout) for file in files)
     inputs = Inputs(**vars(goals), schema=schema, places=places, _files=files)
+    for file in files:  # a path that no row has is a slip, not a column of invalid boards
+        if file.layout.board.steps and not file.has(file.layout.board) and file.count_rows():
+            board, others = file.layout.board.name, file.layout.extra_schema
+            raise no_such_column(file.location, board, "--board-column", others)
     if places:
         _check_some_board_fits(inputs)
     return inputs

@@ -68,7 +68,9 @@ def _merged(batches: Iterator[pa.RecordBatch], most_rows: int) -> Iterator[pa.Re
     held: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
-        if held and (rows + len(batch) > most_rows or size + batch.get_total_buffer_size() > BATCH_BYTES):
+        if held and (
+            rows + len(batch) > most_rows or size + batch.get_total_buffer_size() > BATCH_BYTES
+        ):
             yield pa.concat_batches(held)
             held, rows, size = [], 0, 0
         held.append(batch)

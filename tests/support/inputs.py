@@ -1,6 +1,10 @@
 """Reading inputs as the commands do."""
 
+from pathlib import Path
+
 from pipeline.inputs import decode_rows, inspect_inputs
+
+SAMPLES = Path(__file__).parents[1] / "pipeline" / "inputs" / "samples"
 
 # The empty square is inside, first and last: as a space, it is easily trimmed away.
 BOARDS = [

@@ -76,6 +76,11 @@ def test_malformed_input_gets_a_line_number_and_no_answer(knightshift, problem, 
     assert f"standard input, {cause}" in result.stderr
 
 
+def test_words_may_share_a_line_as_scanf_reads_them(knightshift):
+    text = f"2 {CLASSIC_GOAL}\n{SEVEN}".replace("/", " ")
+    assert knightshift("judge", "scoi", input=text).stdout == "0\n7\n"
+
+
 def test_judge_and_show_load_no_ray_no_arrow_and_no_table(tmp_path):
     (tmp_path / "in.txt").write_text(judge_input([CLASSIC_GOAL, SEVEN]))
     code = f"""

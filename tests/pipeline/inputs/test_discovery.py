@@ -42,6 +42,12 @@ def test_inputs_are_read_in_the_order_given(folder):
     assert read_boards(places) == [BOARDS[2], BOARDS[0], BOARDS[2]]
 
 
+def test_known_files_may_come_first_or_alone(folder):
+    first = [str(folder / "c.txt"), str(folder / "a.parquet")]
+    assert read_boards(folder, first=first) == [BOARDS[2], *BOARDS[:2]]
+    assert read_boards(folder, first=first, others=False) == [BOARDS[2], BOARDS[0]]
+
+
 def test_partition_folders_become_columns(tmp_path):
     for split, board in zip(["test", "train"], BOARDS, strict=False):
         (tmp_path / f"split={split}").mkdir()

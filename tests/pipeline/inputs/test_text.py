@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from pipeline import UsageError
 from pipeline.inputs import textfiles
-from tests.support.inputs import BOARDS, read_boards, read_rows
+from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows
 
 A, B, C = BOARDS
 SPACED = [board.replace("*", " ") for board in BOARDS]
@@ -151,6 +151,20 @@ def test_what_is_passed_over_is_announced(save, capsys):
 )
 def test_no_row_is_dropped(save, name, text, boards):
     assert read_boards(save(name, text)) == boards
+
+
+@pytest.mark.parametrize("name", ["board-letters.csv", "numpy-print.csv"])
+def test_letters_symbols_and_printed_arrays(name):
+    assert set(read_boards(SAMPLES / name, goal="guarini")) == {"1*1/***/0*0"}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_json_array_may_be_far_longer_than_a_line(save, monkeypatch, indent):
+    monkeypatch.setattr(textfiles, "MAX_LINE", 100)
+    assert read_rows(save("a.json", json.dumps(ROWS * 20, indent=indent))) == ROWS * 20
+    assert read_rows(save("a.json", json.dumps([], indent=indent))) == []
+    with pytest.raises(UsageError, match="a value has over 100 characters"):
+        read_rows(save("a.json", json.dumps([*ROWS, {"note": "x" * 999}], indent=indent)))
 
 
 def test_a_count_that_looks_like_a_row(save):

@@ -1,12 +1,14 @@
 import re
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from solver.board.puzzle import BoardError, Puzzle
-from solver.board.spellings import fitting_goal, read_board
+from solver.board.spellings import fitting_goal, read_board, read_goal
 
 CLASSIC, GUARINI = Puzzle.from_goal("classic"), Puzzle.from_goal("guarini")
 INNER = "10110/01*11/10111/01001/00000"
@@ -56,10 +58,65 @@ def test_spellings(text, board):
     assert read(text) == board
 
 
+GRID = np.array([[-1 if cell == "*" else int(cell) for cell in row] for row in INNER.split("/")])
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *(GRID, GRID.ravel(), GRID.tolist(), list(GRID), tuple(INNER.split("/"))),
+        *(str(GRID), repr(GRID.astype("i1")), str(GRID * 1.0), str(tuple(INNER.split("/")))),
+        str(np.array([list(row) for row in INNER.split("/")])),
+        "\n".join(" ".join(map(str, row)) for row in GRID),
+        "/".join(",".join(row) for row in INNER.split("/")),
+        *(
+            INNER.translate(str.maketrans("01*", marks))
+            for marks in ("WB.", "wb_", "♘♞·", "Nn1", "01 ")
+        ),
+        " ".join(INNER.translate(str.maketrans("01/", "WB\n"))),
+        INNER.translate(str.maketrans("01", "WB")).split("/"),
+        *(INNER.replace("/", separator) for separator in ("", " ", "\r\n", " / ")),
+        INNER.translate(FULL_WIDTH),
+    ],
+    ids=lambda spelling: str(spelling)[:20],
+)
+def test_a_goal_is_spelt_as_a_board_is(spelling):
+    assert read(spelling) == read_goal(spelling).goal == INNER
+
+
+@pytest.mark.parametrize(
+    ("text", "goal"),
+    [
+        (" Guarini", GUARINI.goal),
+        ("0 0\n\n1 1", GUARINI.goal),
+        ("N1#/2n w - - 0 1", "0*#/**1"),
+        (" 01/10 ", "*01/10*"),
+        ("0**1", "0**1"),
+    ],
+)
+def test_a_goal_shows_its_own_shape(text, goal):
+    assert read_goal(text).goal == goal
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("clasic", "neither one of"),
+        ("", "neither"),
+        ("0*0/**", "row 2"),
+        ([[0, 1]], "no empty"),
+        (None, "neither"),
+    ],
+)
+def test_what_is_no_goal(text, cause):
+    with pytest.raises(BoardError, match=cause):
+        read_goal(text)
+
+
 def test_the_documented_spellings_are_one_board():
     page = (Path(__file__).parents[3] / "docs" / "inputs.md").read_text(encoding="utf-8")
     section = page.partition("## Boards")[2].partition("## Formats")[0]
-    assert [read(text) for text in re.findall(r"\| `([^`]+)` \|\n", section)] == [INNER] * 7
+    assert [read(text) for text in re.findall(r"\| `([^`]+)` \|\n", section)] == [INNER] * 10
 
 
 def test_fen_counts_runs_and_missing_squares():
@@ -97,13 +154,15 @@ def test_what_has_no_single_reading_is_refused(text, cause):
         read(text)
 
 
-@given(st.text("01*#/ \n._Nn23[],'\"w", max_size=14))
+@given(st.text("01*#/ \n._Nn23[](),'\"wB-", max_size=14))
 def test_any_text_is_a_board_or_a_board_error(text):
     puzzle = Puzzle.from_goal("0*/*1")
     try:
         assert sorted(read(text, puzzle)) == sorted(puzzle.goal)
     except BoardError as error:
         assert str(error)  # noqa: PT017
+    with suppress(BoardError):
+        assert "*" in read_goal(text).goal
 
 
 def test_fitting_goal():

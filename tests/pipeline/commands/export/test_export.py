@@ -2,18 +2,21 @@ import csv
 import datetime
 import decimal
 import io
+import itertools
 import json
 import re
 import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support.inputs import BOARDS, read_boards, read_rows
-from tests.support.runs import ROOT, write_boards
+from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows
+from tests.support.runs import ROOT, results, write_boards
 
 
 @pytest.fixture
@@ -83,6 +86,87 @@ def test_every_type_is_written(knightshift, tmp_path):
     assert '"share":1.0,' in lines[0]
     rows = list(csv.reader(io.StringIO(knightshift("export", file, "--format", "csv").stdout)))
     assert rows[1] == [BOARDS[0], *(forms[2] for forms in values.values())]
+
+
+def test_awkward_types_pass_through_solve_and_are_exported_as_text(tmp_path):
+    tensor = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(4).reshape(1, 2, 2))
+    far = pa.array([3 * 10**17], pa.timestamp("us"))
+    values = {
+        "tensor": (tensor, [0, 1, 2, 3]),
+        "tensors": (pa.ListArray.from_arrays([0, 1], tensor), [[0, 1, 2, 3]]),
+        "far": (pa.StructArray.from_arrays([far], ["at"]), {"at": "11476-08-15 05:20:00.000000"}),
+        "fine": (pa.array([[1]], pa.list_(pa.timestamp("ns"))), ["1970-01-01 00:00:00.000000001"]),
+        "zone": (pa.array([0], pa.timestamp("ms", "Nowhere/Town")), "1970-01-01 00:00:00.000Z"),
+        "map": (pa.array([[(1, b"\0")]], pa.map_(pa.int8(), pa.binary())), [[1, "00"]]),
+        "uuid": (pa.array([bytes(16)], pa.uuid()), "00000000-0000-0000-0000-000000000000"),
+        "view": (pa.array([["é", None]], pa.list_(pa.string_view())), ["é", None]),
+    }
+    file = write_boards(
+        tmp_path / "a.parquet", BOARDS[:1], **{name: given for name, (given, _) in values.items()}
+    )
+    pipeline.solve(file, tmp_path / "run", in_process=True)
+    assert results(tmp_path / "run").select(list(values)) == pq.read_table(
+        file, columns=list(values)
+    )
+    pipeline.export(file, tmp_path / "out", format="jsonl")
+    expected = {"board": BOARDS[0], **{name: written for name, (_, written) in values.items()}}
+    assert json.loads((tmp_path / "out").read_text()) == expected
+
+
+def test_the_goal_goes_with_the_rows(knightshift, tmp_path):
+    def exported(file, *options, format="csv"):
+        return knightshift("export", file, "--format", format, *options)
+
+    file = SAMPLES / "goal-per-row.csv"
+    assert exported(file).stdout.replace('"', "") == file.read_text()
+    assert exported(file, "--goal", "guarini").stdout.startswith('"board","goal","input_goal"\n')
+    assert "different goals" in exported(file, format="scoi").stderr
+    knightshift("generate", "-n", 1, "--goal", "guarini", "-o", tmp_path / "boards", "--in-process")
+    assert json.loads(exported(tmp_path / "boards", format="jsonl").stdout)["goal"] == "0*0/***/1*1"
+
+
+def shortest_plan(domain, problem):
+    """Breadth-first search that knows STRIPS and nothing of knights."""
+
+    def facts(text):
+        return frozenset(re.findall(r"\(([a-z]+ [^()]+)\)", text))
+
+    start, goal = map(facts, problem.partition("(:init")[2].split("(:goal"))
+    squares = re.search(r":objects (.*)\)", problem)[1].split()
+    actions = []
+    for needs, effect in re.findall(r":precondition (.*)\n.*:effect (.*)", domain):
+        for origin, target in itertools.product(squares, repeat=2):
+            parts = (needs, *effect.split("(not", 1))
+            actions.append(
+                [facts(part.replace("?from", origin).replace("?to", target)) for part in parts]
+            )
+    actions = [action for action in actions if any(f.startswith("jump") for f in action[0] & start)]
+    layer, seen = {start}, set()
+    for length in range(99):
+        if any(goal <= state for state in layer):
+            return length
+        seen |= layer
+        layer = {s - gone | new for s in layer for needs, new, gone in actions if needs <= s} - seen
+    return None
+
+
+def test_pddl_states_each_rows_own_puzzle(knightshift, tmp_path):
+    boards, goals = ["1*1/***/0*0", "*1#/**0", "1*0/***/0*1"], ["guarini", "01#/***", "guarini"]
+    file, folder = write_boards(tmp_path / "a.parquet", boards, goal=goals), tmp_path / "pddl"
+    pipeline.export([file, file], folder, format="pddl")
+    assert knightshift("export", file, "--format", "pddl", "-o", folder).exit_code == 0
+    domain, *problems = (each.read_text() for each in sorted(folder.iterdir()))
+    assert [shortest_plan(domain, problem) for problem in problems] == [16, 1, None]
+    assert "name a folder" in knightshift("export", file, "--format", "pddl").stderr
+    (folder / "domain.pddl").write_text("(define (domain blocks))")
+    assert knightshift("export", file, "--format", "pddl", "-o", folder).exit_code == 2
+    assert len(list(folder.iterdir())) == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_named(knightshift, boards):
+    result = knightshift("export", boards, "--format", "csv", "-o", "/dev/full")
+    assert (result.exit_code, "No space left on device: '/dev/full'" in result.stderr) == (1, True)
 
 
 def test_a_failure_leaves_files_as_they_were(knightshift, tmp_path, boards):
