@@ -146,7 +146,8 @@ class Searchers:
                 heapq.heappush(waiting, (int(rows[done]), goal, rows[done:]))
             if time.monotonic() > start_until:
                 break
-        yield _release(held, waiting[0][0] if waiting else len(boards))
+        if held or not groups:
+            yield _release(held, waiting[0][0] if waiting else len(boards))
 
 
 def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Answers:

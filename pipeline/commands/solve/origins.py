@@ -10,7 +10,7 @@ from pipeline.commands.solve.sources import Form, RunRows, UnsearchedRows
 from pipeline.inputs import Inputs
 from pipeline.settings.search import puzzle_of
 from pipeline.store.locations import Location
-from pipeline.store.manifest import MIXED, read_manifest
+from pipeline.store.manifest import MIXED, Manifest
 from solver.board.puzzle import Puzzle
 from solver.heuristics import UserEstimate
 
@@ -40,8 +40,7 @@ class Origin:
         )
 
     @staticmethod
-    def of_run(run: Location, estimate: UserEstimate | None) -> "Origin":
-        manifest = read_manifest(run, "run")
+    def of_run(run: Location, manifest: Manifest, estimate: UserEstimate | None) -> "Origin":
         goal_rows = manifest.details.get("goal_rows", {})
         return Origin(
             puzzle_of(None if manifest.goal == MIXED else manifest.goal),
@@ -50,6 +49,7 @@ class Origin:
             [run, *([Location.of(manifest.retry_of)] if manifest.retry_of else [])],
             lambda staging: RunRows(run, manifest, staging, estimate),
             retry_of=str(run),
+            places=manifest.details.get("places", ()),
         )
 
     def details(self) -> dict[str, Any]:

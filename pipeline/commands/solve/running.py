@@ -1,6 +1,7 @@
 """The course of a run, which is the same for `solve` and `retry`."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from pipeline.commands.searchers import Searchers, require_sound_estimate, tabled_goals
@@ -17,7 +18,7 @@ from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, SolveSettings, puzzle_of
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import MIXED, Manifest
+from pipeline.store.manifest import MIXED, Manifest, read_manifest
 from pipeline.store.outages import patience
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import GOAL_KEY
@@ -86,7 +87,11 @@ def retry(
     if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
         raise UsageError(f"a retry leaves {old} as it is; choose another -o")
     with patience(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
-        origin = Origin.of_run(old, settings.search().estimate)
+        manifest = read_manifest(old, "run")
+        # So that `verify` and `--append` can read the inputs as the first run did.
+        columns = {name: manifest.settings.get(name) for name in ("board_column", "goal_column")}
+        settings = replace(settings, **columns)
+        origin = Origin.of_run(old, manifest, settings.search().estimate)
         if settings.goal and (origin.goal_rows or puzzle_of(settings.goal) != origin.puzzle):
             goal = "several goals" if origin.goal_rows else f"the goal {origin.puzzle.name}"
             raise UsageError(f"{old} is for {goal}, which a retry cannot change")

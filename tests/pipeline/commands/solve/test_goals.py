@@ -69,6 +69,15 @@ def test_a_retry_keeps_the_goals_of_searched_and_unsearched_rows(tmp_path, mixed
     runs.assert_verified(tmp_path / "new")
 
 
+def test_a_retry_remembers_where_the_boards_and_goals_were(tmp_path):
+    table = pa.table({"fen": ["n1n/3/N1N"] * 2, "aim": ["guarini", SWAPPED]})
+    pq.write_table(table, file := tmp_path / "in.parquet")
+    pipeline.solve(file, tmp_path / "run", board_column="fen", goal_column="aim", in_process=True)
+    pipeline.retry(tmp_path / "run", tmp_path / "new", in_process=True)
+    verification = pipeline.verify(tmp_path / "new")
+    assert (verification.ok, verification.compared_with_inputs) == (True, True)
+
+
 def test_verify_holds_each_row_against_its_goal(tmp_path, mixed):
     pipeline.solve(mixed[0], tmp_path / "run", in_process=True)
     table = pq.read_table(part := runs.part_files(tmp_path / "run")[0])
