@@ -64,7 +64,8 @@ class Line(NamedTuple):
     y: Sequence[float]
     low: Sequence[float] = ()  # with `high`, a band round the line
     high: Sequence[float] = ()
-    style: str = "points"  # or steps, guide, dots, or crosses in the colour of the line before
+    style: str = "points"  # or steps, guide, dots or crosses
+    colour: int | None = None  # by default its place in the chart
 
     def __bool__(self) -> bool:
         return len(self.x) > 0 and self.style != "guide"
@@ -96,7 +97,8 @@ def estimates_chart(groups: Mapping[str, ByLength], of: str = "") -> Lines:
     lengths = sorted({length for each in groups.values() for length in each})
     return Lines(
         f"Estimates against length{of}",
-        f"The further below the true length, the more a board deceives. {BAND}",
+        f"The further below the true length, the more a board deceives. {BAND}"
+        + " Equal estimates hide each other." * (len(groups) > 1),
         {label: against_length(each) for label, each in groups.items()}
         | {"true length": Line(lengths, lengths, style="guide")},
         y=Axis("Median estimate (moves)", whole=True),
@@ -131,12 +133,10 @@ def scatter_chart(
     """Each side has a cost for each board, and whether it solved it. The first is the x axis."""
     (base, (xs, base_solved)), *others = sides.items()
     lines = {}
-    for label, (ys, solved) in others:
+    for colour, (label, (ys, solved)) in enumerate(others, 1):
         both, tried = base_solved & solved, np.isfinite(xs + ys)
-        lines[label] = Line(list(xs[both]), list(ys[both]), style="dots")
-        lines[f"{label}, unsolved"] = Line(
-            list(xs[tried & ~both]), list(ys[tried & ~both]), style="crosses"
-        )
+        for name, style, own in (label, "dots", both), (f"{label} ×", "crosses", tried & ~both):
+            lines[name] = Line(list(xs[own]), list(ys[own]), style=style, colour=colour)
     ends = [end(xs[np.isfinite(xs)]) for end in (np.min, np.max)] if any(lines.values()) else []
     return Lines(
         title,

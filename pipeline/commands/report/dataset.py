@@ -6,8 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.dataset.card import shortfalls, spans
+from pipeline.commands.dataset.card import shortfalls
 from pipeline.commands.dataset.labels import dataset_schema
+from pipeline.commands.dataset.lengths import spans
 from pipeline.commands.dataset.splits import in_usual_order
 from pipeline.commands.measures.columns import Chunk, Figures, fetch, stream
 from pipeline.commands.measures.distribution import ByLength
@@ -21,7 +22,6 @@ from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
-from pipeline.store.schema import RESULT_SCHEMA
 
 _GROUPS = ("length", "tier", "split")
 _EFFORT = "search_effort"
@@ -66,9 +66,7 @@ def _scan(folder: Location, manifest: Manifest) -> tuple[_Tally, dict[str, _Tall
     """All the boards, those of each goal if there are several, and the longest."""
     data, goals = folder / layout.DATA, listed_goals(manifest)
     files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
-    schema = dataset_schema(puzzle_of(manifest.goal), manifest.settings["effort"]).append(
-        RESULT_SCHEMA.field("goal")
-    )
+    schema = dataset_schema(puzzle_of(manifest.goal), manifest.settings["effort"])
     labels = [name for name in _LABELS if name in schema.names]
     whole, hardest = _Tally(labels), Leaders()
     tallies = {name: _Tally(labels) for name in goals.values()}

@@ -55,7 +55,7 @@ def _histogram(chart: charts.Histogram, axes: Axes) -> None:
     for index, (name, stack) in enumerate(chart.data.items()):
         heights = np.array([stack.get(length, 0) for length in lengths])
         colour = COLOURS.get(name, SERIES[index % len(SERIES)])
-        axes.bar(lengths, heights, 0.85, bottom=below, label=name, color=colour)
+        axes.bar(lengths, heights, 0.85, bottom=below, label=name if stack else "", color=colour)
         below = below + heights
     margin = max(0.8, (8 - lengths[-1] + lengths[0]) / 2)  # a lone bar should not fill the chart
     axes.set_xlim(max(lengths[0] - margin, -0.8), lengths[-1] + margin)
@@ -97,12 +97,10 @@ def _shares(chart: charts.Shares, axes: Axes) -> None:
 @_draw.register
 def _lines(chart: charts.Lines, axes: Axes) -> None:
     last = max(max(line.x) for line in chart.data.values() if line)
-    index = -1
-    for label, line in chart.data.items():
-        index += line.style != "crosses"
+    for index, (label, line) in enumerate(chart.data.items()):
         # Matplotlib leaves a label with a leading underscore out of the legend.
         label = "" if line.style == "crosses" else re.sub("^_", "\u200b_", label)
-        turn, colour = divmod(index, len(SERIES))
+        turn, colour = divmod(index if line.colour is None else line.colour, len(SERIES))
         look: dict[str, Any] = {"label": label, "color": SERIES[colour]}
         look["linestyle"] = DASHES[turn % len(DASHES)]
         if line.style == "guide":

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pipeline.commands.measures.columns import Figures
 from pipeline.commands.measures.goals import OTHER
-from pipeline.commands.report.document import Column, board, text
+from pipeline.commands.report.document import Column, board
 from pipeline.settings.search import puzzle_of
 from solver.board.puzzle import Puzzle
 
@@ -40,5 +40,9 @@ class GoalLabels:
         return [Column("Goal", "goal", self, is_text=True)] if self._labels else []
 
     def explained(self, records: Iterable[Figures]) -> list[Column]:
+        """The column that spells out the numbered goals, if there are any."""
         numbered = self._labels and any(self(each["goal"]) != each["goal"] for each in records)
-        return [Column("Name or board", "goal", text)] if numbered else []
+        return [Column("Spelt out", "goal", self._spelt_out, is_text=True)] if numbered else []
+
+    def _spelt_out(self, name: str) -> str:
+        return "" if self(name) == name else name

@@ -11,6 +11,7 @@ from pipeline.commands.report import console
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.dataset import describe_dataset
 from pipeline.commands.report.document import Document
+from pipeline.commands.report.grades import describe_grades
 from pipeline.commands.report.run import describe_run
 from pipeline.errors import UsageError
 from pipeline.settings.execution import StorageSettings
@@ -22,6 +23,7 @@ from pipeline.store.outages import patience
 _DESCRIBERS: dict[str, Callable[[Location, Manifest], Document]] = {
     "run": describe_run,
     "dataset": describe_dataset,
+    "grades": describe_grades,
     "benchmark": lambda folder, manifest: describe_benchmark(Comparison(folder, manifest)),
 }
 _PAGE_START = b"<!doctype html>"

@@ -167,9 +167,8 @@ def _outcomes(scan: RunScan, summary: Figures, goals: GoalLabels) -> Section:
     def stacks(counted: str, alone: str) -> dict[str, Counter[int]]:
         found: dict[str, Counter[int]] = {}
         for place, (name, tally) in enumerate(scan.by_goal.items()):
-            if counts := getattr(tally, counted):
-                label = goals(name) if place < MOST_DRAWN else OTHER
-                found.setdefault(label, Counter()).update(counts)
+            label = goals(name) if place < MOST_DRAWN else OTHER
+            found.setdefault(label, Counter()).update(getattr(tally, counted))
         return found or {alone: getattr(scan.whole, counted)}
 
     pooled = {} if scan.by_goal else summary["lengths"]
@@ -251,7 +250,8 @@ def _effort(scan: RunScan, pruning: object, goals: GoalLabels) -> Section:
         for heuristic, each in tally.efforts.items()
     ]
     names = [*goals.columns, Column("Heuristic", "heuristic", text)]
-    drawn = {", ".join(c.show(of[c.key]) for c in names): each for of, each in groups[:MOST_DRAWN]}
+    largest = sorted(groups, key=lambda group: -group[1].nodes.count)[:MOST_DRAWN]
+    drawn = {", ".join(c.show(of[c.key]) for c in names): each for of, each in largest}
     costs = [
         {**of, "cost": label, **{name: show(value) for name, value in cost.figures().items()}}
         for of, each in groups

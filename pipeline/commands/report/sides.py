@@ -42,7 +42,9 @@ def compare_sides(comparison: Comparison, summary: BenchSummary, goals: GoalLabe
 def _length_charts(
     scans: Mapping[str, RunScan], goals: GoalLabels, plans: str
 ) -> Iterator[charts.Lines]:
-    for goal in list(next(iter(scans.values())).by_goal)[:MOST_CHARTED] or [""]:
+    any_side = next(iter(scans.values())).by_goal
+    largest = sorted(any_side, key=lambda goal: -any_side[goal].common.seconds.count)
+    for goal in largest[:MOST_CHARTED] or [""]:
         efforts = {name: s.by_goal.get(goal, s.whole).common for name, s in scans.items()}
         over, of = "the boards that every cell solved", goals.in_title(goal)
         yield from effort.length_charts(efforts, over, plans, of)

@@ -189,6 +189,18 @@ def test_a_dataset(knightshift, tmp_path):
     assert "not finished" in str(pipeline.report(folder))
 
 
+def test_a_dataset_of_several_goals(tmp_path):
+    goals, folder = ["guarini", "01*/***/*10"], tmp_path / "set"
+    pipeline.dataset(folder, goal=goals, lengths="1..6", per_length=30, in_process=True)
+    report, rows = pipeline.report(folder), pq.read_table(folder / "data").to_pylist()
+    for name, goal in zip(goals, ("0*0/***/1*1", goals[1]), strict=True):
+        own = Counter(str(row["length"]) for row in rows if row["goal"] == goal)
+        assert report.as_dict()["by_goal"][name]["lengths"] == own
+    assert report.as_dict()["goal"] == "mixed"
+    assert "Mean length" not in str(report)
+    assert "Boards by goal" in report.html()
+
+
 def test_a_benchmark_on_s3(tmp_path):
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
     with s3_store("reports") as endpoint:

@@ -1,0 +1,202 @@
+"""The report on a folder of grades."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from pipeline.commands.grade.schema import GRADE_SCHEMA, VERDICTS
+from pipeline.commands.grade.statistics import grade_statistics
+from pipeline.commands.measures.columns import Figures, result_files, stream
+from pipeline.commands.measures.progress import progress
+from pipeline.commands.report import charts, formats, shared
+from pipeline.commands.report.document import Column, Document, Listing, Section, text
+from pipeline.commands.report.goals import MOST_CHARTED, GoalLabels
+from pipeline.store import layout
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest
+from pipeline.store.parts import list_parts, tile
+from pipeline.terminal import counted
+
+_MOST_LINES = 12
+_MOST_BANDS = 4
+_MOST_LISTED = 100  # groups
+_RATES = {"solve_rate": "Solve rate", "optimal_rate": "Optimal rate", "mean_score": "Mean score"}
+_MEANINGS = {
+    "solve_rate": "The share of answers that reach the goal.",
+    "optimal_rate": "The share of answers that reach it in the fewest moves.",
+    "mean_score": "1 for an optimal answer, over 0.5 for any solution, and less for progress.",
+}
+_INTERVALS = "In brackets are 95% intervals, with a board as the unit. Invalid rows are left out."
+
+Group = tuple[Figures, Figures]  # its goal and name, and its statistics
+
+
+def describe_grades(folder: Location, manifest: Manifest) -> Document:
+    verdicts = Counter[str]()
+    for chunk in stream(result_files(folder), ["verdict"], GRADE_SCHEMA):
+        verdicts.update(chunk.counts("verdict"))
+    summary: Figures = {
+        "complete": manifest.complete
+        and tile(list_parts(folder / layout.RESULTS), manifest.rows or 0),
+        "rows": manifest.rows,
+        "search_version": manifest.search_version,
+        "verdicts": dict.fromkeys(VERDICTS, 0) | verdicts,
+        **json.loads(json.dumps(grade_statistics(folder, manifest))),  # for its keys as text
+        "progress": progress(folder, manifest),
+    }
+    goals = GoalLabels(summary["by_goal"])
+    groups = [
+        ({"goal": goal, "group": group}, statistics)
+        for goal, own in (summary["by_goal"] or {"": summary}).items()
+        for group, statistics in (own["by_group"] or {"": own}).items()
+    ]
+    names = [*goals.columns]
+    if summary["by_group"]:
+        names.append(Column(text(summary["group_by"], 40), "group", _group_label, is_text=True))
+    found = {text(name): count for name, count in summary["verdicts"].items() if count}
+    bars = charts.Bars("Verdicts", "Of all answers.", found, y=charts.Axis("Answers", whole=True))
+    counts = shared.count_table("Answers by verdict", "Verdict", found, "Answers", folded=True)
+    return Document(
+        folder,
+        manifest,
+        summary,
+        _headlines(summary, len(groups)),
+        [
+            Section("Accuracy", tables=[_overall(groups, names, goals)]),
+            Section("By length", [*_length_charts(groups, goals)], [_by_length(groups, names)]),
+            Section(
+                "Several answers to a board",
+                [*_pass_charts(groups, goals)],
+                [_passes(groups, names)],
+            ),
+            Section("Verdicts", [bars], [counts]),
+        ],
+        shared.provenance(manifest, _facts(manifest.settings)),
+        _warnings(manifest, summary, len(groups)),
+        goals.puzzles,
+    )
+
+
+def _headlines(summary: Figures, groups: int) -> dict[str, str]:
+    whole = summary["all"]
+    found = {"Answers": f"{sum(summary['verdicts'].values()):,}", "Boards": f"{whole['boards']:,}"}
+    if groups == 1:  # one rate over several models or puzzles would describe none of them
+        found |= {label: _estimate(key, whole[key]) for key, label in _RATES.items() if whole[key]}
+    return found | shared.progress_headlines(summary["progress"])
+
+
+def _facts(settings: Figures) -> dict[str, str]:
+    named = {"Answers in": "moves_column", "Lengths from": "length_column", "Groups": "group_by"}
+    facts = {label: text(settings[name]) for label, name in named.items() if settings.get(name)}
+    return facts | {"Read as": "the final answer of a longer text" * bool(settings.get("extract"))}
+
+
+def _warnings(manifest: Manifest, summary: Figures, groups: int) -> dict[str, object]:
+    unplaced = summary["all"]["answers"] - sum(f["answers"] for f in summary["by_length"].values())
+    return {
+        **shared.unfinished("grading", summary["progress"]),
+        "The results do not hold the rows that the manifest counts. The command that graded "
+        "them repairs that.": manifest.complete and not summary["complete"],
+        f"The figures by length leave out {counted(unplaced, 'answer')} to boards that have no "
+        "solution, or whose optimal length is not known.": unplaced,
+        f"The tables show the first {_MOST_LISTED} of {groups:,} groups; `--json` has "
+        "them all.": groups > _MOST_LISTED,
+    }
+
+
+def _group_label(group: str) -> str:
+    return text(group) or "(empty)"
+
+
+def _estimate(key: str, estimate: Figures | None) -> str:
+    if estimate is None:
+        return formats.UNKNOWN
+    if key == "mean_score":
+        return "{value:.3f} [{low:.3f}, {high:.3f}]".format(**estimate)
+    low, high = 100 * estimate["low"], 100 * estimate["high"]
+    return f"{formats.percent(estimate['value'])} [{low:.1f}, {high:.1f}]"
+
+
+def _estimates(headings: Mapping[str, str]) -> list[Column]:
+    return [Column(heading, key, partial(_estimate, key)) for key, heading in headings.items()]
+
+
+def _overall(groups: list[Group], names: list[Column], goals: GoalLabels) -> Listing:
+    records = [of | own["all"] for of, own in groups[:_MOST_LISTED]]
+    counts = [Column("Answers", "answers"), Column("Boards", "boards")]
+    columns = [*names, *_estimates(_RATES), *counts, *goals.explained(records)]
+    return Listing("Rates", columns, records, _INTERVALS)
+
+
+def _by_length(groups: list[Group], names: list[Column]) -> Listing:
+    records = [
+        of | figures | {"length": length}
+        for of, own in groups[:_MOST_LISTED]
+        for length, figures in own["by_length"].items()
+    ]
+    columns = [
+        *names,
+        Column("Length", "length", str),
+        *_estimates(_RATES),
+        Column("Answers", "answers"),
+    ]
+    return Listing("Rates by length", columns, records, folded=True)
+
+
+def _passes(groups: list[Group], names: list[Column]) -> Listing:
+    records = [
+        of | figures | {"k": k}
+        for of, own in groups[:_MOST_LISTED]
+        for k, figures in own["all"]["pass_at_k"].items()
+    ]
+    rates = _estimates({"solved": "Any solves", "optimal": "Any is optimal"})
+    columns = [*names, Column("k", "k", str), *rates, Column("Boards", "boards")]
+    note = "The unbiased chance with k answers, over the boards that have at least k."
+    return Listing("pass@k", columns, records, note)
+
+
+def _panels(groups: list[Group], goals: GoalLabels) -> Iterator[tuple[str, dict[str, Figures]]]:
+    """What shares a chart, with the end of its title: the groups of one goal, or else the goals."""
+    if not any(of["group"] for of, _ in groups):
+        yield "", {goals(of["goal"]): own for of, own in groups}
+        return
+    for goal in list(dict.fromkeys(of["goal"] for of, _ in groups))[:MOST_CHARTED]:
+        own = {_group_label(of["group"]): each for of, each in groups if of["goal"] == goal}
+        yield goals.in_title(goal), own
+
+
+def _length_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Lines]:
+    for of, panel in _panels(groups, goals):
+        for key, name in _RATES.items():
+            points = {label: own["by_length"] for label, own in panel.items()}
+            yield _chart(
+                f"{name} against length{of}", _MEANINGS[key], points, key, charts.LENGTH, name
+            )
+
+
+def _pass_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Lines]:
+    for of, panel in _panels(groups, goals):
+        points = {label: own["all"]["pass_at_k"] for label, own in panel.items()}
+        ks = sorted({int(k) for own in points.values() for k in own})
+        axis = charts.Axis("Answers to a board, k", formats.number, log=True, ticks=ks)
+        for key, what in ("solved", "reaches the goal"), ("optimal", "is optimal"):
+            meaning = f"The chance that one of k answers {what}."
+            yield _chart(f"pass@k, {key}{of}", meaning, points, key, axis, "pass@k")
+
+
+def _chart(
+    title: str, meaning: str, points: Mapping[str, Figures], key: str, x: charts.Axis, y: str
+) -> charts.Lines:
+    """`points` holds, for each line, the figures at each x."""
+    lines, has_bands = {}, len(points) <= _MOST_BANDS
+    for label, own in list(points.items())[:_MOST_LINES]:
+        known = dict(sorted((int(at), each[key]) for at, each in own.items() if each[key]))
+        value, low, high = ([e[end] for e in known.values()] for end in ("value", "low", "high"))
+        lines[label] = charts.Line(list(known), value, low if has_bands else (), high)
+    meaning += " A band is a 95% interval." if has_bands else ""
+    meaning += f" The first {_MOST_LINES} are drawn." if len(points) > _MOST_LINES else ""
+    show = formats.decimals if key == "mean_score" else "{:.0%}".format
+    return charts.Lines(
+        title, meaning, lines, x, charts.Axis(y, show, ticks=(0, 0.25, 0.5, 0.75, 1))
+    )
