@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
 
-.PHONY: demo test bench
+.PHONY: demo test test-oldest drill bench
 
 demo: .venv/installed
-	$(BIN)/knightshift solve data/classic-10k -o runs/demo --config configs/demo.toml --address local --overwrite
+	$(BIN)/knightshift solve data/classic-10k -o runs/demo --config configs/demo.toml --overwrite
 
 test: .venv/installed-for-tests
 	$(BIN)/ruff check .
@@ -12,6 +13,14 @@ test: .venv/installed-for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/pytest
+
+# The executor, cluster and S3 tests, on the oldest version of each dependency that is allowed.
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/pytest tests/pipeline/execution tests/pipeline/store
+
+# Needs root and SeaweedFS. All of it runs in namespaces that end with it: see docs/cluster.md.
+drill: .venv/installed-for-tests
+	unshare --net --pid --mount-proc --kill-child $(BIN)/pytest -v --durations=0 tests/drill/faults.py
 
 bench: .venv/installed-for-tests
 	$(BIN)/pip install --quiet --editable '.[bench]'
@@ -30,3 +39,12 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable '.[test]'
 	$(BIN)/python -m compileall -q pipeline solver
 	touch $@ .venv/installed
+
+$(OLDEST)/installed: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --compile-bytecode \
+		--resolution lowest-direct --requirements pyproject.toml
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --editable . \
+		flask flask-cors hypothesis 'moto[s3]' pytest
+	touch $@

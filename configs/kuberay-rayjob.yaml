@@ -12,6 +12,8 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"
+    authOptions:
+      mode: token # Ray does not start without one; this needs KubeRay 1.6 or later
     enableInTreeAutoscaling: true
     headGroupSpec:
       rayStartParams:

@@ -266,7 +266,7 @@ class _Task:
 
     def _write(self, job: Job) -> Future[StagedPart]:
         first, end = self._written_until, self._state.done_until
-        table = pa.concat_tables([job.schema.empty_table(), *self._held])
+        table = pa.concat_tables([pa.Table.from_batches([], job.schema), *self._held])
         part = StagedPart(f"{self._order.attempt}-{first}.staged", end, job.totals(table))
         self._written_until, self._held = end, []
         return self._helper.submit(_stage, table, first, part, self._order.staging)

@@ -96,11 +96,13 @@ def _shown(value: Any) -> str:
 def input_changes(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> list[str]:
     """The first few differences in content; an input may move."""
     if len(old) != len(new):
-        before, now = ({each["path"] for each in files} for files in (old, new))
+        before, now = ({each["path"]: each for each in files} for files in (old, new))
+        changed = [path for path in before if now.get(path, before[path]) != before[path]]
         return [
             f"the input was {len(old)} file(s), and is now {len(new)}",
-            *[f"the input {path} is new" for path in sorted(now - before)[:3]],
-            *[f"the input {path} is left out" for path in sorted(before - now)[:3]],
+            *[f"the input {path} is new" for path in sorted(now.keys() - before)[:3]],
+            *[f"the input {path} is left out" for path in sorted(before.keys() - now)[:3]],
+            *[f"the input {path} has changed" for path in changed[:3]],
         ]
     return [
         f"the input {now['path']} has changed"

@@ -234,6 +234,9 @@ class OutputFolder:
             self._grow(earlier)
         elif self._append and earlier.complete:
             self.manifest.retry_of = earlier.retry_of
+        if self._append:  # a retry would not take the new rows
+            changes = input_changes(earlier.inputs, self.manifest.inputs)
+            self._refuse_if(*changes, remedy="Restore the earlier input, or use")
         self._refuse_if(*self.manifest.changes_from(earlier, self._fixed, self._defaults))
         if earlier.complete:
             self.was_complete = True
@@ -249,7 +252,7 @@ class OutputFolder:
         now = self.manifest
         if not self._append:
             changes = input_changes(earlier.inputs, now.inputs)
-            self._refuse_if(*changes, remedy="Use --append to solve the new files too")
+            self._refuse_if(*changes, remedy="Use --append to solve the new files too,")
         earlier.inputs = earlier.inputs + now.inputs[len(earlier.inputs) :]
         if now.goal == MIXED:
             earlier.goal = MIXED
@@ -267,14 +270,14 @@ class OutputFolder:
 
     def _refuse_if(self, *changes: str, remedy: str = "") -> None:
         remedy = remedy or (
-            "Use `knightshift retry` to carry its finished rows over to a new run"
+            "Use `knightshift retry` to carry its finished rows over to a new run,"
             if self.manifest.kind == "run"
-            else "Use the same settings"
+            else "Use the same settings,"
         )
         if changes:
             raise UsageError(
                 f"{self.location} cannot be resumed: {'; '.join(changes)}.\n"
-                f"{remedy}, another -o, or --overwrite to start again."
+                f"{remedy} another -o, or --overwrite to start again."
             )
 
     def _start_session(self) -> None:

@@ -42,7 +42,8 @@ def progress_bar(
         between_lines = min(max(LINE_SECONDS, (now - began) / 10), LONGEST_LINE_SECONDS)
         if now > last_shown + (REDRAW_SECONDS if is_drawn else between_lines) or done == total:
             last_shown = now
-            bar.update(number, completed=done)
+            if done != task.completed or not is_drawn:  # Rich keeps only so many samples
+                bar.advance(number, done - task.completed)
             task.description = _describe(task, done, total, unit) + (
                 f"; {plain(note)}" if note else ""
             )
@@ -55,7 +56,7 @@ def progress_bar(
 
 def _describe(task: Task, done: int, total: int, unit: str) -> str:
     text = f"{done:,} of {total:,} {unit} ({done * 100 // max(total, 1)}%)"
-    if not (rate := task.speed):
+    if (rate := task.speed or 0) <= 0:
         return text
     left = timedelta(seconds=min(task.time_remaining or 0, 1e12))
     return f"{text}, {rate:,.{0 if rate >= 100 else 2}f} a second, {left} left"

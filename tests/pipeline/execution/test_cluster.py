@@ -4,15 +4,22 @@ import os
 import shutil
 import signal
 import socket
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import patch
 
 import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
-from pipeline.execution.ray.start import loopback_only
-from tests.support import runs, workloads
-from tests.support.processes import PATIENCE
+from pipeline.errors import ShortOfMemory
+from pipeline.execution import planner, staffing
+from pipeline.execution.ray.head import loopback_only
+from pipeline.execution.runtime import Runtime
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.store.task_log import TaskLog
+from tests.support import jobs, runs, workloads
+from tests.support.processes import PATIENCE, wait_until
 
 NODE = {"object_store_memory": 200 * 2**20, "include_dashboard": False}
 
@@ -20,8 +27,8 @@ NODE = {"object_store_memory": 200 * 2**20, "include_dashboard": False}
 @pytest.fixture(scope="module")
 def cluster():
     """A head with no CPU; each test brings the nodes that it needs."""
-    with pytest.MonkeyPatch.context() as patch, loopback_only():
-        patch.setenv("RAY_AUTH_TOKEN", "for-this-test")
+    with pytest.MonkeyPatch.context() as environment, loopback_only():
+        environment.setenv("RAY_AUTH_TOKEN", "for-this-test")
         cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, **NODE})
         yield cluster
         cluster.shutdown()
@@ -55,6 +62,22 @@ def test_a_cluster_with_no_worker_gives_a_message(cluster, start, tmp_path):
     assert "no usable worker for" in done.stderr
 
 
+def test_as_many_tasks_as_workers_wait_at_once_and_ask_for_their_whole_memory(cluster, tmp_path):
+    """Tasks that wait are all that an autoscaler sees."""
+    job, settings = (
+        jobs.Count(),
+        ExecutionSettings(address=cluster.address, workers=7, wait_for_workers=0),
+    )
+    job.memory = 400
+    with (
+        one_node(cluster, memory=500 * 2**20),
+        Runtime(settings) as runtime,
+        pytest.raises(ShortOfMemory, match="no node has room for --memory and the worker"),
+    ):
+        jobs.fill(runtime, tmp_path, job, 100)
+    assert [task["outcome"] for task in runs.tasks(tmp_path)] == ["abandoned"] * 7
+
+
 def test_nodes_join_and_die_in_the_middle_of_a_run(cluster, start, tmp_path):
     run = tmp_path / "run"
     command = start(
@@ -73,6 +96,66 @@ def test_nodes_join_and_die_in_the_middle_of_a_run(cluster, start, tmp_path):
     assert {task["outcome"] for task in tasks} == {"done", "node_lost"}
     assert runs.manifest(run)["sessions"][0]["nodes"] == 2
     workloads.assert_as_if_clean(run)
+
+
+def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
+    cluster, tmp_path, monkeypatch, capsys
+):
+    class Leisurely(jobs.Count):
+        def work(self, rows, first, start_until):
+            self.seconds = 0 if (tmp_path / "hurry").exists() else 0.05
+            return super().work(rows, first, start_until)
+
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\nif sys.argv[0].endswith('default_worker.py'): time.sleep(999)"
+    )
+    (tmp_path / "old" / "pipeline").mkdir(parents=True)
+    (tmp_path / "old" / "pipeline" / "__init__.py").write_text("raise ImportError")
+    faults = {
+        "no worker took it up": {"PYTHONPATH": str(tmp_path)},  # seen once the good node is idle
+        "cannot import Knightshift": {"PYTHONPATH": f"{tmp_path}/old"},
+    }
+    log = []
+
+    monkeypatch.setattr(TaskLog, "add", lambda _, row: log.append(row))
+    monkeypatch.setattr(staffing, "WORKER_START_SECONDS", 2)
+    monkeypatch.setattr(planner, "LONGEST_SLICE", 0.5)
+    monkeypatch.chdir(
+        tmp_path / "old" / "pipeline"
+    )  # from the checkout, workers would import its package
+    with ExitStack() as nodes, ThreadPoolExecutor() as threads:
+        good = nodes.enter_context(one_node(cluster))
+        runtime = nodes.enter_context(Runtime(ExecutionSettings(address=cluster.address)))
+        runtime.check_usable(0)
+        filling = threads.submit(jobs.fill, runtime, tmp_path / "run", Leisurely(), 5_000)
+        try:
+            wait_until(lambda: "done" in str(log), "a task")
+            for environment in faults.values():
+                with patch.dict(os.environ, environment):
+                    nodes.enter_context(one_node(cluster))
+            wait_until(lambda: filling.done() or "cannot import" in str(log), "a refusal")
+        finally:
+            (tmp_path / "hurry").touch()
+        filling.result()
+
+    assert all(fault in str(log) for fault in faults)
+    assert runs.results(tmp_path / "run")["row"].to_pylist() == list(range(5_000))
+    assert {row["node"] for row in log if row["rows"]} == {good.node_id}
+    assert capsys.readouterr().err.count("A node cannot serve") == 1
+
+
+def test_a_node_that_is_out_of_memory_stops_the_run_and_blames_no_row(
+    cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("pipeline.execution.faults.MOST_MEMORY_KILLS", 2)
+    monkeypatch.setenv("RAY_memory_usage_threshold", "0.001")
+    with (
+        one_node(cluster),
+        Runtime(ExecutionSettings(address=cluster.address)) as runtime,
+        pytest.raises(ShortOfMemory, match="node runs out of memory"),
+    ):
+        jobs.fill(runtime, tmp_path, jobs.Count(seconds=60), 1)
+    assert not runs.part_files(tmp_path)
 
 
 def test_nodes_get_the_table_from_the_driver(cluster, start, tmp_path, monkeypatch):

@@ -2,11 +2,13 @@
 
 import ipaddress
 import os
+import re
 import resource
 import shlex
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pyarrow.parquet as pq
@@ -86,6 +88,23 @@ def test_a_killed_driver_leaves_no_process_and_no_obstacle(
 
     assert knightshift(*arguments, "--in-process").exit_code == 0
     workloads.assert_as_if_clean(run)
+
+
+def test_a_kill_while_ray_starts_leaves_no_process_and_no_folder(start, arguments):
+    def ray_folder():
+        for process in command.living_family():
+            with suppress(psutil.Error):
+                if found := re.search(
+                    r"raylet .*?=(/\S*knightshift-\w+)/", " ".join(process.cmdline())
+                ):
+                    return Path(found[1])
+
+    command = start(*arguments, "--workers", 2)
+    folder = command.wait_for(ray_folder, "raylet")
+    assert folder.exists()
+    command.process.kill()
+    wait_until(lambda: not command.living_family(), "Ray to end with its driver")
+    assert not folder.exists()
 
 
 def test_a_failed_write_stops_the_run_and_shows_no_half_part(start, knightshift, arguments, run):
