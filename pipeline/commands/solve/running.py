@@ -89,12 +89,12 @@ def retry(
     with patience(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         manifest = read_manifest(old, "run")
         # So that `verify` and `--append` can read the inputs as the first run did.
-        columns = {name: manifest.settings.get(name) for name in ("board_column", "goal_column")}
-        settings = replace(settings, **columns)
+        board, goal = (manifest.settings.get(name) for name in ("board_column", "goal_column"))
+        settings = replace(settings, board_column=board, goal_column=goal)
         origin = Origin.of_run(old, manifest, settings.search().estimate)
         if settings.goal and (origin.goal_rows or puzzle_of(settings.goal) != origin.puzzle):
-            goal = "several goals" if origin.goal_rows else f"the goal {origin.puzzle.name}"
-            raise UsageError(f"{old} is for {goal}, which a retry cannot change")
+            its = "several goals" if origin.goal_rows else f"the goal {origin.puzzle.name}"
+            raise UsageError(f"{old} is for {its}, which a retry cannot change")
         return make_run(runtime, origin, new, settings, overwrite=overwrite, began=began)
 
 
