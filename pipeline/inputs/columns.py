@@ -11,9 +11,7 @@ from pyarrow import types
 
 from pipeline.errors import UsageError
 from pipeline.inputs.cells import board_text, holds_boards, is_text
-from pipeline.inputs.paths import Column, find_column, find_path, list_names, name_key
-
-__all__ = ["find_column", "list_names"]  # until grade takes them from paths
+from pipeline.inputs.paths import Column, find_path, list_names, name_key
 
 BOARD = "board"
 GOAL = "goal"

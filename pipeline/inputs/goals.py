@@ -52,16 +52,18 @@ def settle_goals(
     """The goals, and the files laid out to give each row's goal where that is needed."""
     columns = _named_columns(files, path) if path else _usual_columns(files, default, notify)
     files = [file.with_layout(goal=column) for file, column in zip(files, columns, strict=True)]
-    has_namesake = any(GOAL in file.layout.extra_keys for file in files)
     if not any(columns) and (is_given or len({f.layout.named_goal for f in files} - {None}) < 2):
-        return Goals(puzzle=default, foreign_goal=has_namesake), files
+        is_foreign = any(GOAL in file.layout.extra_keys for file in files)
+        return Goals(puzzle=default, foreign_goal=is_foreign), files
     rows = _rows_by_goal(files, default, is_given)
     if is_given and (others := rows.total() - rows[default]):
         notify(
             f"--goal overrides the column {next(filter(None, columns)).name!r}, which differs in "
             f"{counted(others, 'row')}. Its values are kept as input_{GOAL}."
         )
-        name = f"input_{GOAL}" if has_namesake else GOAL
+        name = GOAL
+        while any(name in file.layout.extra_keys for file in files):
+            name = f"input_{name}"
         return Goals(puzzle=default), [file.with_layout(goal_kept_as=name) for file in files]
     if len(rows) <= 1 and None not in rows:
         return Goals(puzzle=next(filter(None, rows), default)), files
@@ -91,8 +93,9 @@ def _usual_columns(
     columns = [column if column and holds_boards(column.type) else None for column in found]
     others: list[str] = []
     for file, column in zip(files, columns, strict=True):
-        first = next(file.values(column), None) if column else None
-        texts = [] if first is None else list(filter(str.strip, _tally(first)))[:SAMPLE_ROWS]
+        batches = file.values(column) if column else ()
+        filled = (list(filter(str.strip, _tally(values))) for values in batches)
+        texts = next(filter(None, filled), [])[:SAMPLE_ROWS]
         if any(isinstance(row_goal(default, text), Puzzle) for text in texts):
             return columns
         others = others or texts

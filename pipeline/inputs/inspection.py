@@ -74,6 +74,8 @@ class Inputs(Goals):
             return False
         if layout.board.name != BOARD or (layout.goal and layout.goal.name != GOAL):
             return False
+        if layout.goal and "status" in layout.extra_keys and "upper_bound" not in layout.extra_keys:
+            return False  # the first release passed a goal column through without heeding it
         if layout.named_goal is None:  # as in a run of several goals
             return self.mixed and layout.goal is not None
         return self.mixed or layout.named_goal == self.puzzle.goal

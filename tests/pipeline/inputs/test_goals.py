@@ -74,6 +74,18 @@ def test_a_goal_column_that_holds_something_else_passes_through(tmp_path, values
     assert inputs.table()["goal"].to_pylist() == values
 
 
+def test_words_after_many_empty_rows_are_no_goals_either():
+    assert inspect_frame(
+        {"board": BOARDS[:1] * 70_001, "goal": [None] * 70_000 + ["win"]}
+    ).foreign_goal
+
+
+def test_an_overridden_column_takes_no_others_place():
+    data = {"board": [GUARINI], "goal": ["a"], "input_goal": ["b"], "end": [REVERSED]}
+    table = inspect_frame(data, goal="guarini", goal_column="end").table()
+    assert list(table.to_pylist()[0].values()) == [GUARINI, "a", "b", REVERSED]
+
+
 def test_a_column_of_faulty_goals_is_not_passed_over_in_silence(capsys):
     assert inspect_frame({"board": BOARDS[:1], "goal": [CLASSIC.replace("*", "1")]}).foreign_goal
     assert "no empty square" in capsys.readouterr().err
@@ -145,3 +157,6 @@ def test_lengths_are_our_own_only_in_a_run_for_the_same_goal(tmp_path):
     assert not inspect_inputs(run, goal=REVERSED).own_lengths
     assert not inspect_inputs(stranger).own_lengths
     assert not inspect_inputs([run, stranger]).own_lengths
+    old = results(run).drop_columns(["upper_bound", "goal"]).append_column("goal", [[REVERSED]])
+    pq.write_table(old.replace_schema_metadata({GOAL_KEY: GUARINI}), tmp_path / "old.parquet")
+    assert not inspect_inputs([run, tmp_path / "old.parquet"]).own_lengths
