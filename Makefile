@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv/oldest
+RECIPES ?= .venv/recipes
 
-.PHONY: demo test test-oldest drill bench
+.PHONY: demo test test-oldest drill bench recipes
 
 demo: .venv/installed
 	$(BIN)/knightshift solve data/classic-10k -o runs/demo --config configs/demo.toml --overwrite
@@ -26,6 +27,9 @@ bench: .venv/installed-for-tests
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ONLY)
 
+recipes: $(RECIPES)/installed
+	PATH="$(abspath $(RECIPES))/bin:$$PATH" recipes/run.sh
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -47,4 +51,9 @@ $(OLDEST)/installed: pyproject.toml | $(BIN)/pip
 		--resolution lowest-direct --requirements pyproject.toml
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --editable . \
 		flask flask-cors hypothesis 'moto[s3]' pytest
+	touch $@
+
+$(RECIPES)/installed: | $(BIN)/pip
+	$(PYTHON) -m venv $(RECIPES)
+	$(RECIPES)/bin/pip install --quiet --editable . trl 'lm-eval[hf]'
 	touch $@

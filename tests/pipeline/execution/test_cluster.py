@@ -15,6 +15,7 @@ from ray.cluster_utils import Cluster
 from pipeline.errors import ShortOfMemory
 from pipeline.execution import planner, staffing
 from pipeline.execution.ray.head import loopback_only
+from pipeline.execution.ray.pool import RayPool
 from pipeline.execution.runtime import Runtime
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store.task_log import TaskLog
@@ -106,17 +107,18 @@ def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
             self.seconds = 0 if (tmp_path / "hurry").exists() else 0.05
             return super().work(rows, first, start_until)
 
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys, time\nif sys.argv[0].endswith('default_worker.py'): time.sleep(999)"
-    )
+    class Stranding(RayPool):
+        """Leaves one task waiting for ever, as Ray may beside a node that starts no worker."""
+
+        def submit(self, order, nodes):
+            if order.attempt != 2:
+                super().submit(order, nodes)
+
     (tmp_path / "old" / "pipeline").mkdir(parents=True)
     (tmp_path / "old" / "pipeline" / "__init__.py").write_text("raise ImportError")
-    faults = {
-        "no worker took it up": {"PYTHONPATH": str(tmp_path)},  # seen once the good node is idle
-        "cannot import Knightshift": {"PYTHONPATH": f"{tmp_path}/old"},
-    }
     log = []
 
+    monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", Stranding)
     monkeypatch.setattr(TaskLog, "add", lambda _, row: log.append(row))
     monkeypatch.setattr(staffing, "WORKER_START_SECONDS", 2)
     monkeypatch.setattr(planner, "LONGEST_SLICE", 0.5)
@@ -130,15 +132,14 @@ def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
         filling = threads.submit(jobs.fill, runtime, tmp_path / "run", Leisurely(), 5_000)
         try:
             wait_until(lambda: "done" in str(log), "a task")
-            for environment in faults.values():
-                with patch.dict(os.environ, environment):
-                    nodes.enter_context(one_node(cluster))
+            with patch.dict(os.environ, PYTHONPATH=f"{tmp_path}/old"):
+                nodes.enter_context(one_node(cluster))
             wait_until(lambda: filling.done() or "cannot import" in str(log), "a refusal")
         finally:
             (tmp_path / "hurry").touch()
         filling.result()
 
-    assert all(fault in str(log) for fault in faults)
+    assert "no worker took it up" in str(log)
     assert runs.results(tmp_path / "run")["row"].to_pylist() == list(range(5_000))
     assert {row["node"] for row in log if row["rows"]} == {good.node_id}
     assert capsys.readouterr().err.count("A node cannot serve") == 1
@@ -156,6 +157,19 @@ def test_a_node_that_is_out_of_memory_stops_the_run_and_blames_no_row(
     ):
         jobs.fill(runtime, tmp_path, jobs.Count(seconds=60), 1)
     assert not runs.part_files(tmp_path)
+
+
+def test_a_users_heuristic_needs_no_file_on_the_nodes(cluster, start, tmp_path):
+    (tmp_path / "mine.py").write_text("def zero(goal):\n    return lambda white, black: 0\n")
+    boards = runs.write_boards(tmp_path / "in.parquet", ["1*1/***/0*0"], goal=["guarini"])
+    arguments = "solve", boards, "-o", "run", "--heuristic", "mine:zero", "--memory", 1
+    command = start(*arguments, "--address", cluster.address, cwd=tmp_path)
+    command.wait_for((tmp_path / "run" / "results").exists, "start")
+    (tmp_path / "mine.py").unlink()
+    with one_node(cluster):
+        done = command.finish()
+    assert done.returncode == 0, done.stderr
+    assert runs.results(tmp_path / "run")["length"].to_pylist() == [16]
 
 
 def test_nodes_get_the_table_from_the_driver(cluster, start, tmp_path, monkeypatch):
