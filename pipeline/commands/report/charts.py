@@ -140,8 +140,8 @@ def scatter_chart(
     ends = [end(xs[np.isfinite(xs)]) for end in (np.min, np.max)] if any(lines.values()) else []
     return Lines(
         title,
-        f"Above the diagonal, {base} did better. A cross is a board that either side left "
-        f"unsolved, at the cost when it stopped. {note}",
+        "Above the diagonal, the side on the x axis did better. A cross is a board that either "
+        f"side left unsolved, at the cost when it stopped. {note}",
         lines | {"equal": Line(ends, ends, style="guide")},
         cost._replace(label=f"{cost.label}: {base}"),
         cost._replace(label=f"{cost.label}: {others[0][0] if len(others) == 1 else 'the others'}"),

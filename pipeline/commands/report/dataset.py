@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.dataset.card import shortfalls
+from pipeline.commands.dataset.card import shares
 from pipeline.commands.dataset.labels import dataset_schema
 from pipeline.commands.dataset.lengths import spans
 from pipeline.commands.dataset.splits import in_usual_order
@@ -105,19 +105,23 @@ def describe_dataset(folder: Location, manifest: Manifest) -> Document:
         ],
         shared.provenance(manifest, facts),
         shared.unfinished("dataset", progress(folder, manifest))
-        | _warnings(manifest, summary["complete"]),
+        | _warnings(manifest, summary["complete"], goals),
         goals.puzzles,
     )
 
 
-def _warnings(manifest: Manifest, complete: bool) -> dict[str, object]:
-    exhausted, unfilled = map(spans, shortfalls(manifest) if complete else ([], []))
-    return {
-        "The files do not hold the rows that the manifest counts; run "
-        "`knightshift verify`.": manifest.complete and not complete,
-        f"Fewer boards exist than were asked for at length {exhausted}; all are here.": exhausted,
-        f"The budget of candidates ran out before length {unfilled} was filled.": unfilled,
-    }
+def _warnings(manifest: Manifest, complete: bool, goals: GoalLabels) -> dict[str, object]:
+    damaged = "The files do not hold the rows that the manifest counts; run `knightshift verify`."
+    notes: dict[str, object] = {damaged: manifest.complete and not complete}
+    for share in shares(manifest) if complete else ():
+        of = f" of {goals(share.puzzle.goal)}" if goals.puzzles else ""
+        exhausted, unfilled = spans(share.exhausted), spans(share.unfilled)
+        notes |= {
+            f"Fewer boards{of} exist than were asked for at length {exhausted}; all of them are "
+            "here.": exhausted,
+            f"The budget of candidates ran out before length {unfilled}{of} was filled.": unfilled,
+        }
+    return notes
 
 
 def _contents(tallies: Mapping[str, _Tally], summary: Figures, goals: GoalLabels) -> Section:

@@ -55,8 +55,10 @@ def describe_grades(folder: Location, manifest: Manifest) -> Document:
     if summary["by_group"]:
         names.append(Column(text(summary["group_by"], 40), "group", _group_label, is_text=True))
     found = {text(name): count for name, count in summary["verdicts"].items() if count}
-    bars = charts.Bars("Verdicts", "Of all answers.", found, y=charts.Axis("Answers", whole=True))
-    counts = shared.count_table("Answers by verdict", "Verdict", found, "Answers", folded=True)
+    bars = charts.Bars(
+        "Answers by verdict", "All of them together.", found, y=charts.Axis("Answers", whole=True)
+    )
+    counts = shared.count_table("Counts of verdicts", "Verdict", found, "Answers", folded=True)
     return Document(
         folder,
         manifest,
@@ -167,8 +169,8 @@ def _panels(groups: list[Group], goals: GoalLabels) -> Iterator[tuple[str, dict[
 
 
 def _length_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Lines]:
-    for of, panel in _panels(groups, goals):
-        for key, name in _RATES.items():
+    for key, name in _RATES.items():
+        for of, panel in _panels(groups, goals):
             points = {label: own["by_length"] for label, own in panel.items()}
             yield _chart(
                 f"{name} against length{of}", _MEANINGS[key], points, key, charts.LENGTH, name
@@ -179,6 +181,7 @@ def _pass_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Line
     for of, panel in _panels(groups, goals):
         points = {label: own["all"]["pass_at_k"] for label, own in panel.items()}
         ks = sorted({int(k) for own in points.values() for k in own})
+        ks = ks if len(ks) < 6 else [k for k in ks if k.bit_count() == 1][:: 1 + (ks[-1] > 128)]
         axis = charts.Axis("Answers to a board, k", formats.number, log=True, ticks=ks)
         for key, what in ("solved", "reaches the goal"), ("optimal", "is optimal"):
             meaning = f"The chance that one of k answers {what}."

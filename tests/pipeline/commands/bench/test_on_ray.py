@@ -7,7 +7,7 @@ from ray.cluster_utils import Cluster
 from benchmarks.driver_load import Trial, project
 from pipeline.commands.bench.machines import describe, this_machine
 from pipeline.execution.planner import REPORTS_A_SECOND
-from pipeline.execution.ray.start import loopback_only
+from pipeline.execution.ray.head import loopback_only
 from tests.support import runs
 
 

@@ -46,7 +46,7 @@ def test_each_group_has_its_rates_by_length(knightshift, two_models):
     shown = knightshift("report", two_models).stdout
     assert re.search(r"_weak +25.0% \[[\d.]+, [\d.]+\]", shown)
     assert re.search(r"_weak +2 +50.0% ", shown)  # pass@2
-    assert "62.5%" not in shown.partition("Answers by verdict")[0]  # the two taken together
+    assert "62.5%" not in shown.partition("Counts of verdicts")[0]  # the two taken together
 
 
 def test_the_page_has_a_line_for_each_group(two_models):
