@@ -40,7 +40,7 @@ def solve_table(
     settings = Settings.load(config, goal=goal, **options)
     inputs = inspect_frame(
         data,
-        goal=goal or settings.goal,
+        goal=settings.goal,
         board_column=settings.board_column,
         goal_column=settings.goal_column,
     )

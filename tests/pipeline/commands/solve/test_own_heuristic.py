@@ -19,6 +19,10 @@ def zero(goal):
 def huge(goal):
     return lambda white, black: 99
 
+def false_for_others(goal):
+    value = 0 if goal == "0*0/***/1*1" else 9
+    return lambda white, black: value
+
 def uncompilable(goal):
     return lambda white, black: Path("x").stat().st_size
 """
@@ -67,6 +71,12 @@ def test_only_the_same_estimate_is_trusted_by_a_retry(tmp_path, boards):
     pipeline.report("run").html()
     pipeline.solve("run", "again", in_process=True)
     assert not (tmp_path / "loaded").exists()
+
+
+def test_a_solution_that_refutes_the_estimate_stops_the_run(tmp_path, boards):
+    runs.write_boards(boards, BOARDS, goal=["guarini", "guarini", BOARDS[0]])
+    with pytest.raises(UsageError, match=r"mine:false_for_others.*\b9\b"):
+        pipeline.solve(boards, "run", heuristic="mine:false_for_others", in_process=True)
 
 
 @pytest.mark.parametrize(

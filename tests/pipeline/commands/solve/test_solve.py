@@ -55,6 +55,12 @@ def test_the_run_folder_and_the_summary(tmp_path, boards, knightshift):
     runs.assert_verified(run, optimal=True)
 
 
+def test_small_work_is_done_without_ray_and_says_so(tmp_path, boards, knightshift, monkeypatch):
+    monkeypatch.delattr("pipeline.execution.runtime.Runtime.pool")
+    for command in (["solve", boards], ["retry", tmp_path / "solve"], ["generate", "-n", 5]):
+        assert "too small" in knightshift(*command, "-o", tmp_path / command[0]).stdout
+
+
 @pytest.mark.parametrize("heuristic", ["exact", "flow"])
 def test_bad_rows_name_their_cause_and_the_run_goes_on(tmp_path, heuristic):
     texts = [None, "nonsense", CLASSIC_GOAL, "", *runs.classic_boards(2), "11/00"]

@@ -239,3 +239,14 @@ def test_a_dataset_that_lost_a_file(sound_dataset, tmp_path):
     folder = shutil.copytree(sound_dataset, tmp_path / "dataset")
     next(folder.glob("data/train*")).unlink()
     assert f"but the manifest has {manifest(folder)['rows']}" in faults(folder)
+
+
+def test_a_dataset_of_several_goals_is_checked_goal_by_goal(tmp_path):
+    goals = ["guarini", BOARDS[SWAP]]  # which share their boards
+    pipeline.dataset(tmp_path, goal=goals, lengths="8", per_length=99, in_process=True)
+    table = pq.read_table(tmp_path / "data")
+    assert len(table["board"].unique()) < len(table)
+    assert faults(tmp_path, optimal=True) == ""
+    file = next(tmp_path.glob("data/train*"))
+    edit(file, 0, goal=BOARDS[NINE])
+    assert "the moves do not end at the goal" in faults(tmp_path)
