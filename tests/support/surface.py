@@ -79,7 +79,10 @@ def _outputs(scratch):
         "solve": ([answers], SEARCH),
         "retry": ([run], {"in_process": True}),
         "grade": ([answers], {"moves_column": "answer", **QUICK}),
-        "dataset": ([], {"lengths": "1..8", "per_length": 4, "effort": True, **QUICK}),
+        "dataset": (
+            [],
+            {"lengths": "1..8", "per_length": 4, "effort": True, "prompts": True, **QUICK},
+        ),
         "bench": ([answers], SEARCH),
     }
     for name, (inputs, options) in calls.items():
@@ -89,8 +92,13 @@ def _outputs(scratch):
         first = [options.pop("n")] if name == "generate" else inputs
         again = getattr(pipeline, name)(*first, folder, **options)
         yield from _attributes(f"pipeline.{name}", again)
-    for name in "solve", "dataset", "bench":
+    for name in "solve", "dataset", "grade", "bench":
         yield from _printed("report", scratch / name, about=f" of {name}")
+    for name, table in {
+        "solve_table": pipeline.solve_table([BOARD], "guarini"),
+        "grade_table": pipeline.grade_table({"board": [BOARD], "a": ["a1b3"]}, "a", goal="guarini"),
+    }.items():
+        yield from (f"pipeline.{name} returns column {f.name} {f.type}" for f in table.schema)
     yield from _printed("verify", run)
     yield from _printed("census", "--goal", "guarini")
     yield from _printed("show", BOARD, "--goal", "guarini")

@@ -68,13 +68,15 @@ def stream(
 def fetch(
     marks: Sequence[Bookmark], columns: Sequence[str], own: pa.Schema = RESULT_SCHEMA
 ) -> list[Figures]:
-    """A few rows, in the order asked for. Each file is read once."""
+    """A few rows, in the order asked for. Each file is read once, and no further than needed."""
     rows: dict[Bookmark, Figures] = {}
-    for chunk in stream({mark.file for mark in marks}, columns, own):
-        wanted = chunk.where(
-            np.isin(chunk.offsets, [at for file, at in marks if file == chunk.file])
-        )
-        rows.update(zip(wanted.marks(slice(None)), wanted.batch.to_pylist(), strict=True))
+    for file in {mark.file for mark in marks}:
+        offsets = [mark.offset for mark in marks if mark.file == file]
+        for chunk in stream([file], columns, own):
+            wanted = chunk.where(np.isin(chunk.offsets, offsets))
+            rows.update(zip(wanted.marks(slice(None)), wanted.batch.to_pylist(), strict=True))
+            if chunk.offsets[-1] >= max(offsets):
+                break
     return [rows[mark] for mark in marks]
 
 

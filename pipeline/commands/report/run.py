@@ -60,6 +60,7 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
     seconds = sum(stint.seconds for stint in work)
     # Taking turns lets a rare status show among many of another.
     unsolved = [mark for mark in chain(*zip_longest(*scan.unsolved.values())) if mark][:LISTED]
+    solved = fetch([*scan.costliest.marks, *scan.longest.marks], shared.SOLVED)
     return {
         "complete": manifest.complete and done == manifest.rows,
         "rows": manifest.rows,
@@ -79,8 +80,8 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
         "work_seconds": seconds,
         "boards_per_second": ratio(timed, seconds),
         "worker_time": time_shares(work),
-        "hardest": fetch(scan.costliest.marks, shared.SOLVED),
-        "longest": fetch(scan.longest.marks, shared.SOLVED),
+        "hardest": solved[: len(scan.costliest.marks)],
+        "longest": solved[len(scan.costliest.marks) :],
         "unsolved": sorted(fetch(unsolved, _UNSOLVED), key=lambda result: result["row"]),
     }
 
