@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.commands.solve.rows import ANSWER_SCHEMA, answers
+from pipeline.commands.result_rows import ANSWER_SCHEMA, answers
 from pipeline.errors import UsageError
 from pipeline.execution.tables import exact_table, require_table_fits
 from pipeline.settings.search import estimate_errors

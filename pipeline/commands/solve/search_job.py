@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.commands.result_rows import ANSWER_SCHEMA, replaced
 from pipeline.commands.searchers import Positions, Searchers
-from pipeline.commands.solve.rows import ANSWER_SCHEMA, replaced
 from pipeline.commands.solve.summary import part_totals
 from pipeline.execution.job import Batch, Job, Totals, Verdict
 from pipeline.inputs import Decoded, decode_boards

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.commands.solve.rows import doubted, table_of
+from pipeline.commands.result_rows import doubted, table_of
 from pipeline.commands.stored_inputs import reopen_inputs
 from pipeline.errors import UsageError
 from pipeline.execution.job import Slice, Source
