@@ -12,8 +12,6 @@ from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
 from solver.board.symmetry import symmetries
 
-__all__ = ["Share", "shares", "shortfalls", "spans", "write_card"]
-
 
 class Share(NamedTuple):
     """What a dataset holds of one goal."""

@@ -1,22 +1,15 @@
 """Rates, their intervals and pass@k, from the rows of a folder of grades."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from math import comb, sqrt
 from statistics import NormalDist
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from pipeline.commands.grade.schema import GRADE_SCHEMA
-from pipeline.inputs.paths import find_path
-from pipeline.store.layout import RESULTS
+from pipeline.commands.grade.tallies import Tally, read_answers, tally_boards
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
-from pipeline.store.parts import list_parts
-from pipeline.store.reader import open_rows
 from solver.board.puzzle import Puzzle
 
 Figures = dict[str, Any]
@@ -25,30 +18,13 @@ Key = TypeVar("Key", bound=Hashable)
 _Z = NormalDist().inv_cdf(0.975)
 _KS = (*range(1, 11), 16, 20, 25, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000, 1024)
 _GOALS_APART = 20  # the commonest; the rest are taken together
-_READ = ["goal", "board", "verdict", "optimal_length", "answer_length", "score"]
-
-
-class Tally(NamedTuple):
-    """Boards that are alike in all but their scores. The counts are those of each one."""
-
-    goal: str
-    group: str | None
-    length: int | None
-    answers: int
-    solved: int
-    optimal: int
-    boards: int
-    score: float | None  # summed over the boards' answers
-    score_squared: float | None  # the squares of the boards' sums, summed
 
 
 def grade_statistics(folder: Location, manifest: Manifest) -> Figures:
     """Of the rows that are there so far. docs/grading.md describes the result."""
     path = manifest.details.get("group_column")
-    answers = [_answers(GRADE_SCHEMA.empty_table(), None), *_read(folder, path)]
-    rows = pa.concat_tables(answers)
-    pooled = _tallies(rows, ["goal", "length"])
-    grouped = _tallies(rows, ["goal", "length", "group"]) if path else []
+    answers = read_answers(folder, path)
+    pooled, grouped = tally_boards(answers, False), tally_boards(answers, True) if path else []
     sizes = Counter[str]()
     for tally in pooled:
         sizes[tally.goal] += tally.boards * tally.answers
@@ -68,51 +44,6 @@ def grade_statistics(folder: Location, manifest: Manifest) -> Figures:
     }
 
 
-def _read(folder: Location, path: str | None) -> Iterator[pa.Table]:
-    for part in list_parts(folder / RESULTS):
-        with open_rows(part.location, GRADE_SCHEMA) as stored:
-            column = find_path(stored.schema, path, part.location) if path else None
-            for batch in stored.batches([*{*_READ, column.root}] if column else _READ):
-                rows = pa.table(batch).filter(pc.field("verdict") != "invalid")
-                yield _answers(rows, column.of(rows) if column else None)
-
-
-def _answers(rows: pa.Table, groups: pa.Array | None) -> pa.Table:
-    verdict = rows["verdict"]
-    is_optimal = pc.equal(verdict, "optimal")
-    # An unproven claim that there is no solution has no length.
-    at_goal = pc.is_in(verdict, pa.array(["suboptimal", "unproven"]))
-    is_solved = pc.or_(is_optimal, pc.and_(at_goal, rows["answer_length"].is_valid()))
-    return pa.table(
-        {
-            "goal": rows["goal"],
-            "group": pa.nulls(len(rows), pa.string())
-            if groups is None
-            else groups.cast(pa.string()),
-            "length": rows["optimal_length"],
-            "board": rows["board"],
-            "solved": is_solved,
-            "optimal": is_optimal,
-            "score": rows["score"],
-        }
-    )
-
-
-def _tallies(answers: pa.Table, keys: list[str]) -> list[Tally]:
-    sums = [([], "count_all"), ("solved", "sum"), ("optimal", "sum"), ("score", "sum")]
-    boards = answers.group_by([*keys, "board"], use_threads=False).aggregate(sums)
-    boards = boards.append_column("squared", pc.power(boards["score_sum"], 2))
-    counts = ["count_all", "solved_sum", "optimal_sum"]
-    alike = boards.group_by([*keys, *counts], use_threads=False).aggregate(
-        [("board", "count"), ("score_sum", "sum"), ("squared", "sum")]
-    )
-    values = [*counts, "board_count", "score_sum_sum", "squared_sum"]
-    return [
-        Tally(row["goal"], row.get("group"), row["length"], *map(row.get, values))
-        for row in alike.to_pylist()
-    ]
-
-
 def _split(tallies: list[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:
     parts = defaultdict(list)
     for tally in tallies:
@@ -121,7 +52,7 @@ def _split(tallies: list[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[
 
 
 def _with_groups(pooled: list[Tally], grouped: list[Tally]) -> Figures:
-    groups = _split(grouped, lambda tally: "null" if tally.group is None else tally.group)
+    groups = _split(grouped, lambda tally: str(tally.group))
     return {
         **_with_lengths(pooled),
         "by_group": {name: _with_lengths(groups[name]) for name in sorted(groups, key=_natural)},
@@ -181,7 +112,7 @@ def _pass_at(k: int, answers: int, right: int) -> float:
 
 
 def _estimate(terms: Iterable[tuple[int, int, float, float]]) -> Figures | None:
-    """The mean over answers, with Wilson's interval for the variance that is seen between boards.
+    """The mean over answers, with Wilson's interval at the effective sample size.
 
     A term is some boards, the answers of each, and the sum and sum of squares of their totals.
     """
@@ -193,8 +124,11 @@ def _estimate(terms: Iterable[tuple[int, int, float, float]]) -> Figures | None:
         squares - 2 * mean * each * total + count * (mean * each) ** 2
         for count, each, total, squares in rows
     )
-    variance = max(residue, 0) * boards / answers**2
-    centre = (boards * mean + _Z**2 / 2) / (boards + _Z**2)
-    reach = _Z * sqrt(boards * variance + _Z**2 / 4) / (boards + _Z**2)
+    # As many independent right-or-wrong answers as would vary as much as the boards are seen to.
+    size, most = float(boards), mean * (1 - mean) * answers**2 * (boards - 1) / boards
+    if most > 0:
+        size = max(boards, most / max(residue, most / answers))
+    centre = (size * mean + _Z**2 / 2) / (size + _Z**2)
+    reach = _Z * sqrt(max(size * mean * (1 - mean), 0) + _Z**2 / 4) / (size + _Z**2)
     low, high = min(max(centre - reach, 0.0), mean), max(min(centre + reach, 1.0), mean)
     return {"value": mean, "low": low, "high": high}

@@ -6,7 +6,8 @@ from statistics import mean
 import pytest
 
 import pipeline
-from pipeline.commands.grade.statistics import Tally, figures
+from pipeline.commands.grade.statistics import figures
+from pipeline.commands.grade.tallies import Tally
 from tests.support.puzzles import breadth_first, successors
 from tests.support.runs import manifest, snapshot, write_boards
 
@@ -40,14 +41,15 @@ def test_answers_that_always_agree_narrow_no_interval():
     assert ends(once["solve_rate"]) == ends(often["solve_rate"]) == (0.1078, 0.6032)
 
 
-def test_the_interval_covers_the_truth_though_boards_differ():
+@pytest.mark.parametrize(("rate", "likeness"), [(0.3, 1), (0.3, 1000), (0.02, 1000), (0.97, 10)])
+def test_the_interval_covers_the_truth_however_boards_differ(rate, likeness):
     chance, hits = random.Random(1), 0
     for _ in range(500):
-        skills = [chance.betavariate(0.3, 0.7) for _ in range(30)]
+        skills = [chance.betavariate(rate * likeness, (1 - rate) * likeness) for _ in range(25)]
         boards = [tally(8, sum(chance.random() < skill for _ in range(8))) for skill in skills]
-        rate = figures(boards)["solve_rate"]
-        hits += rate["low"] <= 0.3 <= rate["high"]
-    assert 0.93 < hits / 500 < 0.99
+        found = figures(boards)["solve_rate"]
+        hits += found["low"] <= rate <= found["high"]
+    assert 0.92 < hits / 500 < 0.99
 
 
 def test_pass_at_k_is_the_mean_over_every_choice_of_k_answers():
