@@ -148,7 +148,10 @@ def _keys(value, path=""):
 
 
 def _attributes(name, returned):
-    return (f"{name} returns .{each}" for each in dir(returned) if not each.startswith("_"))
+    for each in dir(returned):
+        is_constructor = isinstance(inspect.getattr_static(returned, each), staticmethod)
+        if not each.startswith("_") and not is_constructor:
+            yield f"{name} returns .{each}"
 
 
 if __name__ == "__main__":

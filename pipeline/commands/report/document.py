@@ -34,13 +34,12 @@ class Column(NamedTuple):
     heading: str
     key: str
     show: Callable[[Any], str] = formats.number
-    is_text: bool = False
+    set_as: str = ""  # text, board or number, where `show` does not tell
 
     @property
     def style(self) -> str:
-        if self.show is board:
-            return "board"
-        return "text" if self.is_text or self.show is text else "number"
+        usual = "text" if self.show is text else "board" if self.show is board else "number"
+        return self.set_as or usual
 
 
 @dataclass(frozen=True)

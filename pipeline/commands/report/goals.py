@@ -37,12 +37,12 @@ class GoalLabels:
     @property
     def columns(self) -> list[Column]:
         """For a table whose records have a `goal`; none if all have the same."""
-        return [Column("Goal", "goal", self, is_text=True)] if self._labels else []
+        return [Column("Goal", "goal", self, "text")] if self._labels else []
 
     def explained(self, records: Iterable[Figures]) -> list[Column]:
         """The column that spells out the numbered goals, if there are any."""
         numbered = self._labels and any(self(each["goal"]) != each["goal"] for each in records)
-        return [Column("Spelt out", "goal", self._spelt_out, is_text=True)] if numbered else []
+        return [Column("Spelt out", "goal", self._spelt_out, "board")] if numbered else []
 
     def _spelt_out(self, name: str) -> str:
         return "" if self(name) == name else name

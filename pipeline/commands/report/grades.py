@@ -53,7 +53,7 @@ def describe_grades(folder: Location, manifest: Manifest) -> Document:
     ]
     names = [*goals.columns]
     if summary["by_group"]:
-        names.append(Column(text(summary["group_by"], 40), "group", _group_label, is_text=True))
+        names.append(Column(text(summary["group_by"], 40), "group", _group_label, "text"))
     found = {text(name): count for name, count in summary["verdicts"].items() if count}
     bars = charts.Bars(
         "Answers by verdict", "All of them together.", found, y=charts.Axis("Answers", whole=True)
