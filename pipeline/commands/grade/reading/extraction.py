@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
-from pipeline.commands.grade.reading.notation import (
+from pipeline.commands.grade.reading.moves import read_plain
+from pipeline.commands.grade.reading.patterns import any_of, only
+from pipeline.commands.grade.reading.sequences import Prose
+from pipeline.commands.grade.reading.whole import (
     DENIAL,
     MARKUP,
     NO_SOLUTION,
     Unreadable,
-    any_of,
-    only,
     read_moveless,
-    read_plain,
     read_whole,
 )
-from pipeline.commands.grade.reading.sequences import Prose
 
 _THOUGHT = "(?:[a-z]+:)?(?:think|thinking|thoughts?|reasoning|scratchpad|analysis)"
 _THINKING = re.compile(  # the group is a mark that opens, and is None for one that closes
@@ -45,7 +45,8 @@ _NO_MOVES = re.compile(  # a count, a placeholder or a yes
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _DENIAL = re.compile(DENIAL)
 _QUALIFIED = re.compile(
-    r"\b(?:if|whether|unless|maybe|might|shorter|fewer|less|better|faster|(?:not|n't) unsolv\w+"
+    r"\b(?:if|whether|unless|maybe|might|thought|seemed|looked|shorter|fewer|less|better|faster"
+    r"|(?:not|n't) unsolv\w+"
     r"|(?:in|with|within|of|under) (?:[0-9]+|one|two|a single|length|just|only))\b"
 )
 
@@ -53,8 +54,8 @@ _QUALIFIED = re.compile(
 def final_answer(text: str) -> str:
     text = _without_thinking(text)
     if (tagged := _in_tags(text)) is not None:
-        boxed = _in_box(tagged)
-        return _the_only_one(tagged if boxed is None else boxed)
+        inner = _in_box(tagged) or next(_after_labels(tagged), "")
+        return _the_only_one(inner if inner.strip() else tagged)
     if (boxed := _in_box(text)) is not None:
         return _the_only_one(boxed)
     for labelled in _after_labels(text):
@@ -118,17 +119,13 @@ def _after_labels(text: str) -> Iterator[str]:
         return text[max(found.start() - 30, 0) : found.start()]
 
     labels = (found for label in _LABELS for found in label.finditer(text))
-    starts, end = (
-        {found.end() for found in labels if not _CHECKING.search(before(found))},
-        len(text),
-    )
+    starts = {found.end() for found in labels if not _CHECKING.search(before(found))}
     for found in [*_SAID_TO_BE.finditer(text)][-1:]:  # which may as well be a guess on the way
         rest = text[found.end() :]
         if _OPENS_SENTENCE.search(before(found)) and not _RETRACTED.search(rest) and _at_once(rest):
             starts.add(found.end())
-    for start in sorted(starts, reverse=True):
+    for end, start in pairwise([len(text), *sorted(starts, reverse=True)]):
         yield text[start:end]
-        end = start
 
 
 def _in_code(text: str) -> str | None:

@@ -4,16 +4,9 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from pipeline.commands.grade.reading.notation import (
-    FILLER,
-    any_of,
-    is_surely_a_move,
-    joined,
-    mentions_in,
-    moves_in,
-    only,
-    remembered,
-)
+from pipeline.commands.grade.reading.moves import is_surely_a_move, joined, mentions_in, moves_in
+from pipeline.commands.grade.reading.patterns import any_of, only, remembered
+from pipeline.commands.grade.reading.whole import FILLER
 
 _ONWARD = any_of("then next finally lastly followed afterwards? after second(?:ly)? third and")
 _NARRATION = any_of(

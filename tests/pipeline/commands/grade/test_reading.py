@@ -98,6 +98,8 @@ IN_PROSE = [
     "To begin, send a2 to c1, which frees a2. Next, move c2 to a1.",
     "a2c1 (frees a square), c2a1 (done)",
     f"{WRONG}\n1. a2c1\n2. c2a1",
+    f"<answer>{WRONG} fails. Answer: {RIGHT}</answer>",
+    f"{RIGHT}. And I thought that it was unsolvable!",
     f"Maybe the answer is {WRONG}? No. The moves are {RIGHT}",
     f"Start:{BOARD}Play {RIGHT} to get:{BOARD}",
     f"Try {WRONG}.\n\n{RIGHT}",
@@ -272,6 +274,9 @@ def test_what_was_read_reads_the_same_again(pieces, extract):
 def test_long_repetitive_texts_end():
     """In quadratic time, any of these would take hours."""
     pairs = random.Random(1).sample([a + b for a in PIECES for b in PIECES], 10)
+    assert read("a1" + " " * 10**6 + "c1" + "\u0301\u0316" * 10**5, True) is None
     for piece in [*PIECES, *pairs]:
         assert read(piece * 20_000 + f"</think> <answer>{RIGHT}</answer>", True) == RIGHT
         assert read(f"{piece * 20_000}\n\nSo I say {RIGHT}", False) is None
+        if not any(mark in piece.lower() for mark in "<{`"):
+            assert read(f"{piece * 20_000}\n\nSo I say {RIGHT}", True) in (RIGHT, NO_SOLUTION)

@@ -1,0 +1,34 @@
+"""Pieces from which the reader's patterns are built."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def any_of(words: str) -> str:
+    """A pattern for one whole word of these. A number may follow, unless that makes a square."""
+    return rf"(?:{'|'.join(words.split())})(?![a-z]|(?<![a-z]{{2}})[0-9])"
+
+
+def only(*patterns: str) -> str:
+    """A pattern for as many of these as there are, in any order."""
+    return rf"(?>(?:{'|'.join(patterns)})*)"
+
+
+class _Memo(dict[str, Result]):
+    def __init__(self, function: Callable[[str], Result]) -> None:
+        self._function = function
+
+    def __missing__(self, text: str) -> Result:
+        result = self._function(text)
+        if len(self) > 2**14:
+            self.clear()
+        if len(text) < 80:
+            self[text] = result
+        return result
+
+
+def remembered(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    """Short texts recur. Long ones would only fill an `lru_cache`."""
+    return _Memo(function).__getitem__
