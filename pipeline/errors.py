@@ -22,7 +22,7 @@ class ShortOfMemory(KnightshiftError):
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]}.\nFinished work is kept. The same command resumes it with more memory "
-            "or fewer --workers. A lower --memory may be given only while no row is finished; "
-            "after that, `knightshift retry` takes it."
+            f"{self.args[0]}.\nFinished work is kept: with more memory, the same command resumes. "
+            "It takes a lower --memory only while no row is finished; after that, use "
+            "`knightshift retry`."
         )

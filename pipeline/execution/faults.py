@@ -55,7 +55,9 @@ def after_crash(
 def after_memory_kill(left: Span) -> Span:
     """A worker's memory is fixed whatever the board, so no row is to blame."""
     if left.memory_kills + 1 >= MOST_MEMORY_KILLS:
-        raise ShortOfMemory("workers keep being killed because their node runs out of memory")
+        raise ShortOfMemory(
+            "workers keep being killed as their node runs out of memory; fewer --workers may fit"
+        )
     return replace(left, memory_kills=left.memory_kills + 1, needs_proven_node=True)
 
 

@@ -19,7 +19,7 @@ QUIET_SECONDS = 1.0  # a shorter hiccup gets no notice
 APART_SECONDS = 60.0  # failures closer than this are one outage
 
 # Arrow gives an S3 error's kind only in its text.
-_MAY_PASS = re.compile(
+MAY_PASS = re.compile(
     r"AWS Error (NETWORK_CONNECTION|SLOW_DOWN|THROTTLING|SERVICE_UNAVAILABLE|INTERNAL_FAILURE"
     r"|REQUEST_TIMEOUT|UNKNOWN \(HTTP status (408|429|5\d\d)\)).*"
 )
@@ -63,7 +63,7 @@ def patiently(place: object, request: Callable[[], Result]) -> Result:
             try:
                 return request()
             except OSError as error:
-                if not (found := _MAY_PASS.search(str(error))):
+                if not (found := MAY_PASS.search(str(error))):
                     raise
                 cause = found[0]
             waited = time.monotonic() - began

@@ -5,10 +5,10 @@ import signal
 import sys
 from unittest.mock import patch
 
-from pipeline.execution.ray.head import NO_CALLS_HOME, SMALLEST_OBJECT_STORE
+from pipeline.execution.ray.head import QUIET_RAY, SMALLEST_OBJECT_STORE
 
 if __name__ == "__main__":
-    os.environ.update(NO_CALLS_HOME)
+    os.environ.update(QUIET_RAY)
     from ray._private.node import Node
     from ray._private.parameter import RayParams
 

@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.execution.job import WORKER_MEMORY
 from pipeline.execution.ray import head
-from pipeline.execution.ray.head import NO_CALLS_HOME, ON_LOOPBACK, environment
+from pipeline.execution.ray.head import ON_LOOPBACK, QUIET_RAY, environment
 from pipeline.execution.ray.head import loopback_only as loopback_only
 
 NEWEST_TESTED = "2.61.*"
@@ -85,7 +85,7 @@ def joined_cluster(address: str) -> Iterator[None]:
         _check_reachable(address)
     # One try: what answers but is no Ray would otherwise be asked again for many minutes.
     patience = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": "10"}
-    with environment(NO_CALLS_HOME | patience), ExitStack() as stack:
+    with environment(QUIET_RAY | patience), ExitStack() as stack:
         try:
             stack.enter_context(_connected(address))
         except Exception as error:
@@ -148,7 +148,7 @@ def _why_not(error: Exception) -> str:
         return f"it runs {theirs}, and this command {ours}. Install the cluster's versions here."
     gist = text.splitlines()[-1] if "Traceback" in text else text
     if "token" in gist.lower():
-        return f"{gist}\nSet RAY_AUTH_TOKEN to what `ray get-auth-token` prints on the head node."
+        return gist  # which has the remedy
     return (
         f"{gist}\nGive the head node's own port (6379 unless changed), and run this command on "
         "one of the cluster's nodes."
