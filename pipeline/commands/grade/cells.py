@@ -36,6 +36,12 @@ def one_text_each(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pc.if_else(lists.is_valid(), pc.binary_join(items, " "), None)
 
 
+def values_as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column of any single values, such as lengths or names."""
+    column = one_array(column)
+    return as_text(column) if is_text(column.type) else column.cast(pa.string())
+
+
 def texts_of(values: Iterable[Any]) -> pa.Array:
     texts = map(text_of, values)  # half a character cannot be held in Arrow
     return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
@@ -57,7 +63,7 @@ def _text(value: Any) -> str | None:
     if isinstance(value, Mapping):
         if value.get("type") in ("thinking", "reasoning"):
             return ""
-        if "role" in value or ("type" in value and "text" in value):
+        if "content" in value or "role" in value or ("type" in value and "text" in value):
             return _text(value.get("content", value.get("text")))
         return json.dumps(
             {str(key): _text(item) for key, item in value.items()}, ensure_ascii=False

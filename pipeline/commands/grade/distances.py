@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.grade.answers import Answers
+from pipeline.commands.grade.cells import values_as_text
 from pipeline.commands.replay import Outcome
 from pipeline.commands.searchers import Searchers
 from solver.board.puzzle import Puzzle
@@ -91,5 +92,5 @@ class Distances:
 
 def _whole_numbers(column: pa.Array) -> NDArray[np.int32]:
     """From numbers or text; UNKNOWN for anything else."""
-    digits = pc.extract_regex(column.cast(pa.string()), r"^\s*(?P<whole>\d{1,9})(?:\.0*)?\s*$")
+    digits = pc.extract_regex(values_as_text(column), r"^\s*(?P<whole>\d{1,9})(?:\.0*)?\s*$")
     return np.asarray(pc.struct_field(digits, "whole").cast(pa.int32()).fill_null(UNKNOWN))

@@ -31,7 +31,7 @@ def reward(completions: Sequence[Any], board: Any, goal: Any = None, **ignored: 
 
     `board` and `goal` hold one for each completion, or one text for all.
     """
-    texts = texts_of(completions)
+    texts = texts_of([completions] if isinstance(completions, str) else completions)
     boards = decode_boards(
         puzzle_of(None),
         _column("board", board, len(texts)),

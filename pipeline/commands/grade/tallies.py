@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.commands.grade.cells import values_as_text
 from pipeline.commands.grade.schema import GRADE_SCHEMA
 from pipeline.inputs.buffers import one_array, string_buffers
 from pipeline.inputs.paths import find_path
@@ -57,7 +58,7 @@ def _answers(rows: pa.Table, groups: pa.Array | None) -> pa.Table:
     groups = pa.nulls(len(rows)) if groups is None else groups
     columns = {
         "goal": rows["goal"].dictionary_encode(),
-        "group": groups.cast(pa.string()).fill_null("null").dictionary_encode(),
+        "group": values_as_text(groups).fill_null("null").dictionary_encode(),
         "length": rows["optimal_length"],
         "board": _fingerprints(pc.if_else(is_valid, rows["board"], "")),
         "solved": pc.or_(is_optimal, pc.and_(at_goal, rows["answer_length"].is_valid())),

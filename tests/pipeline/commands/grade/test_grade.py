@@ -218,6 +218,12 @@ def test_a_goal_column_of_another_kind_passes_through(tmp_path):
     assert (rows["goal"], list(summary.statistics["by_group"])) == (["exam"], ["exam"])
 
 
+def test_bytes_that_are_no_text_are_no_length_and_still_a_group(tmp_path):
+    options = {"length_column": "n", "group_by": "n"}
+    summary, _ = grade(tmp_path, [TWO], [RIGHT], {"n": [b"\xff"]}, **options)
+    assert (summary.verdicts["optimal"], list(summary.statistics["by_group"])) == (1, ["\\xff"])
+
+
 def test_a_datasets_solutions_score_1_wherever_they_have_been(tmp_path, monkeypatch):
     for name in "HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE":
         monkeypatch.setenv(name, "1")

@@ -73,6 +73,7 @@ def test_no_completion_makes_it_raise():
     odd += ["[" * 10**5, '["\\ud800"]', "a2c1" * 10**4, {"role": "x"}, "[" + "9" * 5000 + "]"]
     assert pipeline.reward(odd, TWO, "guarini") == [0] * 10 + [pytest.approx(1 / 6), 0, 0]
     assert pipeline.reward([], []) == []
+    assert pipeline.reward("a2c1 c2a1", TWO, "guarini") == [1]
 
 
 def test_each_completion_has_its_own_goal_with_or_without_a_table():
