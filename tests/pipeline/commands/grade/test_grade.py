@@ -253,6 +253,29 @@ def test_an_optimum_that_was_not_found_is_not_guessed(tmp_path, solved_6x6):
     assert rows["optimal_length"] == [None, 1]
 
 
+def test_a_search_that_runs_out_never_overrates_an_answer(solved_6x6):
+    board, moves = solved_6x6[1].board, solved_6x6[1].moves
+    answers = [" ".join(moves[:size]) for size in (1, 9, len(moves) - 1, len(moves))]
+    frame = {"board": [board] * 6, "a": [*answers, f"{answers[-1]} b2d3 d3b2", "no solution"]}
+    true, *limited = (
+        pipeline.grade_table(frame, "a", goal="6x6", memory=1, max_nodes=nodes)["score"].to_numpy()
+        for nodes in (None, 0, 30, 300)
+    )
+    assert limited[0].sum() < true.sum()
+    for scores in limited:
+        assert (scores <= true).all()
+        assert list(scores > 0.5) == [False, False, False, True, True, False]
+
+
+def test_a_logs_goal_is_never_overlooked():
+    log = {"doc": [{"board": GOAL, "goal": TWO}], "resps": [[["c1a2 a1c2", ""]]]}
+    options = {"board_column": "doc.board", "samples": True, "memory": 1}
+    with pytest.raises(UsageError, match=r"Give --goal-column doc\.goal"):
+        pipeline.grade_table(log, "resps", **options)
+    table = pipeline.grade_table(log, "resps", goal_column="doc.goal", **options)
+    assert table["verdict"].to_pylist() == ["optimal", "missing"]
+
+
 def test_the_command_sums_up_by_length_and_resumes(knightshift, tmp_path):
     (file := tmp_path / "a.csv").write_text(
         f"board,mine,yours\n{TWO},a2c1 c2a1,\n{TWO},a1a1,\nx,,\n"
