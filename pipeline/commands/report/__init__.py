@@ -1,4 +1,4 @@
-"""Reports on a run, a dataset or a benchmark: as tables, as JSON and as a page."""
+"""Reports on a run, a dataset, grades or a benchmark: as tables, as JSON and as a page."""
 
 from pipeline.commands.report.reports import Report, report
 
