@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pipeline.execution.messages import TaskState
 from pipeline.execution.planner import Span
-from pipeline.execution.shard import TaskState
 from pipeline.store.manifest import Session
 
 PHASES = ("warm_up", "read", "search", "write")

@@ -6,17 +6,21 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from pipeline.errors import KnightshiftError, ShortOfMemory
 from pipeline.execution import faults, trial
 from pipeline.execution.attempts import Attempt, Ledger
-from pipeline.execution.job import Source, Totals
+from pipeline.execution.job import Job, Source, Totals
+from pipeline.execution.messages import Order, TaskState
 from pipeline.execution.planner import Crash, RangePlanner, Span
 from pipeline.execution.pools import Loss, Pool
 from pipeline.execution.publisher import Collector, Publisher
-from pipeline.execution.shard import Order, TaskState
 from pipeline.execution.staffing import Staffing
+from pipeline.settings.execution import ExecutionSettings
+from pipeline.store.manifest import Session
+from pipeline.terminal.progress import progress_bar
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's
@@ -24,18 +28,33 @@ SHORTEST_CHORE_TIMEOUT = 60.0  # for a task that only writes out a row that was 
 MOST_WARM_UP_CRASHES = 5  # in a row, for each worker
 
 
-@dataclass
-class Driver:
-    _pool: Pool
-    _staffing: Staffing
-    _planner: RangePlanner
-    _source: Source
-    _publisher: Publisher | Collector
-    _ledger: Ledger
-    _task_timeout: float | None
-    _trial: trial.Trial | None = None  # of work in this process that may yet move to Ray
+class Work(NamedTuple):
+    """A job on its rows, as `Runtime.fill` takes them."""
 
-    def __post_init__(self) -> None:
+    job: Job
+    source: Source
+    session: Session
+    log: Callable[[dict[str, Any]], None]
+    workers: int | None
+    task_timeout: float | None
+    all_workers_first: bool = False
+    seconds: float | None = None
+
+
+class Driver:
+    def __init__(
+        self,
+        work: Work,
+        settings: ExecutionSettings,
+        pool: Pool,
+        planner: RangePlanner,
+        publisher: Publisher | Collector,
+        on_trial: trial.Trial | None,
+    ) -> None:
+        self._pool, self._planner, self._publisher, self._trial = pool, planner, publisher, on_trial
+        self._work, self._source, self._task_timeout = work, work.source, work.task_timeout
+        self._staffing = Staffing(pool, settings, work.workers)
+        self._ledger = Ledger(work.session, work.log)
         self._numbers = itertools.count()
         self._attempts: dict[int, Attempt] = {}
         self._deadlines: list[tuple[float, int]] = []  # a heap; ended attempts drop out when due
@@ -46,19 +65,19 @@ class Driver:
         self._is_outgrown = False
         self._clock, self._ticked = 0.0, time.monotonic()
 
-    def warm_up(self) -> None:
-        for report in self._staffing.assemble(self._publisher.staging, self._numbers):
-            self._ledger.note_warm_up(report)
-
-    def run(self, show: Callable[[int, str], None]) -> Totals:
+    def run(self, progress: bool) -> Totals:
         """Publish one part for each of the planner's rows, and return the totals of those parts.
 
         A trial that is outgrown leaves the rest of the rows with the planner.
         """
+        if self._work.all_workers_first:
+            for report in self._staffing.assemble(self._publisher.staging, self._numbers):
+                self._ledger.note_warm_up(report)
         try:
-            while (self._planner or self._attempts) and not self._is_outgrown:
-                self._step()
-                show(self._rows_done, self._note)
+            with progress_bar(self._rows_done, self._source.rows, shown=progress) as show:
+                while (self._planner or self._attempts) and not self._is_outgrown:
+                    self._step()
+                    show(self._rows_done, self._note)
         finally:
             for attempt in list(self._attempts.values()):
                 self._pool.kill(attempt.number)

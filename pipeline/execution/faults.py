@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pipeline.errors import KnightshiftError, Outage, ShortOfMemory
 from pipeline.execution.job import Verdict
+from pipeline.execution.messages import Failure
 from pipeline.execution.planner import Crash, Span
-from pipeline.execution.shard import Failure
 
 MOST_CRASHES = 3  # of one row alone
 MOST_FAILURES = 3  # to read or write one range

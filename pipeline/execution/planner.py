@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pipeline.execution.job import Job, Source, Verdict
-from pipeline.execution.shard import Pace
+from pipeline.execution.messages import Pace
 
 LONGEST_SLICE = 15.0
 LONGEST_HOLD = 22.0  # with the time to write, a kill costs a worker under 30 s of finished rows

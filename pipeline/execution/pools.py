@@ -5,7 +5,8 @@ from collections.abc import Collection, Generator
 from typing import NamedTuple, Protocol
 
 from pipeline.execution.job import Job
-from pipeline.execution.shard import Order, TaskState, Worker
+from pipeline.execution.messages import Order, TaskState
+from pipeline.execution.shard import Worker
 
 
 class Loss(NamedTuple):

@@ -4,22 +4,20 @@ import copy
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 
 from pipeline.errors import UsageError
-from pipeline.execution.attempts import Ledger
-from pipeline.execution.driver import Driver
+from pipeline.execution.driver import Driver, Work
 from pipeline.execution.job import WORKER_MEMORY, Job, Source, Totals
 from pipeline.execution.planner import RangePlanner
 from pipeline.execution.pools import InProcessPool, Pool
 from pipeline.execution.publisher import Collector, Publisher
 from pipeline.execution.ray import start as ray_start
-from pipeline.execution.staffing import Staffing
 from pipeline.execution.tables import exact_table
 from pipeline.execution.trial import WORTH_RAY_SECONDS, Trial
 from pipeline.settings.execution import ExecutionSettings
@@ -28,7 +26,6 @@ from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify
-from pipeline.terminal.progress import progress_bar
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
 from solver.host import machine_memory
@@ -38,17 +35,6 @@ if TYPE_CHECKING:
 
 DRIVER_MEMORY = 768  # MiB for this process and Ray's own
 SPARED_RAY = "in this process, as the work was too small to be worth starting Ray"
-
-
-class _Work(NamedTuple):
-    job: Job
-    source: Source
-    session: Session
-    log: Callable[[dict[str, Any]], None]
-    workers: int | None
-    task_timeout: float | None
-    all_workers_first: bool = False
-    seconds: float | None = None
 
 
 class Runtime:
@@ -93,16 +79,8 @@ class Runtime:
         """
         missing, kept = output.take_stock(folder, source.rows)
         totals = Counter[str](kept)
-        work = _Work(
-            job,
-            source,
-            output.session,
-            output.log_task,
-            workers,
-            task_timeout,
-            all_workers_first,
-            seconds,
-        )
+        session, log = output.session, output.log_task
+        work = Work(job, source, session, log, workers, task_timeout, all_workers_first, seconds)
         while missing:
             with Publisher(output, folder) as publisher:
                 totals.update(self._do(work, missing, publisher))
@@ -121,7 +99,7 @@ class Runtime:
         task_timeout: float | None = None,
     ) -> pa.Table:
         """The job's output in memory, with no folder that the workers would have to see."""
-        work = _Work(job, source, Session(started=0), lambda _: None, workers, task_timeout)
+        work = Work(job, source, Session(started=0), lambda _: None, workers, task_timeout)
         self._do(work, [(0, source.rows)], collector := Collector())
         return collector.table()
 
@@ -156,45 +134,33 @@ class Runtime:
             raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
 
     def _do(
-        self, work: _Work, missing: Sequence[tuple[int, int]], publisher: Publisher | Collector
+        self, work: Work, missing: Sequence[tuple[int, int]], publisher: Publisher | Collector
     ) -> Totals:
-        job, source, session = work.job, work.source, work.session
-        planner, totals = RangePlanner(missing, job, source), Counter[str]()
+        job, rows = work.job, work.source.rows
+        planner, totals = RangePlanner(missing, job, work.source), Counter[str]()
 
         def drive(pool: Pool, trial: Trial | None = None) -> None:
-            session.mode = pool.mode
-            session.startup_seconds += self._seconds.pop("startup", 0)
-            session.table_seconds += self._seconds.pop("table", 0)
-            staffing, ledger = (
-                Staffing(pool, self.settings, work.workers),
-                Ledger(session, work.log),
-            )
-            driver = Driver(
-                pool, staffing, planner, source, publisher, ledger, work.task_timeout, trial
-            )
-            if work.all_workers_first:
-                driver.warm_up()
-            done = source.rows - planner.waiting_rows
-            with progress_bar(done, source.rows, shown=self.progress) as show:
-                totals.update(driver.run(show))
+            work.session.mode = pool.mode
+            work.session.startup_seconds += self._seconds.pop("startup", 0)
+            work.session.table_seconds += self._seconds.pop("table", 0)
+            driver = Driver(work, self.settings, pool, planner, publisher, trial)
+            totals.update(driver.run(self.progress))
 
-        if not source.rows:
+        if not rows:
             drive(InProcessPool(job))
-        elif self._may_spare_ray(work, planner.waiting_rows / source.rows):
+        elif self._may_spare_ray(work, planner.waiting_rows / rows):
             self.check_usable(job.memory)
+            trial = Trial(planner.waiting_rows) if work.seconds is None else None
             # A copy, since what it prepares here must not be sent to workers afterwards.
-            here = copy.deepcopy(job, {id(table): table for table in self._tables.values()})
-            drive(
-                InProcessPool(here), Trial(planner.waiting_rows) if work.seconds is None else None
-            )
+            tables = {id(table): table for table in self._tables.values()}
+            drive(InProcessPool(copy.deepcopy(job, tables)), trial)
             self.spared_ray = not planner
-            del here
         if planner:
             self.spared_ray = False
             drive(self.pool(job, work.workers))
         return dict(totals)
 
-    def _may_spare_ray(self, work: _Work, share_left: float) -> bool:
+    def _may_spare_ray(self, work: Work, share_left: float) -> bool:
         """The one rule for small work. It never overrides what the user has asked for."""
         is_decided = (
             self.settings.names_a_place()

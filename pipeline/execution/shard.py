@@ -8,14 +8,15 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from pipeline.errors import KnightshiftError, Outage, ShortOfMemory, UsageError
-from pipeline.execution.job import Batch, Job, Slice, Totals, Verdict
+from pipeline.execution.job import Batch, Job
+from pipeline.execution.messages import Failure, Order, StagedPart, TaskState
 from pipeline.store import outages
 from pipeline.store.locations import Location
 from pipeline.store.parts import encode_part
@@ -26,59 +27,6 @@ Result = TypeVar("Result")
 
 MARKER = "_marker"  # in the staging folder, so that a worker can tell that it sees the real one
 LOOK_SECONDS = 0.25  # between looks at a read or a write that is taking long
-
-
-class Pace(NamedTuple):
-    """Seconds, from the start of the search."""
-
-    start_for: float  # after this no row is started, and the unstarted ones are given back
-    hold_for: float  # after this finished rows are written, even if a slow one is still running
-    report_every: float
-
-
-@dataclass(frozen=True)
-class Order:
-    attempt: int
-    first: int
-    end: int
-    rows: Slice | None  # None asks only for a warm-up
-    staging: Location | None  # without one, parts are sent to the driver
-    pace: Pace
-    verdict: Verdict | None = None  # if the one row is to be given up, not tried
-
-
-class StagedPart(NamedTuple):
-    name: str
-    end: int  # it starts where the task's last part ended
-    totals: Totals
-    stream: bytes = b""  # its rows as Arrow IPC, if there is no staging folder
-
-
-class Failure(NamedTuple):
-    phase: str
-    message: str
-    kind: type[KnightshiftError] = KnightshiftError
-    may_pass: bool = False
-
-
-@dataclass
-class TaskState:
-    """The driver gets one whenever there is news."""
-
-    node: str
-    host: str
-    worker: int
-    done_until: int  # rows before this are finished, though maybe not yet written
-    kept_until: int  # rows from this on are given back
-    memory_kills: int = 0  # by the node's kernel, before this task
-    started: float | None = None  # Unix time; None during the warm-up
-    ended: float | None = None
-    seconds: dict[str, float] = field(default_factory=dict)  # by phase
-    note: str = ""  # about the row in hand
-    compiling: str = ""  # the notice of that
-    outage: str | None = None  # while it waits for S3: "", or the notice of an outage
-    part: StagedPart | None = None
-    failure: Failure | None = None
 
 
 class Worker:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pipeline.errors import KnightshiftError, ShortOfMemory
 from pipeline.execution import faults
 from pipeline.execution.attempts import Attempt
+from pipeline.execution.messages import Order, Pace, TaskState
 from pipeline.execution.planner import Crash, Span
 from pipeline.execution.pools import Pool
-from pipeline.execution.shard import Order, Pace, TaskState
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import outages
 from pipeline.store.locations import Location

@@ -14,9 +14,9 @@ import ray
 from ray import cloudpickle, exceptions
 
 from pipeline.execution.job import Job
+from pipeline.execution.messages import Order
 from pipeline.execution.pools import Event, Loss
 from pipeline.execution.ray.task import make_task
-from pipeline.execution.shard import Order
 from pipeline.store import outages
 
 NODES_SECONDS = 1.0  # between looks at the cluster's nodes

@@ -10,7 +10,8 @@ from typing import Any
 
 import ray
 
-from pipeline.execution.shard import TaskState, Worker
+from pipeline.execution.messages import TaskState
+from pipeline.execution.shard import Worker
 from pipeline.store import outages
 from pipeline.store.manifest import TOOL, installed_version
 from solver.version import SOLVER_VERSION, source_hash

@@ -7,8 +7,8 @@ from pipeline.commands.solve.running import task_timeout
 from pipeline.errors import ShortOfMemory
 from pipeline.execution import faults
 from pipeline.execution.job import Job, Numbers
+from pipeline.execution.messages import Failure
 from pipeline.execution.planner import Crash, RangePlanner, Span
-from pipeline.execution.shard import Failure
 from pipeline.settings.search import Settings
 
 
