@@ -55,14 +55,16 @@ class InProcessPool:
         return 1
 
     def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
-        self.kill(order.attempt)
         self._task = order.attempt, self._worker.run(order, "the only job", lambda: self._job)
 
     def next_event(self, timeout: float) -> Event | None:
         if self._task is None:
             return None
         attempt, reports = self._task
-        return attempt, next(reports)
+        report = next(reports)
+        if report.ended is not None:
+            self.kill(attempt)  # the garbage collector could deadlock in joining its helper thread
+        return attempt, report
 
     def kill(self, attempt: int) -> None:
         if self._task is not None:

@@ -1,5 +1,6 @@
 """The rule for work that is too small for Ray, and what else needs no Ray to be seen."""
 
+import threading
 import time
 
 import pytest
@@ -15,10 +16,12 @@ from tests.support import runs
 from tests.support.jobs import Count, fill
 
 
-def test_small_work_stays_in_this_process(tmp_path):
+def test_small_work_stays_in_this_process_and_leaves_no_thread(tmp_path):
+    before = set(threading.enumerate())
     with Runtime(ExecutionSettings()) as runtime:
         fill(runtime, tmp_path, Count(), 100)
     assert runtime.spared_ray
+    assert set(threading.enumerate()) <= before
     assert runs.manifest(tmp_path)["sessions"][0]["mode"] == "in-process"
 
 
