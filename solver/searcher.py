@@ -4,13 +4,15 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.anytime.portfolio import Portfolio, make_portfolio
 from solver.board.geometry import geometry_of
 from solver.board.playing import board_after
-from solver.board.puzzle import BLACK, WHITE, BoardError, Boards, Puzzle
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, BoardError, Boards, Puzzle
 from solver.exact.table import Table, load_table
 from solver.heuristics import EXACT, make_heuristic, users
 from solver.heuristics.exact import solve_exactly
@@ -20,7 +22,7 @@ from solver.ida.descent import make_descent
 from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
 from solver.results import Outcome, Results
-from solver.routes.guided import make_guided_descent
+from solver.routes.prices import minimum_cuts, set_prices
 from solver.settings import SearchSettings
 
 StartBounds = NDArray[np.int32]
@@ -42,8 +44,12 @@ class Searcher:
         self.current: str | None = None  # how far the board in hand has got
         self.limit(settings.max_length, settings.max_nodes)
         self._seen = make_transpositions(0)
+        self._search: Search | None = None
+        self._max_depth = 0
         self.retarget(puzzle, table)
         self.solve(np.array([puzzle.goal_board]))
+        if self._prices_at() < NEVER:
+            minimum_cuts(np.zeros((MAX_CELLS, MAX_CELLS)), *np.zeros((2, MAX_CELLS), np.bool_))
 
     def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
         """Turns to another goal, with the same transposition table."""
@@ -53,7 +59,10 @@ class Searcher:
             return
         if not len(self._seen.entries):
             self._seen = make_transpositions(self.settings.memory)
-        self._allocate(_FIRST_MAX_DEPTH)
+        if isinstance(self._search, Portfolio) and self._max_depth == _FIRST_MAX_DEPTH:
+            self._search = self._search._replace(geometry=geometry_of(puzzle))
+        else:
+            self._allocate(_FIRST_MAX_DEPTH)
         if stranding.may_strand(puzzle):
             stranding.flood(geometry_of(puzzle), *puzzle.goal_board, 1, 1.0)
 
@@ -119,9 +128,8 @@ class Searcher:
     def _allocate(self, max_depth: int) -> None:
         puzzle, settings, depths = self.puzzle, self.settings, max_depth + 2
         self._max_depth = max_depth
-        self._search: Search
-        if self.heuristic == "flow" and settings.pruning != "none" and puzzle.counts[2] == 1:
-            self._search = make_guided_descent(puzzle, settings.pruning, self._seen, depths)
+        if self.heuristic == "flow" and settings.pruning != "none":
+            self._search = make_portfolio(geometry_of(puzzle), settings.pruning, self._seen, depths)
         elif settings.estimate:
             own, self._users_code = users.make(settings.estimate, puzzle, depths)
             self._search = make_descent(geometry_of(puzzle), own, self._seen, depths)
@@ -136,6 +144,7 @@ class Searcher:
         progress.timeout = self.settings.timeout or math.inf
         progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
         progress.first_flood_at = 0 if stranding.may_strand(self.puzzle) else NEVER
+        progress.first_prices_at = self._prices_at()
         outcomes = np.zeros(len(boards), Outcome.dtype).view(np.recarray)
         room = 2 * max(_MOVES_BETWEEN_YIELDS, self._max_depth)
         moves, tallies = np.empty(room, np.uint16), np.empty(room, np.int64)
@@ -144,11 +153,14 @@ class Searcher:
             progress.max_depth, clock = self._max_depth, time.monotonic()
             batch = Batch(boards, bounds, lengths, outcomes, moves, tallies)
             need = deepening.deepen(
-                self._search, progress, batch, report_at - clock, start_until - clock
+                cast(Search, self._search), progress, batch, report_at - clock, start_until - clock
             )
             row = int(progress.row)
             if need == deepening.NEEDS_FLOOD:
                 self._flood(progress, boards[row], outcomes[row])
+                continue
+            if need == deepening.NEEDS_PRICES:
+                self._price(progress, boards[row], outcomes[row])
                 continue
             finished = moves[: progress.moves_written], tallies[: progress.tallies_written]
             results = Results.of(self.puzzle, outcomes[reported:row], *finished)
@@ -180,6 +192,19 @@ class Searcher:
         progress.flood_at = most if may_grow else NEVER
         if verdict == stranding.STRANDED:
             progress.stage = deepening.STRANDED
+
+    def _prices_at(self) -> int:
+        is_on = self.settings.pruning in ("all", "no-deadlocks")
+        return (
+            self._search.pace.prices_at if is_on and isinstance(self._search, Portfolio) else NEVER
+        )
+
+    def _price(self, progress: Progress, board: Boards, outcome: Outcome) -> None:
+        search, began = cast(Portfolio, self._search), time.monotonic()
+        seconds = progress.timeout - outcome.seconds
+        set_prices(search.prices, search.geometry, board[WHITE], board[BLACK], seconds)
+        outcome.seconds += time.monotonic() - began
+        progress.prices_at = NEVER
 
 
 def _describe(outcome: Outcome, shortest: int) -> str:

@@ -38,6 +38,19 @@ def touched(geometry: Geometry, arcs: Arcs) -> int:
 
 
 @inline
+def touching(geometry: Geometry, squares: int) -> Arcs:
+    """Every jump from or to these squares: for use as a mask."""
+    return leaving(squares) | entering(geometry, squares)
+
+
+@inline
+def first_arc(arcs: Arcs) -> tuple[int, int]:
+    """The direction and the tail of an arc that has the lowest tail."""
+    tail = first(tails(arcs))
+    return first(directions(arcs & leaving(1 << tail))), tail
+
+
+@inline
 def crossing_out(geometry: Geometry, squares: int) -> Arcs:
     """Every jump from these squares to others."""
     return load(geometry.exits) & leaving(squares) & ~entering(geometry, squares)

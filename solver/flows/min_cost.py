@@ -12,10 +12,10 @@ import numpy as np
 
 from solver.board.geometry import Geometry
 from solver.board.puzzle import MAX_CELLS
-from solver.flows.arcs import crossing_out, entering, heads, reverse
+from solver.flows.arcs import crossing_out, entering, first_arc, heads, reverse
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, scratch_sets, unsigned, without_first
-from solver.jit.vectors import Arcs, directions, leaving, load, single, store
+from solver.jit.vectors import Arcs, directions, leaving, load, single, store, tails
 
 
 class Flow(Record):
@@ -106,6 +106,22 @@ def take_jump(geometry: Geometry, flow: Flow, direction: int, source: int, slack
         return climb
     target = source + geometry.offset[unsigned(direction)]
     return climb + send(geometry, flow, target, source, slack - climb)
+
+
+@routine
+def reroute(geometry: Geometry, flow: Flow, jumps: Arcs, slack: int) -> int:
+    """Closes the jumps, and sends each knight that made a run of them another way, as `send`."""
+    store(flow.open, load(flow.open) & ~jumps)
+    loss = 0
+    while loss <= slack and tails(load(flow.used) & jumps):
+        closed = load(flow.used) & jumps
+        start = end = first(tails(closed) & ~heads(geometry, closed))  # a flow has no cycle
+        while tails(closed) >> end & 1:
+            direction, _ = first_arc(closed & leaving(1 << end))
+            drop_knight(flow, direction, end)
+            end += geometry.offset[unsigned(direction)]
+        loss += send(geometry, flow, start, end, slack - loss)
+    return loss
 
 
 @routine

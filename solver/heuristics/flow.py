@@ -40,6 +40,8 @@ class FlowEstimate(NamedTuple):
 
 
 def make(puzzle: Puzzle, depths: int) -> FlowEstimate:
-    return FlowEstimate(
-        geometry_of(puzzle), Flow.many(depths + 2), np.zeros((depths + 1, 2), np.int64)
-    )
+    return make_flows(geometry_of(puzzle), depths)
+
+
+def make_flows(geometry: Geometry, depths: int) -> FlowEstimate:
+    return FlowEstimate(geometry, Flow.many(depths + 2), np.zeros((depths + 1, 2), np.int64))

@@ -17,7 +17,7 @@ from solver.results import UNKNOWN, Outcome, Status
 NEVER = 2**62
 
 # Why `deepen` hands control back.
-DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_FLOOD = range(4)
+DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_FLOOD, NEEDS_PRICES = range(5)
 # How far the board in hand has got.
 UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION, STRANDED = range(4)
 
@@ -31,6 +31,8 @@ class Progress(Record):
     max_depth: int  # what the search's stacks can hold
     first_flood_at: int
     flood_at: int  # the number of nodes at which to try `stranding.flood`
+    first_prices_at: int
+    prices_at: int  # likewise, `prices.set_prices`
     row: int
     stage: int
     shortest: int  # of the solutions given or found for the board in hand
@@ -101,6 +103,8 @@ def deepen(
             status = Status.NODE_LIMIT.value
         elif outcome.seconds >= progress.timeout:
             status = Status.TIMEOUT.value
+        elif outcome.nodes_expanded >= progress.prices_at:
+            return NEEDS_PRICES
         elif outcome.lower_bound > progress.max_depth:
             return NEEDS_DEPTH
         else:
@@ -130,6 +134,7 @@ def _open(search: Search, progress: Progress, batch: Batch, proven: int) -> int:
     outcome.start_bound = outcome.lower_bound = bound
     outcome.iterations = outcome.nodes_before_last = 0
     progress.stage, progress.flood_at = BETWEEN_ITERATIONS, progress.first_flood_at
+    progress.prices_at = progress.first_prices_at
     begin_board(search.seen)
     return UNKNOWN
 
@@ -145,8 +150,8 @@ def _search(search: Search, progress: Progress, batch: Batch) -> None:
         begin_iteration(search.seen)
         search.begin(batch.boards[row, WHITE], batch.boards[row, BLACK], outcome.lower_bound)
     next_clock = outcome.nodes_expanded + _NODES_BETWEEN_CLOCKS
-    pause_at = min(next_clock, progress.max_nodes, progress.flood_at)
-    longest = min(progress.shortest - 2, progress.max_length, progress.max_depth)
+    pause_at = min(next_clock, progress.max_nodes, progress.flood_at, progress.prices_at)
+    longest = min(progress.shortest - 2, progress.max_length, len(batch.moves) // 2)
     result = search.descend(outcome, pause_at, longest)
     tally = progress.tallies_written + outcome.iterations - 1
     batch.tallies[tally] = outcome.nodes_expanded - outcome.nodes_before_last

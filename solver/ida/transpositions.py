@@ -51,10 +51,15 @@ def begin_iteration(table: Transpositions) -> None:
 
 
 @inline
-def _entry_for(table: Transpositions, white: int, black: int) -> _Entry:
+def hash_of(white: int, black: int) -> int:
+    """34 bits. Multiplying mixes low bits into high ones, and shifting brings those down."""
     mixed = white * _MIXERS[0] ^ black * _MIXERS[1]
-    mixed = (mixed ^ shift_right(mixed, 32)) * _MIXERS[0]
-    return table.entries[unsigned(shift_right(mixed, 30) & table.use.size - 1)]
+    return shift_right((mixed ^ shift_right(mixed, 32)) * _MIXERS[0], 30)
+
+
+@inline
+def _entry_for(table: Transpositions, white: int, black: int) -> _Entry:
+    return table.entries[unsigned(hash_of(white, black) & table.use.size - 1)]
 
 
 @inline

@@ -12,6 +12,7 @@ from numba.extending import overload_method, register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from solver.jit.cache import SealedCache
+from solver.jit.linking import ForLinking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -25,7 +26,12 @@ def kernel(function: Function) -> Function:
 
 
 # Without Numba's runtime nothing is allocated, and no array's references are counted.
-_BARE = {"_nrt": False, "error_model": "numpy"}
+_BARE = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": ForLinking,
+}
 
 
 def routine(function: Function) -> Function:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from solver.board.geometry import Geometry
 from solver.flows.arcs import downstream, entering, heads, upstream
-from solver.flows.min_cost import Flow, drop_knight, free_arcs, send, take_jump
+from solver.flows.min_cost import Flow, drop_knight, free_arcs, reroute, take_jump
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, unsigned
-from solver.jit.vectors import Arcs, directions, leaving, load, single, store, tails
+from solver.jit.vectors import Arcs, above_one, leaving, load, single, store, tails
 
 
 class Share(Record):
@@ -15,8 +15,10 @@ class Share(Record):
 
     flow: Flow  # what remains once the fixed jumps are made
     fixed: ByDirection
+    fixed_twice: ByDirection
     affordable: ByDirection  # the arcs that lie on some cheapest flow
-    repairs: ByDirection  # untried ways to repair the chosen flaw
+    repairs: ByDirection  # jumps that would each repair the chosen flaw, and are untried
+    culprits: ByDirection  # one more repair is to do without all of these, in both colours
     is_stale: int  # whether `affordable` must be worked out again
 
 
@@ -24,7 +26,6 @@ class Plan(Record):
     shares: Annotated[Array[Share], Share, 2]
     slack: int
     required: int  # squares that every route must visit
-    avoidable: int  # squares whose avoidance is one more repair
     flaw: int  # the square that names the chosen flaw
 
 
@@ -34,8 +35,22 @@ def route_of(share: Share) -> Arcs:
 
 
 @inline
+def repeats_of(share: Share) -> Arcs:
+    """The jumps that the route has more than once."""
+    in_both = load(share.flow.used) & load(share.fixed)
+    return above_one(share.flow.knights) | in_both | load(share.fixed_twice)
+
+
+@inline
+def within_reach(share: Share) -> Arcs:
+    """The jumps of all routes that cost no more than this one."""
+    return load(share.affordable) | load(share.fixed)
+
+
+@inline
 def start_share(share: Share) -> None:
     store(share.fixed, leaving(0))
+    store(share.fixed_twice, leaving(0))
     share.is_stale = True
 
 
@@ -61,39 +76,27 @@ def refresh(geometry: Geometry, share: Share) -> None:
 
 @inline
 def fix_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, source: int) -> None:
-    """Requires a jump that the route does not have yet."""
-    share = plan.shares[unsigned(colour)]
+    """Requires the jump, once more than it is required already."""
+    share, jump = plan.shares[unsigned(colour)], single(direction, source)
     plan.slack -= take_jump(geometry, share.flow, direction, source, plan.slack)
-    store(share.fixed, load(share.fixed) | single(direction, source))
+    store(share.fixed_twice, load(share.fixed_twice) | load(share.fixed) & jump)
+    store(share.fixed, load(share.fixed) | jump)
     plan.required |= 1 << source | 1 << source + geometry.offset[unsigned(direction)]
     share.is_stale = True
 
 
 @inline
-def close_jump(share: Share, direction: int, source: int) -> None:
-    """Forbids a jump that the route does not have."""
-    store(share.flow.open, load(share.flow.open) & ~single(direction, source))
-    share.is_stale |= share.affordable[unsigned(direction)] >> source & 1
+def close_jumps(share: Share, jumps: Arcs) -> None:
+    """Forbids the flow these jumps. If it has any of them, `avoid_jumps` must follow."""
+    store(share.flow.open, load(share.flow.open) & ~jumps)
+    share.is_stale |= tails(load(share.affordable) & jumps) != 0
 
 
-@routine
-def avoid_squares(geometry: Geometry, plan: Plan, squares: int) -> None:
-    """Sends round these squares the knights that pass through. None may be a required square."""
-    touching = leaving(squares) | entering(geometry, squares)
-    for colour in range(2):
-        share = plan.shares[colour]
-        flow = share.flow
-        store(flow.open, load(flow.open) & ~touching)
-        share.is_stale |= tails(load(share.affordable) & touching) != 0
-        while plan.slack >= 0 and tails(load(flow.used)) & squares:
-            square = first(tails(load(flow.used)) & squares)
-            way_in = first(directions(load(flow.used) & entering(geometry, 1 << square)))
-            way_out = first(directions(load(flow.used) & leaving(1 << square)))
-            before, after = square - geometry.offset[way_in], square + geometry.offset[way_out]
-            drop_knight(flow, way_in, before)
-            drop_knight(flow, way_out, square)
-            plan.slack -= send(geometry, flow, before, after, plan.slack)
-            share.is_stale = True
+@inline
+def avoid_jumps(geometry: Geometry, plan: Plan, colour: int, jumps: Arcs) -> None:
+    share = plan.shares[unsigned(colour)]
+    share.is_stale |= tails((load(share.affordable) | load(share.flow.used)) & jumps) != 0
+    plan.slack -= reroute(geometry, share.flow, jumps, plan.slack)
 
 
 @inline
@@ -102,4 +105,6 @@ def play_jump(share: Share, direction: int, source: int) -> None:
     if share.flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(share.flow, direction, source)
     else:
-        store(share.fixed, load(share.fixed) & ~single(direction, source))
+        jump, twice = single(direction, source), load(share.fixed_twice)
+        store(share.fixed, load(share.fixed) & ~jump | twice)
+        store(share.fixed_twice, twice & ~jump)

@@ -1,25 +1,50 @@
 """Looks for a flawless route within the bound: a depth-first branch and bound over plans."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from solver.board.geometry import Geometry, geometry_of
-from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Puzzle
+from solver.board.geometry import MOST_MOVES, Geometry
+from solver.board.puzzle import BLACK, WHITE
+from solver.flows.arcs import first_arc
 from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
-from solver.jit import Array, Record, inline, routine
+from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import copy_record, first, unsigned
-from solver.jit.vectors import directions, leaving, load, single, store, tails
+from solver.jit.vectors import Arcs, leaving, load, single, store, tails
 from solver.results import Outcome
-from solver.routes.flaws import GOAL, START, Problem, choose_flaw, drop_unreachable, set_end
-from solver.routes.plan import Plan, avoid_squares, close_jump, fix_jump, start_share
+from solver.routes.deadlocks import has_deadlock, offer_deadlocks
+from solver.routes.islands import cut_off, drop_unreachable, offer_islands
+from solver.routes.plan import (
+    Plan,
+    avoid_jumps,
+    close_jumps,
+    fix_jump,
+    refresh,
+    route_of,
+    start_share,
+)
+from solver.routes.problem import (
+    GOAL,
+    NO_FLAW,
+    START,
+    Problem,
+    add_blame,
+    clear_blame,
+    is_forced,
+    set_end,
+)
+from solver.routes.spurs import offer_spurs, spurs_of
 
 _UNEXAMINED = -1
-_BLAME_GROWTH = 1.01  # a dead end's weight halves in about 70 more
-_MOST_BLAME = 1e100
+_MOST_PLANS = 2 * 3 * MOST_MOVES  # a colour's jump can be fixed twice, and closed
+
+
+class _Liking(Record):
+    jumps: ByDirection
 
 
 class _Cursor(Record):
     level: int
     favourite: int  # the square from which ties are broken
+    last_route: Annotated[Array[_Liking], _Liking, 2]  # by colour
 
 
 class Planner(NamedTuple):
@@ -29,36 +54,32 @@ class Planner(NamedTuple):
     cursor: _Cursor
 
 
-def make_planner(puzzle: Puzzle, pruning: str, depths: int) -> Planner:
-    problem = Problem.new()
-    problem.uses_connectivity = pruning in ("all", "connectivity")
-    problem.uses_spurs = pruning in ("all", "spurs")
-    set_end(geometry_of(puzzle), problem, GOAL, *puzzle.goal_board)
-    # A repair fixes one of the route's moves or takes away a square.
-    plans = Plan.many(depths + MAX_CELLS)
-    return Planner(geometry_of(puzzle), problem, plans, _Cursor.new())
+def make_planner(geometry: Geometry) -> Planner:
+    return Planner(geometry, Problem.new(), Plan.many(_MOST_PLANS), _Cursor.new())
 
 
 @inline
-def pick(planner: Planner, squares: int) -> int:
-    """Breaks a tie: the first of the squares from the favourite on."""
-    from_favourite = squares & -1 << planner.cursor.favourite  # -1 << n is every square from n on
-    return first(from_favourite or squares)
+def pick(planner: Planner, arcs: Arcs) -> tuple[int, int]:
+    """Breaks a tie: the direction and the source of the first arc from the favourite square on."""
+    from_favourite = tails(arcs) & -1 << planner.cursor.favourite  # -1 << n: the squares from n on
+    return first_arc(arcs & leaving(1 << first(from_favourite or tails(arcs))))
 
 
 @inline
 def reset(planner: Planner) -> None:
+    """Forgets all that one board's search has learnt, so that the next does not depend on it."""
     planner.cursor.favourite = 0
-    for square in range(MAX_CELLS):
-        planner.problem.blame[square] = 0
-    planner.problem.blame_unit = 1
+    clear_blame(planner.problem)
+    for colour in range(2):
+        store(planner.cursor.last_route[colour].jumps, leaving(0))
 
 
 @inline
 def pose(planner: Planner, white: int, black: int, slack: int) -> None:
     """Begins on a board whose cheapest flows have been copied into the first plan."""
-    set_end(planner.geometry, planner.problem, START, white, black)
     goal, plan = planner.geometry.goal, planner.plans[0]
+    set_end(planner.geometry, planner.problem, START, white, black)
+    set_end(planner.geometry, planner.problem, GOAL, goal[WHITE], goal[BLACK])
     plan.required = white ^ goal[WHITE] | black ^ goal[BLACK]
     plan.slack, plan.flaw, planner.cursor.level = slack, _UNEXAMINED, 0
     start_share(plan.shares[WHITE])
@@ -66,61 +87,89 @@ def pose(planner: Planner, white: int, black: int, slack: int) -> None:
 
 
 @routine
-def find_route(planner: Planner, outcome: Outcome, pause_at: int) -> int:
+def is_flawless(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
+    route = route_of(plan.shares[WHITE]), route_of(plan.shares[BLACK])
+    if problem.uses_connectivity and cut_off(geometry, problem, route):
+        return False
+    for either in range(2):  # colour, and end
+        if problem.uses_spurs and spurs_of(geometry, problem, route, either):
+            return False
+        if problem.uses_deadlocks and has_deadlock(geometry, problem, plan, either):
+            return False
+    return True
+
+
+@inline
+def _choose_flaw(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
+    """Lists in the plan the repairs of its most pressing flaw. False if it has no flaw."""
+    refresh(geometry, plan.shares[WHITE])
+    refresh(geometry, plan.shares[BLACK])
+    route = route_of(plan.shares[WHITE]), route_of(plan.shares[BLACK])
+    problem.best_score = NO_FLAW
+    if problem.uses_spurs:
+        offer_spurs(geometry, problem, plan, route)
+    if problem.uses_connectivity and problem.best_score:  # 0 is a flaw with no repair
+        offer_islands(geometry, problem, plan, route)
+    for end in range(2):
+        if problem.uses_deadlocks and not is_forced(problem):
+            offer_deadlocks(geometry, problem, plan, end)
+    return problem.best_score < NO_FLAW
+
+
+@routine
+def find_route(planner: Planner, work: Outcome, pause_at: int) -> int:
     """Each plan examined counts as a node. A route that is found is the plan at the cursor."""
     geometry, problem, cursor = planner.geometry, planner.problem, planner.cursor
     while cursor.level >= 0:
         plan = planner.plans[unsigned(cursor.level)]
         if plan.flaw == _UNEXAMINED:
-            if outcome.nodes_expanded == pause_at:
+            if work.nodes_expanded >= pause_at:
                 return PAUSED
-            outcome.nodes_expanded += 1
+            work.nodes_expanded += 1
             if problem.uses_connectivity:
                 drop_unreachable(geometry, problem, plan)
             if plan.slack < 0:
                 cursor.level -= 1
                 continue
-            if not choose_flaw(geometry, problem, plan):
+            if not _choose_flaw(geometry, problem, plan):
+                for colour in range(2):
+                    store(cursor.last_route[colour].jumps, route_of(plan.shares[colour]))
                 return FOUND
         repaired = planner.plans[unsigned(cursor.level + 1)]
         if _try_next_repair(planner, plan, repaired):
-            outcome.nodes_generated += 1
+            work.nodes_generated += 1
             repaired.flaw = _UNEXAMINED
             cursor.level += repaired.slack >= 0
         else:
-            _blame(problem, plan.flaw)
+            add_blame(problem, plan.flaw)
             cursor.level -= 1
     return EXHAUSTED
 
 
 @inline
 def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
-    """Avoiding the flaw comes first, then the jumps that cost nothing, then the others."""
-    if plan.avoidable:
-        copy_record(repaired, plan)
-        avoid_squares(planner.geometry, repaired, plan.avoidable)
-        plan.avoidable = 0
-        return True
-    for choice in range(4):
-        colour, is_free = choice & 1, choice < 2
+    """In this order: what the last route found had; no culprit; jumps that cost nothing; others."""
+    for choice in range(6):
+        rank, colour = choice >> 1, choice & 1
         share = plan.shares[colour]
-        jumps = load(share.repairs) & load(share.affordable) if is_free else load(share.repairs)
+        if rank == 1 and tails(
+            load(plan.shares[WHITE].culprits) | load(plan.shares[BLACK].culprits)
+        ):
+            copy_record(repaired, plan)
+            for each in range(2):
+                avoid_jumps(planner.geometry, repaired, each, load(plan.shares[each].culprits))
+                store(plan.shares[each].culprits, leaving(0))
+            return True
+        jumps = load(share.repairs)
+        if rank == 0:
+            jumps &= load(planner.cursor.last_route[colour].jumps) & ~load(share.fixed)
+        elif rank == 1:
+            jumps &= load(share.affordable)
         if tails(jumps):
-            source = pick(planner, tails(jumps))
-            direction = first(directions(jumps & leaving(1 << source)))
+            direction, source = pick(planner, jumps)
             copy_record(repaired, plan)
             fix_jump(planner.geometry, repaired, colour, direction, source)
             store(share.repairs, load(share.repairs) & ~single(direction, source))
-            close_jump(share, direction, source)  # routes with this jump are dealt with
+            close_jumps(share, single(direction, source))  # routes with this jump are dealt with
             return True
     return False
-
-
-@inline
-def _blame(problem: Problem, square: int) -> None:
-    problem.blame[unsigned(square)] += problem.blame_unit
-    problem.blame_unit *= _BLAME_GROWTH
-    if problem.blame_unit > _MOST_BLAME:
-        for other in range(MAX_CELLS):
-            problem.blame[other] /= problem.blame_unit
-        problem.blame_unit = 1

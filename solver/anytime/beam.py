@@ -1,0 +1,191 @@
+"""A beam search: a layer at a time, keeping only the most promising boards. It proves nothing.
+
+Boards are ranked by `flow`, and by how many squares that must change are out of reach of every
+cheapest route. Without that, a beam takes the easy moves first, and pays for the rest at the end.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from solver.board.geometry import Geometry, after_move, empties_of, pack_move
+from solver.board.notation import Moves
+from solver.board.puzzle import BLACK, WHITE
+from solver.flows.arcs import entering, first_arc
+from solver.flows.min_cost import UNLIMITED, plan_flow, take_jump
+from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
+from solver.ida.transpositions import (
+    Transpositions,
+    begin_board,
+    begin_iteration,
+    hash_of,
+    make_transpositions,
+    seen_no_deeper,
+)
+from solver.jit import Array, Record, inline, routine
+from solver.jit.instructions import copy_record, count, unsigned
+from solver.jit.vectors import leaving, load, single, tails
+from solver.results import Outcome
+from solver.routes.islands import cheapest_jumps, connected
+from solver.routes.plan import Plan, start_share
+from solver.routes.problem import GOAL, START, Problem, set_end
+
+WIDEST = 1024
+_CHILDREN_A_BOARD = 8  # at most
+_CANDIDATES_A_PLACE = 3
+_LAYER = _CANDIDATES_A_PLACE * WIDEST + _CHILDREN_A_BOARD
+_STEPS = 1 << 18  # in all layers together
+_MOVE_WEIGHT = 5  # of one move in the estimate, against one square out of reach
+_PLACES = 1 << 16  # a rank is a score, a lot that breaks ties, and a place, in this base
+
+
+class _Node(Record):
+    plan: Plan  # with nothing fixed
+    white: int
+    black: int
+    estimate: int
+    parent: int  # in `steps`
+    move: int
+
+
+class _Step(Record):
+    parent: Annotated[int, np.int32]
+    move: Annotated[int, np.int32]
+
+
+class _Sweep(Record):
+    width: int
+    depth: int  # of the layer being expanded
+    size: int  # of that layer
+    expanded: int
+    children: int
+    steps: int
+
+
+class Beam(NamedTuple):
+    problem: Problem
+    layers: Array[_Node]  # two, used in turn
+    ranks: Array[int]  # likewise
+    steps: Array[_Step]  # a tree of the moves to every board expanded
+    seen: Transpositions
+    sweep: _Sweep
+
+
+def make_beam() -> Beam:
+    layers, ranks = _Node.many(2 * _LAYER), np.zeros(2 * _LAYER, np.int64)
+    return Beam(
+        Problem.new(), layers, ranks, _Step.many(_STEPS), make_transpositions(6), _Sweep.new()
+    )
+
+
+@routine
+def begin_beam(beam: Beam, geometry: Geometry, white: int, black: int, width: int) -> None:
+    root, sweep = beam.layers[0], beam.sweep
+    root.white, root.black, root.estimate = white, black, 0
+    for colour, knights in enumerate((white, black)):
+        share = root.plan.shares[colour]
+        root.estimate += plan_flow(geometry, share.flow, knights, geometry.goal[colour])
+        start_share(share)
+    cheapest_jumps(geometry, root.plan)
+    set_end(geometry, beam.problem, GOAL, geometry.goal[WHITE], geometry.goal[BLACK])
+    sweep.width, sweep.size, beam.ranks[0] = width, 1, 0
+    sweep.depth = sweep.expanded = sweep.children = sweep.steps = 0
+    begin_board(beam.seen)
+    begin_iteration(beam.seen)
+
+
+@routine
+def sweep_on(beam: Beam, geometry: Geometry, work: Outcome, pause_at: int, longest: int) -> int:
+    """Seeks a solution of up to `longest` moves. Each board expanded counts as a node."""
+    sweep = beam.sweep
+    while sweep.size and sweep.steps + 2 <= _STEPS:
+        here = (sweep.depth & 1) * _LAYER
+        if sweep.expanded == sweep.size or sweep.children >= _CANDIDATES_A_PLACE * sweep.width:
+            _sort(beam.ranks, _LAYER - here, sweep.children)
+            sweep.size, sweep.depth = min(sweep.children, sweep.width), sweep.depth + 1
+            sweep.expanded = sweep.children = 0
+        elif work.nodes_expanded >= pause_at:
+            return PAUSED
+        else:
+            node = beam.layers[here + beam.ranks[here + sweep.expanded] % _PLACES]
+            sweep.expanded += 1
+            work.nodes_expanded += 1
+            if _expand(beam, geometry, node, work, longest - sweep.depth - node.estimate):
+                return FOUND
+    return EXHAUSTED
+
+
+@inline
+def _add_step(beam: Beam, node: _Node) -> None:
+    step = beam.steps[beam.sweep.steps]
+    step.parent, step.move = node.parent, node.move
+    beam.sweep.steps += 1
+
+
+@inline
+def _expand(beam: Beam, geometry: Geometry, node: _Node, work: Outcome, slack: int) -> bool:
+    """Adds children to the next layer, those that lower the estimate first. True at the goal."""
+    sweep, there = beam.sweep, (~beam.sweep.depth & 1) * _LAYER
+    _add_step(beam, node)
+    empty = empties_of(geometry, node.white, node.black)
+    moves = load(geometry.exits) & leaving(~empty) & entering(geometry, empty)
+    free = load(node.plan.shares[WHITE].affordable) & leaving(node.white)
+    free |= load(node.plan.shares[BLACK].affordable) & leaving(node.black)
+    moves &= leaving(-1) if slack >= 2 else free if slack >= 0 else leaving(0)
+    full = sweep.children + _CHILDREN_A_BOARD
+    while tails(moves) and sweep.children < full:
+        direction, source = first_arc(moves & free if tails(moves & free) else moves)
+        moves &= ~single(direction, source)
+        target = source + geometry.offset[unsigned(direction)]
+        white, black = after_move(node.white, node.black, source, target)
+        if seen_no_deeper(beam.seen, white, black, sweep.depth):
+            continue
+        work.nodes_generated += 1
+        child = beam.layers[there + sweep.children]
+        copy_record(child, node)
+        child.white, child.black = white, black
+        child.parent, child.move = sweep.steps - 1, pack_move(source, target)
+        share = child.plan.shares[unsigned(node.black >> source & 1)]
+        child.estimate += take_jump(geometry, share.flow, direction, source, UNLIMITED) - 1
+        share.is_stale = True
+        if not child.estimate:
+            _add_step(beam, child)
+            return True
+        lot = hash_of(white, black) % _PLACES
+        rank = (_score(beam.problem, geometry, child) * _PLACES + lot) * _PLACES
+        beam.ranks[there + sweep.children] = rank + sweep.children
+        sweep.children += 1
+    return False
+
+
+@inline
+def _score(problem: Problem, geometry: Geometry, node: _Node) -> int:
+    set_end(geometry, problem, START, node.white, node.black)
+    jumps, score = cheapest_jumps(geometry, node.plan), _MOVE_WEIGHT * node.estimate
+    wrong = node.white ^ geometry.goal[WHITE] | node.black ^ geometry.goal[BLACK]
+    for end in range(2):
+        score += count(wrong & ~connected(geometry, problem, end, jumps))
+    return score
+
+
+@inline
+def _sort(values: Array[int], start: int, size: int) -> None:
+    """Shell's sort. NumPy's allocates, which a routine may not."""
+    gap = size
+    while gap > 1:
+        gap = max(gap * 5 // 11, 1)
+        for place in range(start + gap, start + size):
+            value = values[place]
+            while place >= start + gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+
+
+@routine
+def copy_sweep(beam: Beam, moves: Moves, start: int) -> int:
+    length, step = beam.sweep.depth + 1, beam.steps[beam.sweep.steps - 1]
+    for depth in range(length - 1, -1, -1):
+        moves[start + depth] = step.move
+        step = beam.steps[step.parent]
+    return length

@@ -1,0 +1,222 @@
+"""Three searches that take turns, by a count of nodes, so that no clock decides a result.
+
+The *prover* is the iteration of IDA*, and the only one that can raise the lower bound. The *scout*
+dives too, but gives up on any board whose route is slow to find. The *beam* finds a first solution.
+"""
+
+from typing import NamedTuple
+
+from solver.anytime.beam import WIDEST, Beam, begin_beam, copy_sweep, make_beam, sweep_on
+from solver.board.geometry import Geometry, empties_of
+from solver.board.notation import Moves
+from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
+from solver.ida.transpositions import (
+    Transpositions,
+    begin_board,
+    begin_iteration,
+    make_transpositions,
+)
+from solver.jit import Record, inline, routine
+from solver.jit.instructions import copy_record, count
+from solver.results import Outcome
+from solver.routes.dives import SPENT, Diver, begin_dive, copy_dive, end_dive, go_on, make_diver
+from solver.routes.planner import reset
+from solver.routes.prices import Prices
+
+_PROVER, _SCOUT, _BEAM = range(3)
+_FIRST_WIDTH, _WIDTH_GROWTH = 8, 4
+
+
+class Pace(NamedTuple):
+    """Tuning, in nodes."""
+
+    head_start: int = 4000  # of the prover, which is all that most boards need
+    prices_at: int = 50_000
+    prover_turn: int = 512
+    doubled_at: int = 250_000
+    scout_turn: int = 512
+    beam_turn: int = 32  # as long as the prover's, until there is a solution
+    prover_allowance: int = 5000  # for its first dive
+    prover_growth: float = 2.0
+    scout_allowance: int = 1000
+    scout_growth: float = 1.03
+    scout_patience: int = 100
+    scout_reach: int = 6
+
+
+PACE = Pace()
+
+
+class _Turns(Record):
+    white: int
+    black: int
+    bound: int
+    player: int
+    left: int  # nodes of this turn
+    has_played: int  # whether any but the prover has
+    is_priced: int  # whether the prover's dive knows the prices
+    has_solution: int
+    dives: int  # of the scout
+    scout_bound: int  # 0 between dives
+    beam_width: int
+    is_sweeping: int
+
+
+class Portfolio(NamedTuple):
+    geometry: Geometry
+    seen: Transpositions
+    prover: Diver
+    scout: Diver
+    beam: Beam
+    prices: Prices
+    turns: _Turns
+    rules: tuple[bool, bool, bool]  # connectivity, spurs, deadlocks
+    pace: Pace
+
+    def open_board(self, white: int, black: int) -> int:
+        turns = self.turns
+        turns.player, turns.left, turns.has_played = _PROVER, self.pace.head_start, False
+        self.prices.are_known = turns.is_priced = False
+        copy_record(self.prover.geometry, self.geometry)
+        return self.prover.flow.start(white, black)
+
+    def begin(self, white: int, black: int, bound: int) -> None:
+        self.turns.white, self.turns.black, self.turns.bound = white, black, bound
+        self.scout.dive.allowance = self.pace.scout_allowance
+        _prepare(self, self.prover, self.pace.prover_allowance, 0)
+        begin_dive(self.prover, self.geometry, self.prices, white, black, bound)
+
+    def descend(self, outcome: Outcome, pause_at: int, longest: int) -> int:
+        return _descend(self, outcome, pause_at, longest)
+
+    def copy_moves(self, moves: Moves, start: int) -> int:
+        if self.turns.player == _BEAM:
+            return copy_sweep(self.beam, moves, start)
+        return copy_dive(self.scout if self.turns.player == _SCOUT else self.prover, moves, start)
+
+
+def make_portfolio(
+    geometry: Geometry, pruning: str, seen: Transpositions, depths: int
+) -> Portfolio:
+    both = pruning in ("all", "no-deadlocks", "no-prices")
+    rules = (
+        both or pruning == "connectivity",
+        both or pruning == "spurs",
+        pruning in ("all", "no-prices"),
+    )
+    prover, scout = make_diver(seen, depths), make_diver(make_transpositions(6), depths)
+    return Portfolio(
+        geometry, seen, prover, scout, make_beam(), Prices.new(), _Turns.new(), rules, PACE
+    )
+
+
+@inline
+def _prepare(search: Portfolio, diver: Diver, allowance: int, patience: int) -> None:
+    problem, turns = diver.planner.problem, search.turns
+    problem.uses_connectivity, problem.uses_spurs, problem.uses_deadlocks = search.rules
+    problem.uses_spurs &= count(empties_of(search.geometry, turns.white, turns.black)) == 1
+    problem.uses_deadlocks &= turns.has_played  # on an easy board they cost more than they save
+    diver.dive.allowance, diver.dive.patience, diver.dive.is_backwards = allowance, patience, False
+    reset(diver.planner)
+
+
+@routine
+def _descend(search: Portfolio, outcome: Outcome, pause_at: int, longest: int) -> int:
+    turns = search.turns
+    while True:
+        before = outcome.nodes_expanded
+        nodes = min(turns.left, pause_at - before)
+        if turns.player == _PROVER:
+            result = _prove(search, outcome, nodes)
+        elif turns.player == _SCOUT:
+            result = _scout(search, outcome, nodes, longest)
+        else:
+            result = _sweep(search, outcome, nodes, longest)
+        turns.left -= outcome.nodes_expanded - before
+        turns.has_solution |= result == FOUND
+        if result != PAUSED or outcome.nodes_expanded == pause_at:
+            return result
+        if not turns.left:
+            _pass_turn(search, outcome.nodes_expanded)
+
+
+@inline
+def _pass_turn(search: Portfolio, nodes: int) -> None:
+    turns = search.turns
+    if not turns.has_played:
+        turns.has_played, turns.has_solution, turns.is_sweeping = True, False, False
+        turns.dives = turns.scout_bound = turns.beam_width = 0
+        _prepare(search, search.scout, search.pace.scout_allowance, search.pace.scout_patience)
+        search.prover.planner.problem.uses_deadlocks = search.rules[2]
+        begin_board(search.scout.seen)
+        begin_iteration(search.scout.seen)
+    turns.player, turns.left = (turns.player - 1) % 3, search.pace.prover_turn
+    if turns.player == _PROVER:  # a solution that is not found early seldom exists
+        turns.left += turns.left * nodes // search.pace.doubled_at
+    elif turns.player == _SCOUT:
+        turns.left = search.pace.scout_turn
+    elif turns.player == _BEAM and (turns.has_solution or turns.beam_width == WIDEST):
+        turns.left = search.pace.beam_turn
+
+
+@inline
+def _dive_on(diver: Diver, outcome: Outcome, nodes: int) -> int:
+    work = diver.work
+    expanded, generated = work.nodes_expanded, work.nodes_generated
+    result = go_on(diver, expanded + nodes)
+    outcome.nodes_expanded += work.nodes_expanded - expanded
+    outcome.nodes_generated += work.nodes_generated - generated
+    return result
+
+
+@inline
+def _prove(search: Portfolio, outcome: Outcome, nodes: int) -> int:
+    prover, turns = search.prover, search.turns
+    if turns.is_priced == search.prices.are_known:
+        result = _dive_on(prover, outcome, nodes)
+        if result != SPENT:
+            return result
+    turns.is_priced = search.prices.are_known
+    end_dive(prover)
+    prover.dive.allowance = int(prover.dive.allowance * search.pace.prover_growth) + 1
+    begin_dive(prover, search.geometry, search.prices, turns.white, turns.black, turns.bound)
+    return PAUSED
+
+
+@inline
+def _scout(search: Portfolio, outcome: Outcome, nodes: int, longest: int) -> int:
+    """Two dives, one from each end, aim at the bound; the next two, just below the best so far."""
+    scout, turns = search.scout, search.turns
+    if not turns.bound <= turns.scout_bound <= longest:
+        if turns.dives:
+            end_dive(scout)
+        highest = min(longest, len(scout.path) - 2, turns.bound + search.pace.scout_reach)
+        turns.scout_bound = (
+            highest - (highest - turns.bound) % 2 if turns.dives & 2 else turns.bound
+        )
+        turns.dives += 1
+        scout.dive.allowance = int(scout.dive.allowance * search.pace.scout_growth) + 1
+        begin_dive(
+            scout, search.geometry, search.prices, turns.white, turns.black, turns.scout_bound
+        )
+    result = _dive_on(scout, outcome, nodes)
+    if result != PAUSED:
+        turns.scout_bound = 0
+    if result in (FOUND, EXHAUSTED):
+        begin_iteration(scout.seen)  # what it gave up on is worth another try
+    return FOUND if result == FOUND else PAUSED
+
+
+@inline
+def _sweep(search: Portfolio, outcome: Outcome, nodes: int, longest: int) -> int:
+    turns = search.turns
+    if not turns.is_sweeping:
+        turns.beam_width = min(max(turns.beam_width * _WIDTH_GROWTH, _FIRST_WIDTH), WIDEST)
+        begin_beam(search.beam, search.geometry, turns.white, turns.black, turns.beam_width)
+    # A narrow beam that is lost would wander for ever.
+    longest = min(longest, 2 * turns.bound + 8 * turns.beam_width)
+    result = sweep_on(
+        search.beam, search.geometry, outcome, outcome.nodes_expanded + nodes, longest
+    )
+    turns.is_sweeping = result == PAUSED
+    return FOUND if result == FOUND else PAUSED

@@ -1,0 +1,174 @@
+"""For each jump, a length below which no optimal solution has it: from a linear programme.
+
+The programme is the two flows together, with the rules that can be written as inequalities. Unlike
+the planner, it adds up what flaws in different corners must cost, without trying their repairs in
+every combination. Its dual values are turned into bounds here, so no proof trusts the solver.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import highspy
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.board.geometry import Geometry
+from solver.board.puzzle import MAX_CELLS
+from solver.jit import Array, Record, kernel, routine
+from solver.jit.instructions import first, without_first
+from solver.jit.vectors import Arcs, leaving, single
+
+Floats = NDArray[np.float64]
+Rows = tuple[Floats, Floats]  # a matrix, and the least that each row times the jumps' counts is
+
+_EMPTY = 2  # beside the two colours
+_MOST_ROUNDS = 50
+_TOLERANCE = 1e-6
+
+
+class Prices(Record):
+    least_length: Annotated[Array[int], np.int32, (2, 8, MAX_CELLS)]  # by colour, direction, tail
+    are_known: int
+
+
+@routine
+def too_dear(prices: Prices, colour: int, bound: int) -> Arcs:
+    jumps = leaving(0)
+    for arc in range(8 * MAX_CELLS if prices.are_known else 0):
+        direction, source = arc // MAX_CELLS, arc % MAX_CELLS
+        if prices.least_length[colour, direction, source] > bound:
+            jumps |= single(direction, source)
+    return jumps
+
+
+class _Jumps(NamedTuple):
+    """One entry a variable of the programme."""
+
+    colour: NDArray[np.intp]
+    direction: NDArray[np.intp]
+    tail: NDArray[np.intp]
+    head: NDArray[np.intp]
+
+
+def _bits(sets: object) -> NDArray[np.bool_]:
+    return np.asarray(np.asarray(sets)[..., None] >> np.arange(MAX_CELLS) & 1, np.bool_)
+
+
+def _contents(white: int, black: int) -> NDArray[np.intp]:
+    return np.where(_bits(white), 0, np.where(_bits(black), 1, _EMPTY))
+
+
+def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, seconds: float) -> None:
+    """Adds the rows that the cheapest counts break, round after round, for at most `seconds`."""
+    deadline = time.monotonic() + seconds
+    colour, direction, tail = np.nonzero([_bits(geometry.exits)] * 2)
+    jumps = _Jumps(colour, direction, tail, tail + np.asarray(geometry.offset)[direction])
+    start, goal = _contents(white, black), _contents(geometry.goal[0], geometry.goal[1])
+    has_one_empty = np.sum(_bits(geometry.squares) & (goal == _EMPTY)) == 1
+    in_reserve = [_no_turning_back(jumps, goal), _spurs(jumps, start, goal)] * int(has_one_empty)
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)
+    highs.addVars(len(tail), np.zeros(len(tail)), np.full(len(tail), np.inf))
+    highs.changeColsCost(len(tail), np.arange(len(tail)), np.ones(len(tail)))
+    matrix, least = new = _conservation(jumps, start, goal)
+    least_lengths = np.zeros(len(tail))
+    for _ in range(_MOST_ROUNDS):
+        if not len(new[1]) or time.monotonic() > deadline:
+            break
+        _add_rows(highs, *new)
+        highs.run()
+        solution = highs.getSolution()
+        if not solution.dual_valid:
+            break
+        counts, duals = np.array(solution.col_value), np.maximum(solution.row_dual, 0)
+        # For any duals, length >= least . duals + reduced costs . counts. Those costs are below 0
+        # by rounding alone, and the counts add up to the length.
+        reduced = 1 - duals @ matrix
+        bounds = (least @ duals + reduced) / (1 - min(reduced.min(), 0))
+        least_lengths = np.maximum(least_lengths, bounds)
+        offered = [*in_reserve, *_islands(jumps, start, goal, counts)]
+        rows, floors = map(np.concatenate, zip(*offered, strict=True))
+        is_broken = rows @ counts < floors - _TOLERANCE
+        new = rows[is_broken], floors[is_broken]
+        matrix, least = np.vstack([matrix, new[0]]), np.append(least, new[1])
+    prices.least_length[colour, direction, tail] = np.ceil(least_lengths - _TOLERANCE)
+    prices.are_known = True
+
+
+def _add_rows(highs: highspy.Highs, matrix: Floats, least: Floats) -> None:
+    rows, columns = np.nonzero(matrix)
+    starts, most = np.searchsorted(rows, np.arange(len(least))), np.full(len(least), np.inf)
+    highs.addRows(len(least), least, most, len(rows), starts, columns, matrix[rows, columns])
+
+
+def _conservation(jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp]) -> Rows:
+    """Each colour leaves a square as often as it must. The rows add up to 0, so all are tight."""
+    colour, square = (index.reshape(-1, 1) for index in np.indices((2, MAX_CELLS)))
+    matrix = (jumps.colour == colour) * (1.0 * (jumps.tail == square) - (jumps.head == square))
+    return matrix, (1.0 * (start[square] == colour) - (goal[square] == colour)).ravel()
+
+
+def _no_turning_back(jumps: _Jumps, goal: NDArray[np.intp]) -> Rows:
+    """Each jump but the last is followed by one to the square that it left, from elsewhere."""
+    square, door = jumps.tail[jumps.colour == 0, None], jumps.head[jumps.colour == 0, None]
+    arrivals = (jumps.head == square) & (jumps.tail != door)
+    departures = (jumps.tail == square) & (jumps.head == door)
+    return 1.0 * arrivals - departures, -1.0 * (goal[square] == _EMPTY).ravel()
+
+
+def _spurs(jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp]) -> Rows:
+    """A square that must change colour has a door beside any given one."""
+    changing = (jumps.colour == start[jumps.tail]) & (jumps.colour == 1 - goal[jumps.tail])
+    square, door = jumps.tail[changing, None], jumps.head[changing, None]
+    leaves = (jumps.colour == start[square]) & (jumps.tail == square) & (jumps.head != door)
+    arrives = (jumps.colour == goal[square]) & (jumps.head == square) & (jumps.tail != door)
+    return 1.0 * (leaves | arrives), np.ones(len(square))
+
+
+def _islands(
+    jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp], counts: Floats
+) -> Iterator[Rows]:
+    """From either end, a set with a square that must change has a leaning."""
+    for contents, tail, head in (start, jumps.tail, jumps.head), (goal, jumps.head, jumps.tail):
+        leans = jumps.colour == contents[tail]
+        capacity = np.zeros((MAX_CELLS, MAX_CELLS))
+        capacity[tail[leans], head[leans]] = counts[leans]
+        is_empty = contents == _EMPTY
+        found = minimum_cuts(capacity, (start != goal) & ~is_empty, is_empty)
+        inside = _bits(np.unique(found[found != 0]))
+        yield 1.0 * (leans & inside[:, tail] & ~inside[:, head]), np.ones(len(inside))
+
+
+@kernel
+def minimum_cuts(
+    capacity: Floats, is_source: NDArray[np.bool_], is_sink: NDArray[np.bool_]
+) -> NDArray[np.int64]:
+    """For each source that cannot send a whole unit to the sinks, the set that holds it back."""
+    cuts, parents = np.zeros(MAX_CELLS, np.int64), np.zeros(MAX_CELLS, np.int64)
+    for source in range(MAX_CELLS):
+        residual, wanted = capacity.copy(), 1.0 * is_source[source]
+        while wanted > _TOLERANCE:
+            reached = waiting = 1 << source
+            while waiting and not is_sink[first(waiting)]:
+                square, waiting = first(waiting), without_first(waiting)
+                for other in range(MAX_CELLS):
+                    if residual[square, other] > _TOLERANCE and not reached >> other & 1:
+                        reached, waiting, parents[other] = (
+                            reached | 1 << other,
+                            waiting | 1 << other,
+                            square,
+                        )
+            if not waiting:
+                cuts[source] = reached
+                break
+            amount, square = wanted, first(waiting)
+            while square != source:
+                amount, square = min(amount, residual[parents[square], square]), parents[square]
+            wanted, square = wanted - amount, first(waiting)
+            while square != source:
+                residual[parents[square], square] -= amount
+                residual[square, parents[square]] += amount
+                square = parents[square]
+    return cuts
