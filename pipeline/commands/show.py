@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -16,6 +17,7 @@ from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import fitting_goal, read_board
 from solver.jit import announce_compiling
 
+_GLANCE_NODES = 200_000
 _GAP = "   "
 _SQUARE_WIDTH = 3
 # Colours of the 256 that terminals share. White and black knights show on all of them.
@@ -27,13 +29,19 @@ def solve_one(board: str, settings: Settings) -> solver.Solution:
     puzzle = puzzle_of(settings.goal)
     search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
     announce_compiling(notify)
-    return solver.solve(_read(puzzle, board), puzzle.goal, **search)
+    start = _read(puzzle, board)
+    # The simplest search compiles in a fraction of the time, and settles a board near the goal.
+    nodes = min(_GLANCE_NODES, _GLANCE_NODES if settings.max_nodes is None else settings.max_nodes)
+    simplest: dict[str, Any] = search | {"heuristic": "misplaced", "memory": 0, "max_nodes": nodes}
+    glance = solver.solve(start, puzzle.goal, **simplest)
+    return glance if glance.status == "solved" else solver.solve(start, puzzle.goal, **search)
 
 
 def describe(solution: solver.Solution, settings: Settings) -> Iterator[str]:
     puzzle = puzzle_of(settings.goal)
+    moves = solution.moves or solution.best_moves or ()
     yield _outcome(solution, settings)
-    frames = list(_frames(puzzle, solution.board, solution.moves or (), _in_colour()))
+    frames = list(_frames(puzzle, solution.board, moves, _in_colour()))
     yield from _side_by_side(frames, _frame_width(puzzle))
 
 
@@ -60,7 +68,12 @@ def _outcome(solution: solver.Solution, settings: Settings) -> str:
         "timeout": f"Not solved within --timeout {settings.timeout:g}",
         "node_limit": f"Not solved within --max-nodes {settings.max_nodes}",
     }[solution.status]
-    return f"{cause}. Any solution has at least {counted(solution.lower_bound or 0, 'move')}."
+    least = solution.lower_bound or 0
+    outcome = f"{cause}. Any solution has at least {counted(least, 'move')}."
+    if not (best := solution.best_moves):
+        return outcome
+    gap = f"at most {len(best) - least} more than the fewest"
+    return f"{outcome}\nThe best found has {counted(len(best), 'move')}, {gap}: {' '.join(best)}"
 
 
 def _in_colour() -> bool:

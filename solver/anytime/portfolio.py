@@ -24,24 +24,24 @@ from solver.routes.planner import reset
 from solver.routes.prices import Prices
 
 _PROVER, _SCOUT, _BEAM = range(3)
-_FIRST_WIDTH, _WIDTH_GROWTH = 8, 4
+_FIRST_WIDTH, _WIDTH_GROWTH = 4, 4
 
 
 class Pace(NamedTuple):
     """Tuning, in nodes."""
 
-    head_start: int = 4000  # of the prover, which is all that most boards need
+    head_start: int = 600  # of the prover, which is all that most boards need
+    hard_at: int = 4000  # from here on, the scout and the deadlock rule pay for themselves
     prices_at: int = 50_000
-    prover_turn: int = 512
-    doubled_at: int = 250_000
-    scout_turn: int = 512
-    beam_turn: int = 32  # as long as the prover's, until there is a solution
-    prover_allowance: int = 5000  # for its first dive
+    turn: int = 512
+    beam_turn: int = 64  # once there is a solution
+    doubled_at: int = 250_000  # the prover's turn: what is not found early seldom exists
+    prover_allowance: int = 5000  # for a first dive
     prover_growth: float = 2.0
     scout_allowance: int = 1000
     scout_growth: float = 1.03
     scout_patience: int = 100
-    scout_reach: int = 6
+    scout_reach: int = 6  # moves above the bound
 
 
 PACE = Pace()
@@ -53,7 +53,7 @@ class _Turns(Record):
     bound: int
     player: int
     left: int  # nodes of this turn
-    has_played: int  # whether any but the prover has
+    is_hard: int
     is_priced: int  # whether the prover's dive knows the prices
     has_solution: int
     dives: int  # of the scout
@@ -75,7 +75,8 @@ class Portfolio(NamedTuple):
 
     def open_board(self, white: int, black: int) -> int:
         turns = self.turns
-        turns.player, turns.left, turns.has_played = _PROVER, self.pace.head_start, False
+        turns.player, turns.left, turns.beam_width = _PROVER, self.pace.head_start, 0
+        turns.is_hard = turns.has_solution = turns.is_sweeping = False
         self.prices.are_known = turns.is_priced = False
         copy_record(self.prover.geometry, self.geometry)
         return self.prover.flow.start(white, black)
@@ -115,7 +116,7 @@ def _prepare(search: Portfolio, diver: Diver, allowance: int, patience: int) -> 
     problem, turns = diver.planner.problem, search.turns
     problem.uses_connectivity, problem.uses_spurs, problem.uses_deadlocks = search.rules
     problem.uses_spurs &= count(empties_of(search.geometry, turns.white, turns.black)) == 1
-    problem.uses_deadlocks &= turns.has_played  # on an easy board they cost more than they save
+    problem.uses_deadlocks &= turns.is_hard
     diver.dive.allowance, diver.dive.patience, diver.dive.is_backwards = allowance, patience, False
     reset(diver.planner)
 
@@ -124,6 +125,8 @@ def _prepare(search: Portfolio, diver: Diver, allowance: int, patience: int) -> 
 def _descend(search: Portfolio, outcome: Outcome, pause_at: int, longest: int) -> int:
     turns = search.turns
     while True:
+        if not turns.left:
+            _pass_turn(search, outcome.nodes_expanded)
         before = outcome.nodes_expanded
         nodes = min(turns.left, pause_at - before)
         if turns.player == _PROVER:
@@ -132,31 +135,30 @@ def _descend(search: Portfolio, outcome: Outcome, pause_at: int, longest: int) -
             result = _scout(search, outcome, nodes, longest)
         else:
             result = _sweep(search, outcome, nodes, longest)
-        turns.left -= outcome.nodes_expanded - before
-        turns.has_solution |= result == FOUND
+        turns.left -= max(outcome.nodes_expanded - before, 1)  # a dive may end before any node
+        if result == FOUND and not turns.has_solution:
+            turns.has_solution, turns.left = True, 0
         if result != PAUSED or outcome.nodes_expanded == pause_at:
             return result
-        if not turns.left:
-            _pass_turn(search, outcome.nodes_expanded)
 
 
 @inline
 def _pass_turn(search: Portfolio, nodes: int) -> None:
     turns = search.turns
-    if not turns.has_played:
-        turns.has_played, turns.has_solution, turns.is_sweeping = True, False, False
-        turns.dives = turns.scout_bound = turns.beam_width = 0
-        _prepare(search, search.scout, search.pace.scout_allowance, search.pace.scout_patience)
+    pace = search.pace
+    if not turns.is_hard and nodes >= pace.hard_at:
+        turns.is_hard, turns.dives, turns.scout_bound = True, 0, 0
         search.prover.planner.problem.uses_deadlocks = search.rules[2]
+        _prepare(search, search.scout, pace.scout_allowance, pace.scout_patience)
         begin_board(search.scout.seen)
         begin_iteration(search.scout.seen)
-    turns.player, turns.left = (turns.player - 1) % 3, search.pace.prover_turn
-    if turns.player == _PROVER:  # a solution that is not found early seldom exists
-        turns.left += turns.left * nodes // search.pace.doubled_at
-    elif turns.player == _SCOUT:
-        turns.left = search.pace.scout_turn
-    elif turns.player == _BEAM and (turns.has_solution or turns.beam_width == WIDEST):
-        turns.left = search.pace.beam_turn
+    if turns.player == _PROVER and (turns.is_hard or not turns.has_solution):
+        is_urgent = not turns.has_solution and turns.beam_width < WIDEST
+        turns.player, turns.left = _BEAM, pace.turn if is_urgent else pace.beam_turn
+    elif turns.player == _BEAM and turns.is_hard:
+        turns.player, turns.left = _SCOUT, pace.turn
+    else:
+        turns.player, turns.left = _PROVER, pace.turn + pace.turn * nodes // pace.doubled_at
 
 
 @inline

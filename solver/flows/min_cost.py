@@ -12,7 +12,7 @@ import numpy as np
 
 from solver.board.geometry import Geometry
 from solver.board.puzzle import MAX_CELLS
-from solver.flows.arcs import crossing_out, entering, first_arc, heads, reverse
+from solver.flows.arcs import crossing_out, entering, heads, reverse
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, scratch_sets, unsigned, without_first
 from solver.jit.vectors import Arcs, directions, leaving, load, single, store, tails
@@ -114,12 +114,15 @@ def reroute(geometry: Geometry, flow: Flow, jumps: Arcs, slack: int) -> int:
     store(flow.open, load(flow.open) & ~jumps)
     loss = 0
     while loss <= slack and tails(load(flow.used) & jumps):
-        closed = load(flow.used) & jumps
-        start = end = first(tails(closed) & ~heads(geometry, closed))  # a flow has no cycle
-        while tails(closed) >> end & 1:
-            direction, _ = first_arc(closed & leaving(1 << end))
+        start = end = first(tails(load(flow.used) & jumps))
+        while tails(load(flow.used) & jumps) >> end & 1:
+            direction = first(directions(load(flow.used) & jumps & leaving(1 << end)))
             drop_knight(flow, direction, end)
             end += geometry.offset[unsigned(direction)]
+        while heads(geometry, load(flow.used) & jumps) >> start & 1:
+            direction = first(directions(load(flow.used) & jumps & entering(geometry, 1 << start)))
+            start -= geometry.offset[unsigned(direction)]
+            drop_knight(flow, direction, start)
         loss += send(geometry, flow, start, end, slack - loss)
     return loss
 

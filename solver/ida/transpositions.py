@@ -65,7 +65,8 @@ def _entry_for(table: Transpositions, white: int, black: int) -> _Entry:
 @inline
 def forget(table: Transpositions, white: int, black: int) -> None:
     """For a board whose search was left unfinished."""
-    _entry_for(table, white, black).mark = 0
+    if len(table.entries):
+        _entry_for(table, white, black).mark = 0
 
 
 @inline

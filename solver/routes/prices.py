@@ -67,7 +67,7 @@ def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, secon
     start, goal = _contents(white, black), _contents(geometry.goal[0], geometry.goal[1])
     has_one_empty = np.sum(_bits(geometry.squares) & (goal == _EMPTY)) == 1
     in_reserve = [_no_turning_back(jumps, goal), _spurs(jumps, start, goal)] * int(has_one_empty)
-    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("threads", 1)
     highs.addVars(len(tail), np.zeros(len(tail)), np.full(len(tail), np.inf))

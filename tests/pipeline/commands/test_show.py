@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from solver.board.puzzle import GOALS
 from tests.support.inputs import BOARDS
+from tests.support.puzzles import play
 from tests.support.runs import CLASSIC_GOAL, reference
 
 ONE_MOVE = """\
@@ -68,6 +70,19 @@ def test_a_hard_board_ends_with_its_bound(knightshift):
     assert re.match(
         r"Not solved within --timeout 1e-06. Any solution has at least \d\d", result.stdout
     )
+
+
+def test_an_unproven_solution_is_drawn_with_its_gap(knightshift):
+    row = reference("8x8_random")[0]
+    lines = knightshift("show", row["board"], "--goal", "8x8", "--max-nodes", 3000).stdout.split(
+        "\n"
+    )
+    least = int(re.fullmatch(r"Not solved within .* at least (\d+) moves.", lines[0])[1])
+    best = re.fullmatch(r"The best found has (\d+) moves, at most (\d+) more .*: (.*)", lines[1])
+    length, moves = int(best[1]), best[3].split()
+    assert (len(moves), int(best[2])) == (length, length - least)
+    assert play(row["board"], moves) == GOALS["8x8"]
+    assert any(f"{length}. {moves[-1]}" in line for line in lines)
 
 
 def test_json(knightshift):

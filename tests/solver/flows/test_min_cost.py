@@ -8,9 +8,11 @@ import pytest
 
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import Puzzle, members, signed
+from solver.flows.arcs import touching
 from solver.flows.min_cost import plan_flow
 from solver.jit import kernel
-from solver.routes.plan import Plan, avoid_squares, close_jump, fix_jump, refresh, start_share
+from solver.jit.vectors import single
+from solver.routes.plan import Plan, avoid_jumps, fix_jump, refresh, start_share
 from tests.support.puzzles import random_goal, shuffled
 
 SLACK = 40
@@ -27,11 +29,12 @@ def start(geometry, plan, white, black):
 @kernel
 def change(geometry, plan, what, colour, direction, source):
     if what == 0:
-        close_jump(plan.shares[colour], direction, source)
+        avoid_jumps(geometry, plan, colour, single(direction, source))
     elif what == 1:
         fix_jump(geometry, plan, colour, direction, source)
     else:
-        avoid_squares(geometry, plan, 1 << source)
+        for each in range(2):
+            avoid_jumps(geometry, plan, each, touching(geometry, 1 << source))
     if plan.slack >= 0:
         refresh(geometry, plan.shares[colour])
 
@@ -87,13 +90,7 @@ def test_a_plan_costs_no_more_than_its_routes_and_mostly_as_much(seed):
     for _ in range(60):
         what, colour = chance.choices(range(3), [8, 2, 1])[0], chance.randrange(2)
         direction, tail = jump = chance.choice(list(jumps))
-        share = plan.shares[colour]
-        is_on_route = (share["flow"]["used"][direction] | share["fixed"][direction]) >> tail & 1
-        if (
-            is_on_route
-            or jumps[jump] not in arcs[colour]
-            or (what == 2 and plan.required >> tail & 1)
-        ):
+        if jumps[jump] not in arcs[colour] or (what == 2 and plan.required >> tail & 1):
             continue
         if what == 0:
             arcs[colour].remove(jumps[jump])
@@ -109,7 +106,7 @@ def test_a_plan_costs_no_more_than_its_routes_and_mostly_as_much(seed):
         carried = fixed + plan.shares["flow"]["knights"].sum() - before
         assert true_loss <= carried  # so wherever no loss was understated, the flows are cheapest
         is_exact = carried == SLACK - plan.slack
-        assert is_exact or plan.shares["flow"]["steep"].any() or carried >= 6
+        assert is_exact or carried >= 6  # the least at which a slope can be understated
     direction, tail = jump = chance.choice(list(jumps))
     if is_exact and jumps[jump] in arcs[colour]:
         with_jump = 1 + cheapest(arcs[colour], after(supplies[colour], *jumps[jump]))

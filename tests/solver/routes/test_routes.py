@@ -4,52 +4,120 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from solver.anytime.portfolio import Pace
+from solver.board.geometry import geometry_of
 from solver.board.puzzle import Puzzle
 from solver.exact.table import build_table, load_table
+from solver.routes.prices import Prices, set_prices
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import PRUNING_NAMES, SearchSettings
-from tests.support.puzzles import boards_of, breadth_first, random_goal, small_puzzles
+from tests.support.puzzles import (
+    boards_of,
+    breadth_first,
+    play,
+    random_goal,
+    reference,
+    small_puzzles,
+)
 
+NEVER = 10**15
+PACES = {
+    "usual": Pace(),
+    # Every rule from the first nodes on, and hardly any help that could hide a wrong proof.
+    "prover": Pace(1, 0, 20, turn=1, beam_turn=1, doubled_at=1, prover_allowance=NEVER),
+    "restless": Pace(1, 0, 20, 7, 3, prover_allowance=3, prover_growth=1.1, scout_allowance=5),
+}
 CLASSIC = Puzzle.from_goal("classic")
 
 
-def search(puzzle, boards, pruning, **options):
-    return Searcher(puzzle, SearchSettings("flow", 4, pruning=pruning, **options)).solve(boards)
+def search(puzzle, boards, pruning, pace="usual", memory=4, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("solver.anytime.portfolio.PACE", PACES[pace])
+        searcher = Searcher(puzzle, SearchSettings("flow", memory, pruning=pruning, **options))
+    return searcher.solve(boards)
 
 
-@pytest.mark.parametrize("pruning", PRUNING_NAMES)
-@settings(max_examples=40)
-@given(small_puzzles(empties=[1]))
-def test_each_rule_agrees_with_breadth_first_search(pruning, case):
+@pytest.mark.parametrize(
+    ("pruning", "pace"), [*((name, "prover") for name in PRUNING_NAMES), ("all", "restless")]
+)
+@settings(max_examples=30)
+@given(small_puzzles(empties=[1, 1, 2, 3]))
+def test_each_rule_agrees_with_breadth_first_search(pruning, pace, case):
     puzzle, _ = case
     known = list(breadth_first(puzzle.goal).items())
-    texts, labels = zip(*known[:: len(known) // 30 + 1], strict=True)
-    results = search(puzzle, boards_of(puzzle, texts), pruning)
+    texts, labels = zip(*known[:: len(known) // 12 + 1], strict=True)
+    results = search(puzzle, boards_of(puzzle, texts), pruning, pace)
     assert results.length.tolist() == [length for length, _ in labels]
 
 
-@pytest.mark.parametrize("allowance", [3, 5_000])
-@pytest.mark.parametrize("pruning", ["all", "connectivity", "spurs"])
-def test_each_rule_agrees_with_the_table_on_irregular_boards(pruning, allowance, monkeypatch):
-    monkeypatch.setattr("solver.routes.guided.FIRST_ALLOWANCE", allowance)  # nodes to a restart
-    chance, solved = random.Random(5), 0
-    for seed in range(25):
-        puzzle = Puzzle.from_goal(random_goal(chance, chance.randint(14, 21), 1))
+@pytest.fixture(scope="module")
+def irregular():
+    chance, cases = random.Random(5), []
+    for seed, empties in enumerate([1, 1, 2, 3] * 8):
+        puzzle = Puzzle.from_goal(
+            random_goal(chance, chance.randint(14, 23 - 2 * empties), empties)
+        )
         boards = random_boards(puzzle, seed, 0, 100)
         lengths = build_table(puzzle).lengths(boards)
-        boards, lengths = boards[lengths >= 0][:15], lengths[lengths >= 0][:15]
-        results = search(puzzle, boards, pruning, max_nodes=5_000)
-        done = results.length >= 0
+        cases.append((puzzle, boards[lengths >= 0][:8], lengths[lengths >= 0][:8]))
+    return cases
+
+
+@pytest.mark.parametrize("pace", ["prover", "restless"])
+@pytest.mark.parametrize(
+    ("pruning", "memory"), [*((name, 4) for name in PRUNING_NAMES[:-1]), ("all", 0)]
+)
+def test_each_rule_agrees_with_the_table_on_irregular_boards(irregular, pruning, memory, pace):
+    solved = 0
+    for puzzle, boards, lengths in irregular:
+        results = search(puzzle, boards, pruning, pace, memory, max_nodes=4_000)
+        done, found = results.length >= 0, results.upper_bound >= 0
         assert (results.length[done] == lengths[done]).all(), puzzle.goal
         assert (results.lower_bound <= lengths).all(), puzzle.goal
+        for row in np.flatnonzero(found):
+            moves = results.moves(row).split()
+            assert len(moves) == results.upper_bound[row]
+            assert play(puzzle.format(*boards[row].tolist()), moves) == puzzle.goal
         solved += done.sum()
-    assert solved > 150
+    assert solved > 80
 
 
-def test_agrees_with_the_table_on_classic_boards():
-    boards = random_boards(CLASSIC, 6, 0, 10_000)
-    assert (search(CLASSIC, boards, "all").length == load_table(CLASSIC).lengths(boards)).all()
+@pytest.mark.parametrize(("pace", "count"), [("usual", 10_000), ("prover", 300), ("restless", 300)])
+def test_agrees_with_the_table_on_classic_boards(pace, count):
+    boards = random_boards(CLASSIC, 6, 0, count)
+    assert (
+        search(CLASSIC, boards, "all", pace).length == load_table(CLASSIC).lengths(boards)
+    ).all()
+
+
+def test_the_deadlock_rule_agrees_with_the_table_where_it_has_most_to_do():
+    rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24]
+    results = search(
+        CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "no-prices", "prover"
+    )
+    assert results.length.tolist() == [int(row["true_length"]) for row in rows]
+
+
+def test_no_jump_of_an_optimal_solution_is_priced_above_its_length():
+    boards, prices, closed = random_boards(CLASSIC, 8, 0, 60), Prices.new(), 0
+    geometry, results = geometry_of(CLASSIC), Searcher(CLASSIC, SearchSettings()).solve(boards)
+    jumps = {
+        CLASSIC.square_name(tail) + CLASSIC.square_name(head): (direction, tail)
+        for tail in range(25)
+        for direction in range(8)
+        if (head := CLASSIC.landing(tail, direction)) is not None
+    }
+    for row, (white, black) in enumerate(boards.tolist()):
+        set_prices(prices, geometry, white, black, 60)
+        board = CLASSIC.format(white, black)
+        for move in results.moves(row).split():
+            direction, tail = jumps[move]
+            colour = int(board.replace("/", "")[tail])
+            assert prices.least_length[colour, direction, tail] <= results.length[row]
+            board = play(board, [move])
+        closed += (prices.least_length > results.length[row]).sum()
+    assert closed > 20 * len(boards)
 
 
 def test_each_rule_saves_nodes():
@@ -57,3 +125,12 @@ def test_each_rule_saves_nodes():
     nodes = {name: np.sum(search(CLASSIC, boards, name).nodes_expanded) for name in PRUNING_NAMES}
     assert nodes["all"] < min(nodes["connectivity"], nodes["spurs"])
     assert nodes["all"] * 10 < nodes["none"]
+
+
+def test_prices_prove_what_the_planner_alone_is_slow_to():
+    puzzle, row = Puzzle.from_goal("8x8"), reference("8x8_random")[85]
+    bounds = [
+        search(puzzle, boards_of(puzzle, [row["board"]]), name, max_nodes=60_000).lower_bound[0]
+        for name in ("all", "no-prices")
+    ]
+    assert bounds[0] == int(row["at_least"]) > bounds[1]
