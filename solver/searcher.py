@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from solver.anytime.portfolio import Portfolio, make_portfolio
 from solver.board.geometry import geometry_of
 from solver.board.playing import board_after
-from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, BoardError, Boards, Puzzle
+from solver.board.puzzle import BLACK, WHITE, BoardError, Boards, Puzzle
 from solver.exact.table import Table, load_table
 from solver.heuristics import EXACT, make_heuristic, users
 from solver.heuristics.exact import solve_exactly
@@ -22,7 +22,7 @@ from solver.ida.descent import make_descent
 from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
 from solver.results import Outcome, Results
-from solver.routes.prices import minimum_cuts, set_prices
+from solver.routes.prices import set_prices, warm_up
 from solver.settings import SearchSettings
 
 StartBounds = NDArray[np.int32]
@@ -49,7 +49,7 @@ class Searcher:
         self.retarget(puzzle, table)
         self.solve(np.array([puzzle.goal_board]))
         if self._prices_at() < NEVER:
-            minimum_cuts(np.zeros((MAX_CELLS, MAX_CELLS)), *np.zeros((2, MAX_CELLS), np.bool_))
+            warm_up()
 
     def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
         """Turns to another goal, with the same transposition table."""
@@ -194,7 +194,7 @@ class Searcher:
             progress.stage = deepening.STRANDED
 
     def _prices_at(self) -> int:
-        is_on = self.settings.pruning in ("all", "no-deadlocks")
+        is_on = self.settings.pruning == "all"
         return (
             self._search.pace.prices_at if is_on and isinstance(self._search, Portfolio) else NEVER
         )

@@ -13,7 +13,7 @@ from solver.heuristics import ESTIMATES, EXACT
 from solver.heuristics.loading import USERS_NAME, UserEstimate
 
 HEURISTIC_NAMES = ("auto", EXACT, *ESTIMATES)
-PRUNING_NAMES = ("all", "no-deadlocks", "no-prices", "connectivity", "spurs", "none")
+PRUNING_NAMES = ("all", "no-prices", "connectivity", "spurs", "none")
 SETTING_NAMES = ("heuristic", "memory", "timeout", "max_length", "max_nodes", "pruning")
 DEFAULT_MEMORY = 256  # MiB
 _MOST_STATES_FOR_AUTO_EXACT = 100_000_000

@@ -1,6 +1,7 @@
 """Hashes of the source, which tell whether two builds can be mixed."""
 
 import hashlib
+from importlib import metadata
 from pathlib import Path
 
 _SOLVER = Path(__file__).parent
@@ -11,12 +12,13 @@ _DECIDES_RESULTS = (
 )
 
 
-def source_hash(package: Path, *patterns: str) -> str:
-    digest = hashlib.sha256()
+def source_hash(package: Path, *patterns: str, salt: str = "") -> str:
+    digest = hashlib.sha256(salt.encode())
     for source in sorted(file for pattern in patterns for file in package.glob(pattern)):
         digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]
 
 
-SEARCH_VERSION = source_hash(_SOLVER, *_DECIDES_RESULTS.split())
+# Another HiGHS may return other dual values, and so change a count of nodes.
+SEARCH_VERSION = source_hash(_SOLVER, *_DECIDES_RESULTS.split(), salt=metadata.version("highspy"))
 SOLVER_VERSION = source_hash(_SOLVER, "**/*.py")

@@ -31,7 +31,7 @@ class Pace(NamedTuple):
     """Tuning, in nodes."""
 
     head_start: int = 600  # of the prover, which is all that most boards need
-    hard_at: int = 4000  # from here on, the scout and the deadlock rule pay for themselves
+    scout_at: int = 15_000
     prices_at: int = 50_000
     turn: int = 512
     beam_turn: int = 64  # once there is a solution
@@ -53,7 +53,7 @@ class _Turns(Record):
     bound: int
     player: int
     left: int  # nodes of this turn
-    is_hard: int
+    has_scout: int
     is_priced: int  # whether the prover's dive knows the prices
     has_solution: int
     dives: int  # of the scout
@@ -70,13 +70,13 @@ class Portfolio(NamedTuple):
     beam: Beam
     prices: Prices
     turns: _Turns
-    rules: tuple[bool, bool, bool]  # connectivity, spurs, deadlocks
+    rules: tuple[bool, bool]  # connectivity, spurs
     pace: Pace
 
     def open_board(self, white: int, black: int) -> int:
         turns = self.turns
         turns.player, turns.left, turns.beam_width = _PROVER, self.pace.head_start, 0
-        turns.is_hard = turns.has_solution = turns.is_sweeping = False
+        turns.has_scout = turns.has_solution = turns.is_sweeping = False
         self.prices.are_known = turns.is_priced = False
         copy_record(self.prover.geometry, self.geometry)
         return self.prover.flow.start(white, black)
@@ -99,12 +99,7 @@ class Portfolio(NamedTuple):
 def make_portfolio(
     geometry: Geometry, pruning: str, seen: Transpositions, depths: int
 ) -> Portfolio:
-    both = pruning in ("all", "no-deadlocks", "no-prices")
-    rules = (
-        both or pruning == "connectivity",
-        both or pruning == "spurs",
-        pruning in ("all", "no-prices"),
-    )
+    rules = pruning != "spurs", pruning != "connectivity"
     prover, scout = make_diver(seen, depths), make_diver(make_transpositions(6), depths)
     return Portfolio(
         geometry, seen, prover, scout, make_beam(), Prices.new(), _Turns.new(), rules, PACE
@@ -114,9 +109,8 @@ def make_portfolio(
 @inline
 def _prepare(search: Portfolio, diver: Diver, allowance: int, patience: int) -> None:
     problem, turns = diver.planner.problem, search.turns
-    problem.uses_connectivity, problem.uses_spurs, problem.uses_deadlocks = search.rules
+    problem.uses_connectivity, problem.uses_spurs = search.rules
     problem.uses_spurs &= count(empties_of(search.geometry, turns.white, turns.black)) == 1
-    problem.uses_deadlocks &= turns.is_hard
     diver.dive.allowance, diver.dive.patience, diver.dive.is_backwards = allowance, patience, False
     reset(diver.planner)
 
@@ -144,18 +138,16 @@ def _descend(search: Portfolio, outcome: Outcome, pause_at: int, longest: int) -
 
 @inline
 def _pass_turn(search: Portfolio, nodes: int) -> None:
-    turns = search.turns
-    pace = search.pace
-    if not turns.is_hard and nodes >= pace.hard_at:
-        turns.is_hard, turns.dives, turns.scout_bound = True, 0, 0
-        search.prover.planner.problem.uses_deadlocks = search.rules[2]
+    turns, pace = search.turns, search.pace
+    if not turns.has_scout and nodes >= pace.scout_at:
+        turns.has_scout, turns.dives, turns.scout_bound = True, 0, 0
         _prepare(search, search.scout, pace.scout_allowance, pace.scout_patience)
         begin_board(search.scout.seen)
         begin_iteration(search.scout.seen)
-    if turns.player == _PROVER and (turns.is_hard or not turns.has_solution):
+    if turns.player == _PROVER and (turns.has_scout or not turns.has_solution):
         is_urgent = not turns.has_solution and turns.beam_width < WIDEST
         turns.player, turns.left = _BEAM, pace.turn if is_urgent else pace.beam_turn
-    elif turns.player == _BEAM and turns.is_hard:
+    elif turns.player == _BEAM and turns.has_scout:
         turns.player, turns.left = _SCOUT, pace.turn
     else:
         turns.player, turns.left = _PROVER, pace.turn + pace.turn * nodes // pace.doubled_at
@@ -193,9 +185,8 @@ def _scout(search: Portfolio, outcome: Outcome, nodes: int, longest: int) -> int
         if turns.dives:
             end_dive(scout)
         highest = min(longest, len(scout.path) - 2, turns.bound + search.pace.scout_reach)
-        turns.scout_bound = (
-            highest - (highest - turns.bound) % 2 if turns.dives & 2 else turns.bound
-        )
+        highest -= (highest - turns.bound) % 2
+        turns.scout_bound = highest if turns.dives % 4 >= 2 else turns.bound
         turns.dives += 1
         scout.dive.allowance = int(scout.dive.allowance * search.pace.scout_growth) + 1
         begin_dive(

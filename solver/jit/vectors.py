@@ -74,21 +74,6 @@ def _store(_: Any, field: Any, arcs: Any) -> Any:
     return types.void(field, arcs), emit
 
 
-def _above_one(_: Any, field: Any) -> Any:
-    def emit(context: Any, builder: Any, __: Any, values: Any) -> Any:
-        counts, arcs = ir.VectorType(ir.IntType(8), 64), _VECTOR(None)
-        rows = builder.bitcast(_address(context, builder, field, values[0]), counts.as_pointer())
-        for direction in map(_INT32, range(8)):
-            row = builder.load(builder.gep(rows, [direction]), align=1)
-            squares = builder.bitcast(builder.icmp_signed(">", row, counts([1] * 64)), INT64)
-            arcs = builder.insert_element(arcs, squares, direction)
-        return arcs
-
-    return _ARCS(field), emit
-
-
-# The arcs whose count is 2 or more, in a record's field of 8 by 64 int8.
-above_one: Callable[[Any], Arcs] = intrinsic(_above_one)
 # To and from a record's field of eight int64.
 load: Callable[[Any], Arcs] = intrinsic(_load)
 store: Callable[[Any, Arcs], None] = intrinsic(_store)

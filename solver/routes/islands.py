@@ -87,4 +87,4 @@ def _offer_smallest(
         white = seen_from(geometry, end, first_moves(problem, end, WHITE, out))
         black = seen_from(geometry, end, first_moves(problem, end, BLACK, out))
         visits = touching(geometry, 0 if island & plan.required else island)
-        offer(problem, plan, first(island), (white, black), (visits, visits), 0)
+        offer(problem, plan, first(island), (white, black), (visits, visits))

@@ -7,7 +7,7 @@ from solver.flows.arcs import downstream, entering, heads, upstream
 from solver.flows.min_cost import Flow, drop_knight, free_arcs, reroute, take_jump
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, unsigned
-from solver.jit.vectors import Arcs, above_one, leaving, load, single, store, tails
+from solver.jit.vectors import Arcs, leaving, load, single, store, tails
 
 
 class Share(Record):
@@ -15,7 +15,6 @@ class Share(Record):
 
     flow: Flow  # what remains once the fixed jumps are made
     fixed: ByDirection
-    fixed_twice: ByDirection
     affordable: ByDirection  # the arcs that lie on some cheapest flow
     repairs: ByDirection  # jumps that would each repair the chosen flaw, and are untried
     culprits: ByDirection  # one more repair is to do without all of these, in both colours
@@ -35,13 +34,6 @@ def route_of(share: Share) -> Arcs:
 
 
 @inline
-def repeats_of(share: Share) -> Arcs:
-    """The jumps that the route has more than once."""
-    in_both = load(share.flow.used) & load(share.fixed)
-    return above_one(share.flow.knights) | in_both | load(share.fixed_twice)
-
-
-@inline
 def within_reach(share: Share) -> Arcs:
     """The jumps of all routes that cost no more than this one."""
     return load(share.affordable) | load(share.fixed)
@@ -50,7 +42,6 @@ def within_reach(share: Share) -> Arcs:
 @inline
 def start_share(share: Share) -> None:
     store(share.fixed, leaving(0))
-    store(share.fixed_twice, leaving(0))
     share.is_stale = True
 
 
@@ -76,10 +67,9 @@ def refresh(geometry: Geometry, share: Share) -> None:
 
 @inline
 def fix_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, source: int) -> None:
-    """Requires the jump, once more than it is required already."""
+    """Requires a jump that the route does not have yet."""
     share, jump = plan.shares[unsigned(colour)], single(direction, source)
     plan.slack -= take_jump(geometry, share.flow, direction, source, plan.slack)
-    store(share.fixed_twice, load(share.fixed_twice) | load(share.fixed) & jump)
     store(share.fixed, load(share.fixed) | jump)
     plan.required |= 1 << source | 1 << source + geometry.offset[unsigned(direction)]
     share.is_stale = True
@@ -87,13 +77,14 @@ def fix_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, source
 
 @inline
 def close_jumps(share: Share, jumps: Arcs) -> None:
-    """Forbids the flow these jumps. If it has any of them, `avoid_jumps` must follow."""
+    """Forbids jumps that the route does not have."""
     store(share.flow.open, load(share.flow.open) & ~jumps)
     share.is_stale |= tails(load(share.affordable) & jumps) != 0
 
 
 @inline
 def avoid_jumps(geometry: Geometry, plan: Plan, colour: int, jumps: Arcs) -> None:
+    """Forbids jumps that the flow may have. None may be a fixed one."""
     share = plan.shares[unsigned(colour)]
     share.is_stale |= tails((load(share.affordable) | load(share.flow.used)) & jumps) != 0
     plan.slack -= reroute(geometry, share.flow, jumps, plan.slack)
@@ -105,6 +96,4 @@ def play_jump(share: Share, direction: int, source: int) -> None:
     if share.flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(share.flow, direction, source)
     else:
-        jump, twice = single(direction, source), load(share.fixed_twice)
-        store(share.fixed, load(share.fixed) & ~jump | twice)
-        store(share.fixed_twice, twice & ~jump)
+        store(share.fixed, load(share.fixed) & ~single(direction, source))

@@ -10,7 +10,6 @@ from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import copy_record, first, unsigned
 from solver.jit.vectors import Arcs, leaving, load, single, store, tails
 from solver.results import Outcome
-from solver.routes.deadlocks import has_deadlock, offer_deadlocks
 from solver.routes.islands import cut_off, drop_unreachable, offer_islands
 from solver.routes.plan import (
     Plan,
@@ -28,13 +27,12 @@ from solver.routes.problem import (
     Problem,
     add_blame,
     clear_blame,
-    is_forced,
     set_end,
 )
 from solver.routes.spurs import offer_spurs, spurs_of
 
 _UNEXAMINED = -1
-_MOST_PLANS = 2 * 3 * MOST_MOVES  # a colour's jump can be fixed twice, and closed
+_MOST_PLANS = 2 * MOST_MOVES + 2  # each fixes or closes another jump of one colour
 
 
 class _Liking(Record):
@@ -91,12 +89,8 @@ def is_flawless(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
     route = route_of(plan.shares[WHITE]), route_of(plan.shares[BLACK])
     if problem.uses_connectivity and cut_off(geometry, problem, route):
         return False
-    for either in range(2):  # colour, and end
-        if problem.uses_spurs and spurs_of(geometry, problem, route, either):
-            return False
-        if problem.uses_deadlocks and has_deadlock(geometry, problem, plan, either):
-            return False
-    return True
+    spurs = spurs_of(geometry, problem, route, WHITE) | spurs_of(geometry, problem, route, BLACK)
+    return not (problem.uses_spurs and spurs)
 
 
 @inline
@@ -110,9 +104,6 @@ def _choose_flaw(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
         offer_spurs(geometry, problem, plan, route)
     if problem.uses_connectivity and problem.best_score:  # 0 is a flaw with no repair
         offer_islands(geometry, problem, plan, route)
-    for end in range(2):
-        if problem.uses_deadlocks and not is_forced(problem):
-            offer_deadlocks(geometry, problem, plan, end)
     return problem.best_score < NO_FLAW
 
 
@@ -162,7 +153,7 @@ def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
             return True
         jumps = load(share.repairs)
         if rank == 0:
-            jumps &= load(planner.cursor.last_route[colour].jumps) & ~load(share.fixed)
+            jumps &= load(planner.cursor.last_route[colour].jumps)
         elif rank == 1:
             jumps &= load(share.affordable)
         if tails(jumps):

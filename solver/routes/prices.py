@@ -7,9 +7,9 @@ every combination. Its dual values are turned into bounds here, so no proof trus
 
 import time
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from importlib import import_module
+from typing import Annotated, Any, NamedTuple
 
-import highspy
 import numpy as np
 from numpy.typing import NDArray
 
@@ -59,6 +59,17 @@ def _contents(white: int, black: int) -> NDArray[np.intp]:
     return np.where(_bits(white), 0, np.where(_bits(black), 1, _EMPTY))
 
 
+def _highspy() -> Any:
+    """It is slow to import, and the other heuristics have no use for it."""
+    return import_module("highspy")
+
+
+def warm_up() -> None:
+    """Loads what `set_prices` needs, so that no board's clock pays for that."""
+    _highspy()
+    _minimum_cuts(np.zeros((MAX_CELLS, MAX_CELLS)), *np.zeros((2, MAX_CELLS), np.bool_))
+
+
 def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, seconds: float) -> None:
     """Adds the rows that the cheapest counts break, round after round, for at most `seconds`."""
     deadline = time.monotonic() + seconds
@@ -67,7 +78,7 @@ def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, secon
     start, goal = _contents(white, black), _contents(geometry.goal[0], geometry.goal[1])
     has_one_empty = np.sum(_bits(geometry.squares) & (goal == _EMPTY)) == 1
     in_reserve = [_no_turning_back(jumps, goal), _spurs(jumps, start, goal)] * int(has_one_empty)
-    highs = highspy.Highs()
+    highs = _highspy().Highs()
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("threads", 1)
     highs.addVars(len(tail), np.zeros(len(tail)), np.full(len(tail), np.inf))
@@ -97,7 +108,7 @@ def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, secon
     prices.are_known = True
 
 
-def _add_rows(highs: highspy.Highs, matrix: Floats, least: Floats) -> None:
+def _add_rows(highs: Any, matrix: Floats, least: Floats) -> None:
     rows, columns = np.nonzero(matrix)
     starts, most = np.searchsorted(rows, np.arange(len(least))), np.full(len(least), np.inf)
     highs.addRows(len(least), least, most, len(rows), starts, columns, matrix[rows, columns])
@@ -136,13 +147,13 @@ def _islands(
         capacity = np.zeros((MAX_CELLS, MAX_CELLS))
         capacity[tail[leans], head[leans]] = counts[leans]
         is_empty = contents == _EMPTY
-        found = minimum_cuts(capacity, (start != goal) & ~is_empty, is_empty)
+        found = _minimum_cuts(capacity, (start != goal) & ~is_empty, is_empty)
         inside = _bits(np.unique(found[found != 0]))
         yield 1.0 * (leans & inside[:, tail] & ~inside[:, head]), np.ones(len(inside))
 
 
 @kernel
-def minimum_cuts(
+def _minimum_cuts(
     capacity: Floats, is_source: NDArray[np.bool_], is_sink: NDArray[np.bool_]
 ) -> NDArray[np.int64]:
     """For each source that cannot send a whole unit to the sinks, the set that holds it back."""

@@ -28,7 +28,6 @@ class Problem(Record):
     empty: Annotated[Array[int], np.int64, 2]  # by end
     uses_connectivity: int
     uses_spurs: int
-    uses_deadlocks: int
     blame: Annotated[Array[float], np.float64, MAX_CELLS]  # for dead ends, by their flaw's square
     blame_unit: float
     best_score: float  # of the flaws offered so far
@@ -65,33 +64,25 @@ def _possible(plan: Plan, share: Share, jumps: Arcs) -> Arcs:
 
 
 @routine
-def offer(
-    problem: Problem, plan: Plan, square: int, repairs: Jumps, culprits: Jumps, doubts: int
-) -> bool:
+def offer(problem: Problem, plan: Plan, square: int, repairs: Jumps, culprits: Jumps) -> None:
     """Puts a flaw in the plan, if it is the most pressing so far.
 
     The proof needs each solution to have one of the repairs, or else none of the culprits. Of the
     repairs, only closed jumps and those that cost more slack than there is are left out. Which
-    flaw is kept does not matter to it. `doubts` counts the branches that come before these.
+    flaw is kept does not matter to it.
     """
     whites, blacks = plan.shares[WHITE], plan.shares[BLACK]
     white, black = _possible(plan, whites, repairs[WHITE]), _possible(plan, blacks, repairs[BLACK])
     free = size(white & load(whites.affordable)) + size(black & load(blacks.affordable))
-    free += doubts + (tails(culprits[WHITE] | culprits[BLACK]) != 0)
+    free += tails(culprits[WHITE] | culprits[BLACK]) != 0
     blame = problem.blame[unsigned(square)] / problem.blame_unit
     score = _score(free, size(white) + size(black), plan.slack, blame)
-    if score >= problem.best_score:
-        return False
-    problem.best_score, plan.flaw = score, square
-    set_branches(plan, (white, black), culprits)
-    return True
-
-
-@inline
-def set_branches(plan: Plan, repairs: Jumps, culprits: Jumps) -> None:
-    for colour in range(2):
-        store(plan.shares[colour].repairs, repairs[colour])
-        store(plan.shares[colour].culprits, culprits[colour])
+    if score < problem.best_score:
+        problem.best_score, plan.flaw = score, square
+        store(whites.repairs, white)
+        store(blacks.repairs, black)
+        store(whites.culprits, culprits[WHITE])
+        store(blacks.culprits, culprits[BLACK])
 
 
 # The rest is tuning: it decides how long a proof takes, never what it proves.
@@ -104,12 +95,6 @@ def _score(free_repairs: int, repairs: int, slack: int, blame: float) -> float:
     if slack or free_repairs > 1:
         score /= 1 + blame
     return score + (_LAST if free_repairs > (slack == 0) else 0)
-
-
-@inline
-def is_forced(problem: Problem) -> bool:
-    """Whether the best flaw so far leaves no choice, or must use up slack."""
-    return problem.best_score < _LAST
 
 
 @inline

@@ -41,7 +41,7 @@ def offer_spurs(geometry: Geometry, problem: Problem, plan: Plan, route: Jumps) 
                 _passing(geometry, problem, plan, 0, square),
                 _passing(geometry, problem, plan, 1, square),
             )
-            offer(problem, plan, first(square), repairs, culprits, 0)
+            offer(problem, plan, first(square), repairs, culprits)
 
 
 @inline

@@ -90,7 +90,8 @@ def test_a_plan_costs_no_more_than_its_routes_and_mostly_as_much(seed):
     for _ in range(60):
         what, colour = chance.choices(range(3), [8, 2, 1])[0], chance.randrange(2)
         direction, tail = jump = chance.choice(list(jumps))
-        if jumps[jump] not in arcs[colour] or (what == 2 and plan.required >> tail & 1):
+        is_fixed = plan.shares[colour]["fixed"][direction] >> tail & 1
+        if is_fixed or jumps[jump] not in arcs[colour] or (what == 2 and plan.required >> tail & 1):
             continue
         if what == 0:
             arcs[colour].remove(jumps[jump])

@@ -91,11 +91,9 @@ def test_agrees_with_the_table_on_classic_boards(pace, count):
     ).all()
 
 
-def test_the_deadlock_rule_agrees_with_the_table_where_it_has_most_to_do():
-    rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24]
-    results = search(
-        CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "no-prices", "prover"
-    )
+def test_prices_agree_with_the_table_on_long_solutions():
+    rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24][::2]
+    results = search(CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "all", "prover")
     assert results.length.tolist() == [int(row["true_length"]) for row in rows]
 
 
