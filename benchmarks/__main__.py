@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import commands, search
+from benchmarks import commands, frames, grading, peer, search
 from benchmarks.harness import Harness, print_row
 
 BENCHMARKS = {
@@ -17,10 +17,18 @@ BENCHMARKS = {
         search.six_by_six,
         search.seven_by_seven,
         search.fresh_boards,
-        search.eight_by_eight,
+        search.hard_boards,
+        search.own_heuristic,
+        peer.fast_downward,
         search.pruning,
         search.agreement,
         search.timeouts,
+        commands.first_use,
+        frames.small_run,
+        frames.frames,
+        frames.mixed_goals,
+        grading.rewards,
+        commands.wide_rows,
         commands.growth,
         commands.two_workers,
         commands.datasets,

@@ -1,9 +1,12 @@
-"""Whole commands, as a user runs them, with a warm cache."""
+"""Whole commands, as a user runs them."""
 
 import json
+import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +35,18 @@ def judge(harness: Harness) -> Iterator[Figure]:
     sample.write_text("\n".join(["2", *reference_boards("classic")[:2]]).replace("/", "\n"))
     runs = [harness.knightshift("judge", "scoi", sample) for _ in range(2)]
     yield Figure("`judge`, two boards", f"{runs[-1].seconds:.2f} s")
+
+
+def first_use(harness: Harness) -> Iterator[Figure]:
+    cases = {
+        "the README's board": ["10110/01*11/10111/01001/00000"],
+        "a 6x6 board": [reference_boards("6x6")[0], "--goal", "6x6"],
+    }
+    for name, arguments in cases.items():
+        with patch.dict(os.environ, KNIGHTSHIFT_CACHE=tempfile.mkdtemp(dir=harness.scratch)):
+            cold, warm = (harness.knightshift("show", *arguments).seconds for _ in range(2))
+        work = f"`show` on {name}, with an empty cache against a warm one"
+        yield Figure(work, f"{cold:.1f} s", f"{warm:.1f} s", f"{cold / warm:.1f}")
 
 
 def _layouts(harness: Harness, count: int) -> Iterator[tuple[str, Path]]:

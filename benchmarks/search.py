@@ -2,20 +2,21 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import product
+from contextlib import chdir
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import CLASSIC, Figure, Harness, reference, reference_boards, require
+from benchmarks.harness import CLASSIC, HERE, Figure, Harness, reference, reference_boards, require
 from solver.board.puzzle import Puzzle
 from solver.exact.table import build_table, load_table
+from solver.heuristics import load_estimate
 from solver.results import Results, Status
 from solver.sampling import random_boards
 from solver.searcher import Searcher
-from solver.settings import PRUNING_NAMES, SearchSettings
+from solver.settings import DEFAULT_MEMORY, PRUNING_NAMES, SearchSettings
 
-EIGHT_BY_EIGHT = "11111111/01111111/00111111/00011111/0000*111/00000011/00000001/00000000"
 FRESH_SEED = 2027  # no setting was tried on these boards
 
 
@@ -34,7 +35,7 @@ def _agree(results: Results, lengths: Sequence[int]) -> None:
 
 
 def _faster(work: str, seconds: float, baseline: float) -> Figure:
-    return Figure(work, f"{seconds:.2f} s", f"{baseline:.2f} s", f"{baseline / seconds:,.1f}x")
+    return Figure(work, f"{seconds:.2f} s", f"{baseline:.2f} s", f"{baseline / seconds:,.2f}x")
 
 
 def _solved(results: Results) -> str:
@@ -81,53 +82,91 @@ def six_by_six(harness: Harness) -> Iterator[Figure]:
 
 def seven_by_seven(harness: Harness) -> Iterator[Figure]:
     puzzle, boards = Puzzle.from_goal("7x7"), reference_boards("7x7")
-    baseline = harness.baseline("flow", puzzle, boards, timeout=10)
-    results = _search(puzzle, boards, timeout=10)
+    baseline = harness.baseline("flow", puzzle, boards, timeout=2)
+    results = _search(puzzle, boards, timeout=2)
     _agree(results, baseline.lengths)
     yield Figure(
-        "30 boards of 7x7, solved within 10 s each",
+        "30 boards of 7x7, solved within 2 s each",
         f"{_solved(results)}, in {results.seconds.sum():.1f} s together",
         f"{sum(length >= 0 for length in baseline.lengths)} of {len(boards)}",
     )
 
 
-def fresh_boards(harness: Harness) -> Iterator[Figure]:
-    for name, goal, count in ("6x6", "6x6", 1000), ("7x7", "7x7", 200), ("8x8", EIGHT_BY_EIGHT, 40):
-        puzzle = Puzzle.from_goal(goal)
-        results = _search(puzzle, _fresh(puzzle, count), timeout=10)
-        median, mean = np.median(results.seconds) * 1000, np.mean(results.seconds) * 1000
+def _hard_cases() -> Iterator[tuple[str, list[tuple[Puzzle, list[dict[str, str]]]]]]:
+    yield "8x8", [(Puzzle.from_goal("8x8"), reference("8x8_random"))]
+    by_goal = groupby(reference("several_empty"), key=lambda row: row["goal"])
+    yield "several empty squares", [(Puzzle.from_goal(goal), list(rows)) for goal, rows in by_goal]
+
+
+def _within_bounds(cases: list[tuple[Puzzle, list[dict[str, str]]]], timeout: float) -> Results:
+    pieces = []
+    for puzzle, rows in cases:
+        results = _search(puzzle, [row["board"] for row in rows], timeout=timeout)
+        for row, low, high in zip(rows, results.lower_bound, results.upper_bound, strict=True):
+            require(int(row["at_least"]) <= high, f"{row['board']} has no solution, or a false one")
+            require(low <= int(row["at_most"] or high), f"{row['board']} has a false bound")
+        pieces.append(results)
+    return Results.concatenate(pieces)
+
+
+def hard_boards(harness: Harness) -> Iterator[Figure]:
+    for name, cases in _hard_cases():
+        results = _within_bounds(cases, 10)
+        yield Figure(f"{name}, proven within 10 s each", _timings(results))
+        results = _within_bounds(cases, 1)
+        gaps = results.upper_bound - results.lower_bound
         yield Figure(
-            f"Seeded {name} boards, within 10 s each",
-            f"{_solved(results)}; median {median:.1f} ms, mean {mean:.1f} ms",
+            f"{name}, 1 s each: all have a solution",
+            f"{_solved(results)} proven; mean gap {gaps.mean():.2f}, "
+            f"{gaps.sum() / max(np.count_nonzero(gaps), 1):.2f} if unproven, at most {gaps.max()}",
         )
 
 
-def eight_by_eight(harness: Harness) -> Iterator[Figure]:
-    puzzle = Puzzle.from_goal(EIGHT_BY_EIGHT)
-    results = _search(puzzle, _fresh(puzzle, 10), timeout=60)
-    outcomes = [
-        f"{bound} in {seconds:.2f} s" if status == Status.SOLVED else f"at least {bound}"
-        for seconds, status, bound in sorted(
-            zip(results.seconds, results.status, results.lower_bound, strict=True)
-        )
-    ]
-    yield Figure("8x8 boards, within 60 s each", f"{_solved(results)}: {', '.join(outcomes)}")
+def _timings(results: Results) -> str:
+    median, mean = np.median(results.seconds) * 1000, np.mean(results.seconds) * 1000
+    return f"{_solved(results)}; median {median:,.1f} ms, mean {mean:,.1f} ms"
+
+
+def fresh_boards(harness: Harness) -> Iterator[Figure]:
+    for name, count in ("6x6", 1000), ("7x7", 200), ("8x8", 100):
+        puzzle = Puzzle.from_goal(name)
+        results = _search(puzzle, _fresh(puzzle, count), timeout=10)
+        yield Figure(f"Seeded {name} boards, within 10 s each", _timings(results))
 
 
 def pruning(harness: Harness) -> Iterator[Figure]:
-    puzzle, boards = Puzzle.from_goal("6x6"), reference_boards("6x6")
+    puzzle, boards = Puzzle.from_goal("7x7"), reference_boards("7x7")
     for rules in PRUNING_NAMES:
-        results = _search(puzzle, boards, pruning=rules, timeout=2)
+        results = _search(puzzle, boards, pruning=rules, timeout=1)
         nodes = np.exp(np.log(results.nodes_expanded).mean())
         yield Figure(
-            f"6x6 with `--pruning {rules}`, within 2 s each",
+            f"7x7 with `--pruning {rules}`, within 1 s each",
             f"{_solved(results)} in {results.seconds.sum():.1f} s; {nodes:,.0f} nodes a board",
         )
 
 
+def own_heuristic(harness: Harness) -> Iterator[Figure]:
+    page = (HERE.parent / "docs" / "heuristics.md").read_text(encoding="utf-8")
+    (harness.scratch / "mine.py").write_text(page.split("```python")[1].split("```")[0])
+    with chdir(harness.scratch):
+        estimate = load_estimate("mine:misplaced")
+    boards = [row["board"] for row in reference("classic_random") if int(row["true_length"]) < 22]
+    for memory in 0, DEFAULT_MEMORY:
+        own = _search(CLASSIC, boards, heuristic=estimate.name, estimate=estimate, memory=memory)
+        built_in = _search(CLASSIC, boards, heuristic="misplaced", memory=memory)
+        require(np.array_equal(own.nodes_expanded, built_in.nodes_expanded), "other nodes")
+        work = f"The manual's own heuristic against `misplaced`, `--memory {memory}`"
+        yield _faster(work, own.seconds.sum(), built_in.seconds.sum())
+
+
 def timeouts(harness: Harness) -> Iterator[Figure]:
-    puzzle, latest = Puzzle.from_goal(EIGHT_BY_EIGHT), 0.0
+    puzzle, latest = Puzzle.from_goal("8x8"), 0.0
     for heuristic, timeout in product(("flow", "distance", "misplaced"), (0.05, 0.1, 0.2, 0.5, 1)):
-        results = _search(puzzle, _fresh(puzzle, 3), heuristic=heuristic, timeout=timeout)
+        results = _search(
+            puzzle,
+            _fresh(puzzle, 10 if heuristic == "flow" else 2),
+            heuristic=heuristic,
+            timeout=timeout,
+        )
         latest = max(latest, results.seconds.max() - timeout)
     yield Figure("Longest overrun of `--timeout`", f"{latest * 1000:.0f} ms")
