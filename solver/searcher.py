@@ -175,6 +175,9 @@ class Searcher:
             if need == deepening.NEEDS_DEPTH:
                 self._allocate(2 * int(outcomes[row].lower_bound))
                 room = max(room, 2 * self._max_depth)
+                # From the start, as it would have gone had an earlier board grown the stacks.
+                outcomes[row].nodes_expanded = outcomes[row].nodes_generated = 0
+                progress.stage = deepening.UNTOUCHED
             # The board in hand's lists move to the front.
             moves = np.resize(moves[progress.moves_written :], room)
             tallies = np.resize(tallies[progress.tallies_written :], room)
@@ -194,10 +197,9 @@ class Searcher:
             progress.stage = deepening.STRANDED
 
     def _prices_at(self) -> int:
-        is_on = self.settings.pruning == "all"
-        return (
-            self._search.pace.prices_at if is_on and isinstance(self._search, Portfolio) else NEVER
-        )
+        if self.settings.pruning == "all" and isinstance(self._search, Portfolio):
+            return self._search.pace.prices_at
+        return NEVER
 
     def _price(self, progress: Progress, board: Boards, outcome: Outcome) -> None:
         search, began = cast(Portfolio, self._search), time.monotonic()

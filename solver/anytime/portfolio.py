@@ -100,6 +100,7 @@ def make_portfolio(
     geometry: Geometry, pruning: str, seen: Transpositions, depths: int
 ) -> Portfolio:
     rules = pruning != "spurs", pruning != "connectivity"
+    depths += PACE.scout_reach
     prover, scout = make_diver(seen, depths), make_diver(make_transpositions(6), depths)
     return Portfolio(
         geometry, seen, prover, scout, make_beam(), Prices.new(), _Turns.new(), rules, PACE
@@ -184,7 +185,7 @@ def _scout(search: Portfolio, outcome: Outcome, nodes: int, longest: int) -> int
     if not turns.bound <= turns.scout_bound <= longest:
         if turns.dives:
             end_dive(scout)
-        highest = min(longest, len(scout.path) - 2, turns.bound + search.pace.scout_reach)
+        highest = min(longest, turns.bound + search.pace.scout_reach)
         highest -= (highest - turns.bound) % 2
         turns.scout_bound = highest if turns.dives % 4 >= 2 else turns.bound
         turns.dives += 1

@@ -96,12 +96,12 @@ def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, secon
         counts, duals = np.array(solution.col_value), np.maximum(solution.row_dual, 0)
         # For any duals, length >= least . duals + reduced costs . counts. Those costs are below 0
         # by rounding alone, and the counts add up to the length.
-        reduced = 1 - duals @ matrix
+        reduced = 1 - np.einsum("r,rj", duals, matrix)  # `@` would start threads on every core
         bounds = (least @ duals + reduced) / (1 - min(reduced.min(), 0))
         least_lengths = np.maximum(least_lengths, bounds)
         offered = [*in_reserve, *_islands(jumps, start, goal, counts)]
         rows, floors = map(np.concatenate, zip(*offered, strict=True))
-        is_broken = rows @ counts < floors - _TOLERANCE
+        is_broken = np.einsum("rj,j", rows, counts) < floors - _TOLERANCE
         new = rows[is_broken], floors[is_broken]
         matrix, least = np.vstack([matrix, new[0]]), np.append(least, new[1])
     prices.least_length[colour, direction, tail] = np.ceil(least_lengths - _TOLERANCE)

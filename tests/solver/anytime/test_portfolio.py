@@ -83,6 +83,13 @@ def test_a_beam_finds_its_way_along_a_corridor():
     assert play(board, solution.moves or solution.best_moves) == CORRIDOR
 
 
+def test_a_long_solution_does_not_depend_on_the_stacks_having_grown():
+    puzzle, board = Puzzle.from_goal(CORRIDOR), list(breadth_first(CORRIDOR))[-1]
+    results = Searcher(puzzle, SearchSettings("flow")).solve(boards_of(puzzle, [board] * 2))
+    assert results.length.tolist() == [276, 276]
+    assert results.nodes_expanded[0] == results.nodes_expanded[1]
+
+
 @pytest.mark.parametrize("options", [{"pruning": "none"}, {"heuristic": "distance"}])
 def test_plain_ida_star_stays_plain(options):
     solution = solver.solve(BOARDS[0], "8x8", max_nodes=50_000, **options)
