@@ -1,5 +1,6 @@
-"""What each release wrote keeps opening. The fixtures named -v1 are the first release's own."""
+"""What each release wrote keeps opening. A fixture's name ends with its format version."""
 
+import json
 import shutil
 
 import pyarrow as pa
@@ -50,6 +51,23 @@ def test_grades_of_the_first_format(tmp_path, knightshift):
     assert again.verdicts == runs.manifest(FIXTURES / "grades-v1")["totals"]["verdicts"]
 
 
+def test_a_run_of_the_second_format(old, tmp_path):
+    run = old / "mixed-run-v2"
+    verification = pipeline.verify(run)
+    assert (verification.ok, verification.replayed) == (True, 3)
+    assert pipeline.report(run).html()
+    pipeline.retry(run, tmp_path / "new", max_nodes=0, in_process=True)
+    kept = ["goal", "status", "upper_bound", "best_moves", "id"]
+    assert runs.results(tmp_path / "new").select(kept) == runs.results(run).select(kept)
+
+
+def test_grades_of_the_second_format(knightshift):
+    assert pipeline.report(FIXTURES / "grades-v2").html()
+    exported = knightshift("export", FIXTURES / "grades-v2", "--format", "jsonl").stdout
+    rows = [json.loads(line) for line in exported.splitlines()]
+    assert [(row["sample"], row["remaining"]) for row in rows] == [(0, 0), (1, 0), (2, 1)]
+
+
 @pytest.mark.parametrize("name", ["namesakes-run-v1", "interrupted-run-v1"])
 def test_a_retry_keeps_input_columns_that_are_named_like_later_ones(old, tmp_path, name):
     assert pipeline.verify(old / name, optimal=True).ok == (name == "namesakes-run-v1")
@@ -69,6 +87,8 @@ def test_a_retry_keeps_input_columns_that_are_named_like_later_ones(old, tmp_pat
     ("output", "command"),
     [
         ("namesakes-run-v1", ["solve", "inputs-v1/boards.parquet", *FLOW]),
+        ("mixed-run-v2", ["solve", "inputs-v2/boards.parquet", "--max-nodes", 5000]),
+        ("grades-v2", ["grade", "inputs-v2/answers.jsonl", "--moves-column=answers", "--samples"]),
         ("boards-v1", ["generate", "-n", 8, "--goal", "guarini"]),
         (
             "dataset-v1",
