@@ -13,5 +13,5 @@ lm-eval run --model hf --model_args pretrained=$out/model,dtype=float32 --device
   --apply_chat_template --include_path recipes/lm_eval --tasks knightshift \
   --limit 3 --gen_kwargs max_gen_toks=24 --log_samples --output_path $out/logs
 
-knightshift grade "$out/logs/*/samples_*.jsonl" --board-column doc.board --goal-column doc.goal \
+knightshift grade "$out/logs/*/samples_*.jsonl" --board-column doc.board \
   --moves-column resps --samples --extract -o $out/grades --overwrite

@@ -88,20 +88,43 @@ def _named_columns(files: Sequence[InputFile], path: str) -> list[Column | None]
 def _usual_columns(
     files: Sequence[InputFile], default: Puzzle, notify: Notify
 ) -> list[Column | None]:
-    """Those called goal, unless their first rows show that they hold something else."""
-    found = (find_path(file.layout.extra_schema, GOAL, file.location) for file in files)
-    columns = [column if column and holds_boards(column.type) else None for column in found]
+    """Those called goal, or else the goal beside a nested board, as a log of a dataset has it."""
+    own = [_column_at(file, GOAL) for file in files]
+    beside = [_column_at(file, _beside(file.layout.board)) for file in files]
+    own_hold, beside_hold = (_hold_goals(files, each, default, notify) for each in (own, beside))
+    if not beside_hold:
+        return [None] * len(files) if own_hold is False else own
+    return [(top if own_hold else None) or inner for top, inner in zip(own, beside, strict=True)]
+
+
+def _beside(board: Column) -> str | None:
+    record = board.name.rpartition(".")[0]
+    return f"{record}.{GOAL}" if record else None
+
+
+def _column_at(file: InputFile, path: str | None) -> Column | None:
+    column = find_path(file.layout.extra_schema, path, file.location) if path else None
+    return column if column and holds_boards(column.type) else None
+
+
+def _hold_goals(
+    files: Sequence[InputFile], columns: Sequence[Column | None], default: Puzzle, notify: Notify
+) -> bool | None:
+    """Going by their first values; None if they have none."""
     others: list[str] = []
+    name = GOAL
     for file, column in zip(files, columns, strict=True):
-        batches = file.values(column) if column else ()
-        filled = (list(filter(str.strip, _tally(values))) for values in batches)
+        if column is None:
+            continue
+        filled = (list(filter(str.strip, _tally(values))) for values in file.values(column))
         texts = next(filter(None, filled), [])[:SAMPLE_ROWS]
         if any(isinstance(row_goal(default, text), Puzzle) for text in texts):
-            return columns
-        others = others or texts
+            return True
+        if not others:
+            others, name = texts, column.name
     if near_miss := next(filter(looks_like_board, others), None):
-        notify(f"The column {GOAL!r} is not taken for goals: {row_goal(default, near_miss)}")
-    return [None] * len(files) if others else columns
+        notify(f"The column {name!r} is not taken for goals: {row_goal(default, near_miss)}")
+    return False if others else None
 
 
 def _tally(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:

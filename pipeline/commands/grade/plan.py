@@ -13,8 +13,6 @@ from pipeline.commands.solve.running import task_timeout
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs
 from pipeline.inputs.buffers import one_array
-from pipeline.inputs.cells import board_text, holds_boards
-from pipeline.inputs.decoding import row_goal
 from pipeline.inputs.paths import Column, find_path
 from pipeline.store.parts import GOAL_KEY
 from pipeline.store.schema import with_input_columns
@@ -48,7 +46,6 @@ class GradePlan:
                 "but moves are text or a list of texts"
             )
         head = next(inputs.batches(), pa.Table.from_batches([], inputs.schema))[:_CELLS_LOOKED_AT]
-        _check_no_goal_is_overlooked(inputs, settings, head)
         lists = cells.lists_in(moves.of(head))
         if is_wrapped := cells.is_wrapped(lists):
             lists = list(map(cells.unwrapped, lists))
@@ -90,21 +87,6 @@ class GradePlan:
         if not self.searches:
             return "table"
         return "search" if self.lengths is None else "length column"
-
-
-def _check_no_goal_is_overlooked(inputs: Inputs, settings: GradeSettings, head: pa.Table) -> None:
-    """A log keeps a dataset's row as a record, with the goal beside the board."""
-    record = (settings.board_column or "").rpartition(".")[0]
-    if not record or settings.goal or settings.goal_column or inputs.mixed:
-        return
-    column = inputs.find(f"{record}.goal")
-    for text in board_text(column.of(head)) if column and holds_boards(column.type) else ():
-        goal = row_goal(inputs.puzzle, text.as_py())
-        if isinstance(goal, Puzzle) and goal != inputs.puzzle:
-            raise UsageError(
-                f"{inputs.name}: {record}.goal holds the goal {goal.name}, but the boards would "
-                f"be graded against {inputs.puzzle.name}. Give --goal-column {record}.goal."
-            )
 
 
 def _schema(inputs: Inputs, split: Column | None) -> pa.Schema:

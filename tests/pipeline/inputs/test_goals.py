@@ -160,3 +160,33 @@ def test_lengths_are_our_own_only_in_a_run_for_the_same_goal(tmp_path):
     old = results(run).drop_columns(["upper_bound", "goal"]).append_column("goal", [[REVERSED]])
     pq.write_table(old.replace_schema_metadata({GOAL_KEY: GUARINI}), tmp_path / "old.parquet")
     assert not inspect_inputs([run, tmp_path / "old.parquet"]).own_lengths
+
+
+@pytest.mark.parametrize("stored", ["record", "json", "flat"])
+@pytest.mark.parametrize(
+    ("top", "beside", "expected"),
+    [
+        (None, [GUARINI, GUARINI], [GUARINI, GUARINI]),
+        (None, [GUARINI, REVERSED], [GUARINI, REVERSED]),
+        (None, ["win", "draw"], [CLASSIC, CLASSIC]),
+        (REVERSED, [GUARINI, GUARINI], [REVERSED, REVERSED]),
+        ("win", [GUARINI, GUARINI], [GUARINI, GUARINI]),
+        ("", [GUARINI, GUARINI], [GUARINI, GUARINI]),
+    ],
+)
+def test_the_goal_beside_a_nested_board_is_the_usual_column(stored, top, beside, expected):
+    records = [{"board": GUARINI, "goal": goal} for goal in beside]
+    frame = {
+        "record": {"doc": records},
+        "json": {"doc": list(map(json.dumps, records))},
+        "flat": {"doc.board": [GUARINI] * 2, "doc.goal": beside},
+    }[stored] | ({} if top is None else {"goal": [top] * 2})
+    inputs = inspect_frame(frame, board_column="doc.board")
+    assert list(map(Puzzle.from_goal, goals_of(inputs))) == list(map(Puzzle.from_goal, expected))
+
+
+def test_a_log_is_solved_for_the_goal_beside_its_board(tmp_path):
+    log = tmp_path / "log.jsonl"
+    log.write_text(json.dumps({"doc": {"board": REVERSED, "goal": GUARINI}}))
+    pipeline.solve(log, tmp_path / "run", board_column="doc.board", in_process=True)
+    assert results(tmp_path / "run")["length"].to_pylist() == [16]

@@ -270,9 +270,7 @@ def test_a_search_that_runs_out_never_overrates_an_answer(solved_6x6):
 def test_a_logs_goal_is_never_overlooked():
     log = {"doc": [{"board": GOAL, "goal": TWO}], "resps": [[["c1a2 a1c2", ""]]]}
     options = {"board_column": "doc.board", "samples": True, "memory": 1}
-    with pytest.raises(UsageError, match=r"Give --goal-column doc\.goal"):
-        pipeline.grade_table(log, "resps", **options)
-    table = pipeline.grade_table(log, "resps", goal_column="doc.goal", **options)
+    table = pipeline.grade_table(log, "resps", **options)
     assert table["verdict"].to_pylist() == ["optimal", "missing"]
 
 
