@@ -41,7 +41,7 @@ class GradeSummary:
     optimum_from: str  # table, length column or search
     verdicts: dict[str, int]
     by_length: dict[int, dict[str, int]]  # verdicts by optimal length, where that is known
-    excess_moves: int  # summed over all answers that reach the goal
+    excess_moves: int  # summed over the answers that reach the goal, where the optimum is known
     statistics: Figures
     extract: bool
     mode: str | None  # in-process, local or cluster; None if there was nothing to do
@@ -54,6 +54,8 @@ class GradeSummary:
         lines = [("Optimum", f"from the {self.optimum_from} ({self.goal})")]
         if invalid := self.verdicts["invalid"]:
             lines.append(("Invalid", f"the rates leave out {counted(invalid, 'row')}"))
+        if unproven := self.verdicts["unproven"]:
+            lines.append(("Unproven", f"{counted(unproven, 'answer')}, counted as not optimal"))
         if self.verdicts["unparsable"] and not self.extract:
             lines.append(("Hint", "--extract reads answers that come with reasoning"))
         if self.spared_ray:

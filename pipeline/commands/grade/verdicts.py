@@ -35,14 +35,16 @@ def judged(answers: Answers, distances: Distances, span: slice) -> dict[str, pa.
     is_exact = at_least == at_most
     # A solution as short as the bound is the proof that the search did not finish.
     is_known = is_exact[:, START] | (solves & (length == least))
+    best = at_most[:, START]
+    is_beaten = (best != UNKNOWN) & (length > best)
     is_unparsable, is_illegal = outcome == Outcome.NOT_A_MOVE, outcome >= FIRST_ILLEGAL
     rules = {  # the first that holds
         "invalid": ~valid,
         "unparsable": is_unparsable,
         "illegal": is_illegal,
         "optimal": (solves & (length == least)) | (claims & (least == NO_WAY)),
-        "suboptimal": solves & is_known,
-        "unproven": solves | (claims & (at_most[:, START] == UNKNOWN)),
+        "suboptimal": solves & (is_known | is_beaten),
+        "unproven": solves | (claims & (best == UNKNOWN)),
         "missing": (length == 0) & ~claims,
     }
     codes = np.select(

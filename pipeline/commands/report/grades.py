@@ -96,10 +96,13 @@ def _facts(settings: Figures) -> dict[str, str]:
 
 def _warnings(manifest: Manifest, summary: Figures, groups: int) -> dict[str, object]:
     unplaced = summary["all"]["answers"] - sum(f["answers"] for f in summary["by_length"].values())
+    unproven = summary["verdicts"].get("unproven", 0)
     return {
         **shared.unfinished("grading", summary["progress"]),
         "The results do not hold the rows that the manifest counts. The command that graded "
         "them repairs that.": manifest.complete and not summary["complete"],
+        f"The search ran out on {counted(unproven, 'answer')} that may be optimal, so the optimal "
+        "rate and the mean score may be too low.": unproven,
         f"The figures by length leave out {counted(unplaced, 'answer')} to boards that have no "
         "solution, or whose optimal length is not known.": unplaced,
         f"The tables show the first {_MOST_LISTED} of {groups:,} groups; `--json` has "

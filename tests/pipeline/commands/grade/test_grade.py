@@ -253,6 +253,21 @@ def test_an_optimum_that_was_not_found_is_not_guessed(tmp_path, solved_6x6):
     assert rows["optimal_length"] == [None, 1]
 
 
+def test_an_answer_that_an_unfinished_search_beats_is_suboptimal(tmp_path):
+    board = "01000111/1*000010/01011110/00001010/01010001/00101110/11110111/11110100"
+    limits = {"goal": "8x8", "max_nodes": 1500, "memory": 1}
+    [found] = pipeline.solve_table({"board": [board]}, **limits).to_pylist()
+    best = found["best_moves"]
+    there = best.split()[0]
+    detour = f"{there} {there[2:]}{there[:2]} {best}"
+    summary, rows = grade(tmp_path, [board] * 3, [best, detour, "no solution"], **limits)
+    assert rows["verdict"] == ["unproven", "suboptimal", "incomplete"]
+    assert rows["optimal_length"] == rows["excess_moves"] == [None] * 3
+    assert "1 answer, counted as not optimal" in str(summary)
+    pipeline.report(summary.output, html=tmp_path / "page.html")
+    assert "1 answer that may be optimal" in (tmp_path / "page.html").read_text()
+
+
 def test_a_search_that_runs_out_never_overrates_an_answer(solved_6x6):
     board, moves = solved_6x6[1].board, solved_6x6[1].moves
     answers = [" ".join(moves[:size]) for size in (1, 9, len(moves) - 1, len(moves))]
