@@ -114,9 +114,10 @@ def run(site, request):
 
 @pytest.fixture
 def driver(site, run):
-    """A run that is under way."""
+    """A run that is under way on both workers."""
     command = site.solve(run)
     command.wait_for(lambda: len(list_parts(run / "results")) >= 3, "parts")
+    command.wait_for(lambda: all(each.is_running_a_task() for each in site.workers), "workers")
     return command
 
 
@@ -126,8 +127,9 @@ def finish(site, run, driver):
     assert done.returncode == 0, done.stderr
     assert runs.without_seconds(pa.concat_tables(read_parts(run / "results"))) == site.clean_rows
     runs.assert_verified(str(run), s3_endpoint=site.endpoint)
-    print(done.stderr)
-    return done.stderr, set(read_tasks(run)["outcome"].to_pylist())
+    tasks = read_tasks(run)
+    print(done.stderr, *set(tasks["message"].drop_null().to_pylist()), sep="\n")
+    return done.stderr, set(tasks["outcome"].to_pylist())
 
 
 def kill_inside(command):

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -49,6 +49,10 @@ class Host:
         environment = {"HOME": self.home, "TMPDIR": self.home, **environment}
         self._commands.append(Command(*words, program=self._enter, env=environment))
         return self._commands[-1]
+
+    def is_running_a_task(self):
+        with suppress(psutil.NoSuchProcess):
+            return any("ray::knightshift" in each.name() for each in self._init.children(True))
 
     @contextmanager
     def link_cut(self):
