@@ -23,7 +23,9 @@ class Distance(NamedTuple):
         change: int = self.jumps[colour, target] - self.jumps[colour, source]
         return 1 + change
 
-    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
+    def worth_trying(
+        self, depth: int, white: int, black: int, sources: int, target: int, slack: int
+    ) -> int:
         return sources
 
 

@@ -35,7 +35,9 @@ class FlowEstimate(NamedTuple):
         direction = direction_of(self.geometry, source, target)
         return take_jump(self.geometry, flow, direction, source, slack)
 
-    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
+    def worth_trying(
+        self, depth: int, white: int, black: int, sources: int, target: int, slack: int
+    ) -> int:
         return sources
 
 

@@ -18,7 +18,9 @@ class Misplaced(NamedTuple):
         home = self.geometry.goal[unsigned(colour)]
         return 1 + (home >> source & 1) - (home >> target & 1)
 
-    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
+    def worth_trying(
+        self, depth: int, white: int, black: int, sources: int, target: int, slack: int
+    ) -> int:
         goal = self.geometry.goal
         strays = white & ~goal[WHITE] | black & ~goal[BLACK]
         # Negating a bit gives a mask of all squares or of none.

@@ -17,5 +17,10 @@ class Heuristic(Protocol):
         above `slack`.
         """
 
-    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
-        """`sources`, less any whose `move` is quickly seen to be above `slack`."""
+    def worth_trying(
+        self, depth: int, white: int, black: int, sources: int, target: int, slack: int
+    ) -> int:
+        """`sources`, less any whose `move` is quickly seen to be above `slack`.
+
+        It is asked once for each target of the board at `depth`, before any `move` to it.
+        """

@@ -11,16 +11,15 @@ from solver.board.geometry import after_move, ends_of
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.heuristics.loading import EstimateError, UserEstimate
-from solver.jit import Array, Record, inline, kernel, read_only
-from solver.jit.instructions import call_address, unsigned
+from solver.jit import Array, BySquare, Record, inline, kernel, read_only
+from solver.jit.instructions import call_address, first, unsigned, without_first
 
 _HIGHEST = 2**15  # with 0, bounds the depth that the search's stacks must hold
 
 
 class _Step(Record):
-    white: int
-    black: int
     estimate: int
+    after: BySquare  # the estimate once the knight on that square has moved to the target in hand
 
 
 class UsersHeuristic(NamedTuple):
@@ -28,23 +27,30 @@ class UsersHeuristic(NamedTuple):
     path: Array[_Step]
 
     def start(self, white: int, black: int) -> int:
-        return _enter(self, 0, white, black)
+        self.path[0].estimate = _estimate(self, white, black)
+        return self.path[0].estimate
 
     def move(self, depth: int, colour: int, source: int, target: int, slack: int) -> int:
-        here = self.path[unsigned(depth)]
-        white, black = after_move(here.white, here.black, source, target)
-        return 1 + _enter(self, depth + 1, white, black) - here.estimate
+        here, there = self.path[unsigned(depth)], self.path[unsigned(depth + 1)]
+        there.estimate = here.after[unsigned(source)]
+        return 1 + there.estimate - here.estimate
 
-    def worth_trying(self, white: int, black: int, sources: int, target: int, slack: int) -> int:
-        return sources
+    def worth_trying(
+        self, depth: int, white: int, black: int, sources: int, target: int, slack: int
+    ) -> int:
+        here, kept = self.path[unsigned(depth)], 0
+        while sources:
+            source, sources = first(sources), without_first(sources)
+            next_white, next_black = after_move(white, black, source, target)
+            estimate = _estimate(self, next_white, next_black)
+            here.after[unsigned(source)] = estimate
+            kept |= (estimate - here.estimate < slack) << source
+        return kept
 
 
 @inline
-def _enter(heuristic: UsersHeuristic, depth: int, white: int, black: int) -> int:
-    step = heuristic.path[unsigned(depth)]
-    step.white, step.black = white, black
-    step.estimate = min(max(call_address(heuristic.address, white, black), 0), _HIGHEST)
-    return step.estimate
+def _estimate(heuristic: UsersHeuristic, white: int, black: int) -> int:
+    return min(max(call_address(heuristic.address, white, black), 0), _HIGHEST)
 
 
 @lru_cache(maxsize=1024)
@@ -106,7 +112,7 @@ def _first_overestimate(
     for row in range(len(boards)):
         white, black = boards[row, WHITE], boards[row, BLACK]
         for left in range(lengths[row], -1, -1):
-            if _enter(heuristic, 0, white, black) > left:
+            if _estimate(heuristic, white, black) > left:
                 return white, black, left
             if left:
                 source, target = ends_of(moves[taken])

@@ -65,13 +65,13 @@ def make_descent(
 
 
 @inline
-def _list_sources(search: Descent, frame: _Frame) -> int:
+def _list_sources(search: Descent, frame: _Frame, depth: int) -> int:
     """Lists the moves to the frame's lowest target; returns how many were looked at."""
     target = first(frame.targets)
     way_back = (target == frame.source) << frame.target  # the knight that just left, or none
     sources = search.geometry.neighbours[unsigned(target)] & (frame.white | frame.black) & ~way_back
     frame.sources = search.heuristic.worth_trying(
-        frame.white, frame.black, sources, target, frame.slack
+        depth, frame.white, frame.black, sources, target, frame.slack
     )
     return count(sources)
 
@@ -85,14 +85,14 @@ def _descend(search: Descent, outcome: Outcome, pause_at: int) -> int:
             return PAUSED
         depth, expanded = 0, expanded + 1
         path[0].targets = empties_of(geometry, path[0].white, path[0].black)
-        generated += _list_sources(search, path[0])
+        generated += _list_sources(search, path[0], 0)
     result = EXHAUSTED
     while depth >= 0:
         frame = path[unsigned(depth)]
         if not frame.sources:
             frame.targets = without_first(frame.targets)
             if frame.targets:
-                generated += _list_sources(search, frame)
+                generated += _list_sources(search, frame, depth)
             else:
                 depth -= 1
             continue
@@ -117,6 +117,6 @@ def _descend(search: Descent, outcome: Outcome, pause_at: int) -> int:
         child.white, child.black, child.slack = white, black, slack
         child.targets = empties_of(geometry, white, black)
         depth, expanded = depth + 1, expanded + 1
-        generated += _list_sources(search, child)
+        generated += _list_sources(search, child, depth)
     path[0].depth, outcome.nodes_expanded, outcome.nodes_generated = depth, expanded, generated
     return result
