@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pipeline.commands.grade.reading.moves import read_plain
+from pipeline.commands.grade.reading.moves import read_closing_list, read_plain
 from pipeline.commands.grade.reading.patterns import any_of, only
 from pipeline.commands.grade.reading.sequences import Prose
 from pipeline.commands.grade.reading.whole import (
@@ -159,7 +159,7 @@ def _at_once(text: str) -> str | None:
 
 
 def _last(text: str) -> str | None:
-    if plain := read_plain(text):
+    if plain := read_plain(text) or read_closing_list(text):
         return plain
     prose = Prose(text)
     if _denies(prose.gaps[-1]):

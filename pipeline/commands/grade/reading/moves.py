@@ -34,6 +34,9 @@ _LAST, _ALL_BUT_LAST = itemgetter(-1), itemgetter(slice(-1))
 _SQUARES = re.compile(f"({_SQUARE})")
 _BACKWARDS = re.compile(r"(?!.*(?:to|>))(?=.*(?:from|<[-=]|[←⟵⇐]|leftarrow))", re.DOTALL)
 _PLAIN = re.compile(rf"(?>(?:{_SQUARE}{_SQUARE}(?:, | |,?\n|,))*){_SQUARE}{_SQUARE}")
+_PLAIN_ITEM = re.compile(
+    rf"^([0-9]{{1,4}})\. ({_SQUARE})(?: to | ?-> ?| ?→ ?|-|)({_SQUARE})$", re.M
+)
 _SQUARE_A_LINE = re.compile(rf"(?>(?:\s*+{_SQUARE}\s++{_SQUARE})+)\s*")
 
 
@@ -85,3 +88,14 @@ def read_plain(text: str) -> str | None:
         return " ".join(text.replace(",", " ").split())
     squares = text.split() if _SQUARE_A_LINE.fullmatch(text) else []
     return " ".join(map(add, squares[::2], squares[1::2])) or None
+
+
+def read_closing_list(text: str) -> str | None:
+    """A short cut too: the numbered list that ends a text, if each item is a bare move."""
+    closing = "1. " + text.rpartition("\n1. ")[2].rstrip()
+    items = _PLAIN_ITEM.findall(closing)
+    if len(items) < 2 or len(items) != closing.count("\n") + 1 or "\n1. " not in text:
+        return None
+    numbers, sources, targets = zip(*items, strict=True)
+    is_in_order = list(map(int, numbers)) == list(range(1, len(items) + 1))
+    return " ".join(map(add, sources, targets)) if is_in_order else None

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
+from pipeline.commands.grade.reading.moves import read_closing_list
+from pipeline.commands.grade.reading.sequences import Prose
 
 RIGHT, WRONG = "a2c1 c2a1", "a3b1 b1c3"
 
@@ -269,6 +271,18 @@ def test_what_was_read_reads_the_same_again(pieces, extract):
     moves = read("".join(pieces), extract)
     if moves and all(len(move) >= 4 for move in moves.split()):
         assert read(moves, extract) == moves
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES, "\n1. a3b1\n2. b1c3", "\n- a3b1", " then "]), max_size=12),
+    st.lists(st.sampled_from(["a2c1", "c2a1", "a1a2", "a10b8"]), min_size=2, max_size=5),
+    st.sampled_from(["", "-", " to ", "->", " → "]),
+)
+def test_the_short_cut_for_a_closing_list_reads_as_the_long_way_does(before, moves, link):
+    items = (f"\n{at}. {move[:-2]}{link}{move[-2:]}" for at, move in enumerate(moves, 1))
+    text = "".join([*before, *items])
+    [the_long_way, _, _] = next(Prose(text).sequences(backwards=True))
+    assert read_closing_list(text) == the_long_way == " ".join(moves)
 
 
 def test_long_repetitive_texts_end():
