@@ -97,13 +97,10 @@ class Driver:
             else:
                 self._on_report(attempt, event[1])
         self._kill_overdue()
-        for stranded in self._staffing.stranded(self._attempts.values()):
+        if stranded := self._staffing.stranded(self._attempts.values()):
             self._pool.kill(stranded.number)
-            if stranded.report:
-                self._on_loss(stranded, Loss("node_lost", "its node has left the cluster"))
-            else:
-                self._end(stranded, "abandoned", "no worker took it up")
-                self._planner.put(replace(stranded.left, needs_proven_node=True))
+            self._end(stranded, "abandoned", "no worker took it up")
+            self._planner.put(replace(stranded.left, needs_proven_node=True))
         self._staffing.check_not_starved(each.report for each in self._attempts.values())
         self._publisher.check()
 

@@ -61,21 +61,16 @@ class Staffing:
         """Whether its node's kernel has killed for want of memory since that task began."""
         return self._memory_kills.get(crash.node, 0) > crash.memory_kills
 
-    def stranded(self, attempts: Collection[Attempt]) -> list[Attempt]:
-        """Tasks that Ray may neither run nor fail for a long time.
-
-        Those of a node that was cut off; or one that no worker takes up while proven nodes idle.
-        """
-        if self._pool.mode != "cluster" or time.monotonic() < self._looked + CHECK_SECONDS:
-            return []
+    def stranded(self, attempts: Collection[Attempt]) -> Attempt | None:
+        """A task that no worker takes up, as on a node that can start none, while others idle."""
+        if time.monotonic() < self._looked + CHECK_SECONDS or not self._proven:
+            return None
         self._looked, overdue = time.monotonic(), time.time() - WORKER_START_SECONDS
-        nodes = {attempt.report.node for attempt in attempts if attempt.report}
-        lost = {n for n in nodes if not self._pool.slots([n]) and not self._pool.is_alive(n)}
-        if lost:
-            return [each for each in attempts if each.report and each.report.node in lost]
         waiting = [attempt for attempt in attempts if attempt.report is None]
         has_room = len(attempts) - len(waiting) < max(self._pool.slots(self._proven), 1)
-        return [a for a in waiting[:1] if self._proven and has_room and a.submitted < overdue]
+        if self._pool.mode == "cluster" and has_room and waiting and waiting[0].submitted < overdue:
+            return waiting[0]
+        return None
 
     def say_once(self, topic: str, notice: str) -> None:
         if topic not in self._said:

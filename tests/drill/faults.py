@@ -158,7 +158,7 @@ def test_the_stores_link_is_cut(site, run, driver):
 def test_a_workers_link_is_cut(site, run, driver):
     with site.workers[0].link_cut():
         _, outcomes = finish(site, run, driver)
-    assert outcomes > {"done"}
+    assert "node_lost" in outcomes
     site.workers[0].power_off()
     site.workers[0] = site.start_worker()
 

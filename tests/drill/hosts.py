@@ -52,7 +52,8 @@ class Host:
 
     def is_running_a_task(self):
         with suppress(psutil.NoSuchProcess):
-            return any("ray::knightshift" in each.name() for each in self._init.children(True))
+            processes = (each for command in self._commands for each in command.living_family())
+            return any("ray::knightshift" in each.name() for each in processes)
 
     @contextmanager
     def link_cut(self):

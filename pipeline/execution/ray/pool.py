@@ -82,13 +82,17 @@ class RayPool:
         self._job = [uuid.uuid4().hex, *link.share(job)]
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._streams: dict[int, Any] = {}
+        self._running_on: dict[int, str] = {}  # the node of each task that has been heard from
         self._slots: dict[str, int] = {}  # by node
         self._all_slots, self._counted = 0, float("-inf")
 
     def slots(self, nodes: Collection[str] | None = None) -> int:
         if time.monotonic() > self._counted + NODES_SECONDS:
+            before = self._slots
             self._slots = {n["NodeID"]: self._slots_of(n["Resources"]) for n in _living_nodes()}
             self._all_slots, self._counted = sum(self._slots.values()), time.monotonic()
+            if before.keys() - self._slots.keys():
+                self._recall_tasks()
         return self._all_slots if nodes is None else sum(self._slots.get(n, 0) for n in nodes)
 
     def cpus(self) -> int:
@@ -104,6 +108,7 @@ class RayPool:
         asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
 
     def next_event(self, timeout: float) -> Event | None:
+        self.slots()
         try:
             return self._events.get(timeout=timeout)
         except queue.Empty:
@@ -116,6 +121,18 @@ class RayPool:
     def is_alive(self, node: str) -> bool:
         return any(each["NodeID"] == node for each in _living_nodes())
 
+    def _recall_tasks(self) -> None:
+        """Ray waits for minutes on a node that was cut off, with all like tasks queued behind.
+
+        To Ray, a task that asks for one byte less is of another kind, with a queue of its own.
+        """
+        self._memory -= 1
+        self._task = self._link.task.options(memory=self._memory)
+        for attempt in list(self._streams):
+            if self._running_on.get(attempt) not in self._slots:
+                self._events.put((attempt, Loss("node_lost", "a node has left the cluster")))
+                self.kill(attempt)
+
     def _slots_of(self, resources: dict[str, float]) -> int:
         return int(min(resources.get("CPU", 0), resources.get("memory", 0) // self._memory))
 
@@ -123,11 +140,16 @@ class RayPool:
         try:
             async for reference in stream:
                 news = await reference
-                self._events.put((attempt, Loss("failed", news) if isinstance(news, str) else news))
+                if isinstance(news, str):
+                    news = Loss("failed", news)
+                else:
+                    self._running_on[attempt] = news.node
+                self._events.put((attempt, news))
         except Exception as error:
             self._events.put((attempt, _loss(error)))
         finally:
             self._streams.pop(attempt, None)
+            self._running_on.pop(attempt, None)
 
 
 def _living_nodes() -> list[dict[str, Any]]:
