@@ -59,7 +59,7 @@ class RangePlanner:
         self._waiting = sorted(Span(first, end) for first, end in missing)
         self.waiting_rows = sum(span.rows for span in self._waiting)
         self._row_seconds: float | None = None
-        self._began: float | None = None  # when the first range was taken
+        self._began: float | None = None  # when a task first ended; a wait for workers is no work
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -70,6 +70,7 @@ class RangePlanner:
             self.waiting_rows += span.rows
 
     def observe(self, rows: int, seconds: float) -> None:
+        self._began = self._began or time.monotonic()
         latest = max(seconds, 1e-4) / max(rows, 1)
         self._row_seconds = math.sqrt(latest * (self._row_seconds or latest))
 
@@ -77,8 +78,7 @@ class RangePlanner:
         report_every = max(1.0, workers / REPORTS_A_SECOND)
         if self._job.fixed_parts:
             return Pace(math.inf, math.inf, report_every)
-        self._began = self._began or time.monotonic()
-        seconds = max(FIRST_SLICE, (time.monotonic() - self._began) / 2)
+        seconds = max(FIRST_SLICE, (time.monotonic() - self._began) / 2 if self._began else 0)
         if self._row_seconds is not None:
             seconds = min(seconds, self.waiting_rows * self._row_seconds / workers / 2)
         seconds = min(max(seconds, self._shortest_slice(workers)), LONGEST_SLICE)

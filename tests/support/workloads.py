@@ -7,7 +7,7 @@ import pipeline
 from pipeline.settings.options import flag
 from tests.support import runs
 
-SETTINGS = {"heuristic": "misplaced", "memory": 0, "max_nodes": 100_000, "timeout": 0}
+SETTINGS = {"heuristic": "misplaced", "memory": 0, "max_nodes": 200_000, "timeout": 0}
 FLAGS = [word for name, value in SETTINGS.items() for word in (flag(name), str(value))]
 ROWS = 2_000
 
