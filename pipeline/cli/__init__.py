@@ -11,7 +11,7 @@ from click.shell_completion import CompletionItem
 from pipeline.cli import interrupts
 from pipeline.cli.completion import add_completions
 from pipeline.errors import KnightshiftError, UsageError
-from pipeline.terminal import notify
+from pipeline.terminal import notify, notify_once
 
 # Each is `command` in the module of its name, imported only when it is run.
 COMMANDS = {
@@ -92,7 +92,7 @@ def knightshift() -> None:
     """Optimal solutions to knight-swapping puzzles, one board or millions."""
     from solver.jit import announce_compiling  # not sooner, so that --help loads no Numba
 
-    announce_compiling(notify)
+    announce_compiling(notify_once)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import click
 import solver
 from pipeline.errors import UsageError
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
-from pipeline.terminal import counted, notify
+from pipeline.terminal import counted, notify_once
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import fitting_goal, read_board
 from solver.jit import announce_compiling
@@ -28,7 +28,7 @@ _KNIGHTS = {"0": ("♞", 231), "1": ("♞", 16), "*": (" ", 16)}
 def solve_one(board: str, settings: Settings) -> solver.Solution:
     puzzle = puzzle_of(settings.goal)
     search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
-    announce_compiling(notify)
+    announce_compiling(notify_once)
     start = _read(puzzle, board)
     # The simplest search compiles in a fraction of the time, and settles a board near the goal.
     nodes = min(_GLANCE_NODES, _GLANCE_NODES if settings.max_nodes is None else settings.max_nodes)

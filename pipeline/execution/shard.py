@@ -20,7 +20,7 @@ from pipeline.execution.messages import Failure, Order, StagedPart, TaskState
 from pipeline.store import outages
 from pipeline.store.locations import Location
 from pipeline.store.parts import encode_part
-from pipeline.terminal import notify
+from pipeline.terminal import notify_once
 from solver.jit import announce_compiling
 
 Result = TypeVar("Result")
@@ -129,7 +129,7 @@ class _Task:
 
     def prepare(self, job: Job, is_driver: bool) -> Iterator[TaskState]:
         if is_driver:  # on the main thread, which Ctrl-C reaches
-            announce_compiling(notify)
+            announce_compiling(notify_once)
             job.prepare()
         else:
             announce_compiling(lambda notice: setattr(self._state, "compiling", notice))

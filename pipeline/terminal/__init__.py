@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 Notify = Callable[[str], None]
@@ -25,6 +26,9 @@ def plain_lines(text: object) -> str:
 
 def notify(message: str) -> None:
     print(plain_lines(message), file=sys.stderr, flush=True)
+
+
+notify_once = cache(notify)
 
 
 def print_json(summary: Any) -> None:
