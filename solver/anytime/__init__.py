@@ -1,1 +1,1 @@
-"""`flow`'s whole search: the proof, and beside it two ways to find solutions that prove nothing."""
+"""`flow`'s whole search: the proof, and beside it the finding and shortening of a solution."""

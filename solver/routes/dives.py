@@ -45,11 +45,9 @@ class _Frame(Record):
 class Dive(Record):
     depth: int
     is_backwards: int
-    spare: int  # how far the bound is below the deepest there can be
-    patience: int  # if not 0, the plans after which a board is given up: then nothing is proven
+    bound: int
     allowance: int  # these count the nodes of `work`
     began_at: int
-    give_up_at: int
     spent_at: int
 
 
@@ -84,9 +82,8 @@ def begin_dive(
         closed = seen_from(geometry, dive.is_backwards, too_dear(prices, colour, bound))
         root.slack -= reroute(geometry, diver.flow.flows[colour], closed, root.slack)
     dive.depth = 0 if root.slack >= 0 else -1
-    dive.spare, dive.began_at = len(diver.path) - bound, diver.work.nodes_expanded
+    dive.bound, dive.began_at = bound, diver.work.nodes_expanded
     _start_planning(diver, 0)
-    dive.give_up_at = dive.began_at + dive.allowance
 
 
 @routine
@@ -119,22 +116,29 @@ def copy_dive(diver: Diver, moves: Moves, start: int) -> int:
     return length
 
 
+@inline
+def dive_on(diver: Diver, outcome: Outcome, nodes: int) -> int:
+    """Searches for at most so many more nodes, and adds them to the outcome's."""
+    work = diver.work
+    expanded, generated = work.nodes_expanded, work.nodes_generated
+    result = _go_on(diver, expanded + nodes)
+    outcome.nodes_expanded += work.nodes_expanded - expanded
+    outcome.nodes_generated += work.nodes_generated - generated
+    return result
+
+
 @routine
-def go_on(diver: Diver, pause_at: int) -> int:
-    """Searches until the diver's own count of nodes would pass `pause_at`."""
+def _go_on(diver: Diver, pause_at: int) -> int:
     planner, dive, work = diver.planner, diver.dive, diver.work
     while dive.depth >= 0:
         frame = diver.path[unsigned(dive.depth)]
         if frame.stage == _PLANNING:
-            until = min(pause_at, dive.give_up_at) if dive.patience else pause_at
-            result = find_route(planner, work, until)
+            result = find_route(planner, work, pause_at)
             if result == FOUND:
                 copy_record(frame.route, planner.plans[planner.cursor.level])
                 frame.stage = _ROUTED
-            elif result == PAUSED and work.nodes_expanded == pause_at:
+            elif result == PAUSED:
                 return PAUSED
-            elif result == PAUSED and not dive.depth:
-                return SPENT
             else:
                 dive.depth -= 1
         elif frame.stage == _ROUTED:
@@ -166,7 +170,6 @@ def _start_planning(diver: Diver, depth: int) -> None:
         copy_record(diver.planner.plans[0].shares[colour].flow, cheapest)
     pose(diver.planner, frame.white, frame.black, frame.slack)
     frame.stage = _PLANNING
-    diver.dive.give_up_at = diver.work.nodes_expanded + diver.dive.patience
 
 
 @inline
@@ -222,14 +225,11 @@ def _try_next_move(diver: Diver, depth: int) -> bool:
     colour, target = frame.black >> source & 1, source + diver.geometry.offset[unsigned(direction)]
     child.slack = frame.slack - diver.flow.move(depth, colour, source, target, frame.slack)
     # With closed jumps a loss may be understated, so the depth is checked too.
-    if child.slack < 0 or diver.dive.spare + depth == len(diver.path):
+    if child.slack < 0 or depth == diver.dive.bound:
         return False
     _step(diver.geometry, frame, child, direction, source)
     white, black = _key(diver.dive, child.white, child.black)
-    # Depths are counted from the bound, so that dives under different bounds can compare them.
-    if len(diver.seen.entries) and seen_no_deeper(
-        diver.seen, white, black, diver.dive.spare + depth
-    ):
+    if len(diver.seen.entries) and seen_no_deeper(diver.seen, white, black, depth):
         return False
     if tails(safe):
         _hand_down_route(frame, child)

@@ -41,6 +41,25 @@ def test_every_board_gets_a_solution_within_the_reference_bounds(puzzle, rows):
     )
 
 
+def test_polishing_takes_most_of_the_detours_out_of_the_beams_solutions():
+    boards = boards_of(LARGE, BOARDS[:30])
+    first, polished = (
+        Searcher(LARGE, SearchSettings(max_nodes=nodes)).solve(boards) for nodes in (3_000, 30_000)
+    )
+    unproven = polished.status == Status.NODE_LIMIT  # so IDA* has found nothing
+    before, after = (
+        (each.upper_bound - polished.lower_bound)[unproven] for each in (first, polished)
+    )
+    assert (after <= before).all()
+    assert 0 < 2 * after.sum() < before.sum()
+
+
+def test_no_solution_longer_than_the_limit_is_reported():
+    solution = solver.solve(BOARDS[25], "8x8", max_nodes=3_000)
+    limited = solver.solve(BOARDS[25], "8x8", max_nodes=3_000, max_length=solution.upper_bound - 1)
+    assert (limited.status, limited.upper_bound) == ("node_limit", None)
+
+
 def test_hard_boards_depend_on_nothing_but_themselves():
     boards, settings = boards_of(LARGE, BOARDS[25:29]), SearchSettings(max_nodes=70_000)
     searcher = Searcher(Puzzle.from_goal("7x7"), settings)

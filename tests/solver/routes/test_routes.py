@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from solver.anytime.polish import Stretches
 from solver.anytime.portfolio import Pace
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import Puzzle
@@ -25,8 +26,8 @@ NEVER = 10**15
 PACES = {
     "usual": Pace(),
     # Every rule from the first nodes on, and hardly any help that could hide a wrong proof.
-    "prover": Pace(1, 0, 20, turn=1, beam_turn=1, doubled_at=1, prover_allowance=NEVER),
-    "restless": Pace(1, 0, 20, 7, 3, prover_allowance=3, prover_growth=1.1, scout_allowance=5),
+    "prover": Pace(1, NEVER, 20, turn=1, doubled_at=1, allowance=NEVER),
+    "restless": Pace(1, 0, 20, 7, allowance=3, growth=1.1, stretches=Stretches(2, 12, 20)),
 }
 CLASSIC = Puzzle.from_goal("classic")
 

@@ -1,0 +1,137 @@
+"""Shortens the best solution by solving stretches of it again. It proves nothing.
+
+A stretch is a far easier puzzle than the whole. Where it has no shorter solution, another of the
+same length takes its place: that changes the boards between which later stretches lie.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.board.geometry import Geometry, after_move, ends_of, is_goal
+from solver.board.notation import Moves
+from solver.board.puzzle import BLACK, MAX_CELLS, WHITE
+from solver.ida.descent import FOUND, PAUSED
+from solver.ida.transpositions import begin_board, begin_iteration, hash_of, make_transpositions
+from solver.jit import Record, inline, routine
+from solver.jit.instructions import copy_record
+from solver.results import Outcome
+from solver.routes.dives import Diver, begin_dive, copy_dive, dive_on, make_diver
+from solver.routes.prices import Prices
+
+NO_SOLUTION = 2**62
+_OVERHANG = 8  # moves by which a stretch may pass an end, so that the ends get their share
+
+
+class Stretches(NamedTuple):
+    """Tuning: their lengths in moves, and the nodes for one dive."""
+
+    shortest: int = 30
+    longest: int = 60
+    nodes: int = 300
+
+
+class _Stretch(Record):
+    number: int
+    first: int  # move
+    size: int
+    white: int  # the board before it
+    black: int
+    bound: int
+    nodes_left: int  # of the dive in hand; 0 if there is none
+
+
+class _Best(Record):
+    white: int
+    black: int
+    length: int
+
+
+class Polisher(NamedTuple):
+    best: _Best
+    moves: Moves  # of the best solution
+    geometry: Geometry  # whose goal is the board after the stretch
+    diver: Diver
+    no_prices: Prices
+    stretch: _Stretch
+    tuning: Stretches
+
+
+def make_polisher(most_moves: int, tuning: Stretches) -> Polisher:
+    diver = make_diver(make_transpositions(1), tuning.longest + 2)
+    moves = np.zeros(most_moves, np.uint16)
+    return Polisher(_Best.new(), moves, Geometry.new(), diver, Prices.new(), _Stretch.new(), tuning)
+
+
+@inline
+def begin_polish(polisher: Polisher, white: int, black: int, length: int) -> None:
+    """The board's solution must have been written into `moves`."""
+    best = polisher.best
+    best.white, best.black, best.length = white, black, length
+    polisher.stretch.number = polisher.stretch.nodes_left = 0
+    polisher.diver.dive.allowance = polisher.tuning.nodes
+    begin_board(polisher.diver.seen)
+
+
+@routine
+def polish_on(polisher: Polisher, geometry: Geometry, work: Outcome, nodes: int) -> int:
+    """FOUND if the solution has become shorter."""
+    stretch, diver = polisher.stretch, polisher.diver
+    if not stretch.nodes_left:
+        _choose_stretch(polisher, geometry)
+        if is_goal(polisher.geometry, stretch.white, stretch.black):
+            return _replace_stretch(polisher, 0)
+        _aim(polisher, stretch.size - 2)
+    before = work.nodes_expanded
+    result = dive_on(diver, work, min(nodes, stretch.nodes_left))
+    stretch.nodes_left -= work.nodes_expanded - before
+    if result == FOUND:
+        return _replace_stretch(polisher, diver.dive.depth)
+    if result != PAUSED or not stretch.nodes_left:
+        stretch.nodes_left = 0
+        if stretch.bound < stretch.size:
+            _aim(polisher, stretch.size)
+    return PAUSED
+
+
+@inline
+def _choose_stretch(polisher: Polisher, geometry: Geometry) -> None:
+    stretch, best, tuning = polisher.stretch, polisher.best, polisher.tuning
+    stretch.number += 1
+    size = tuning.shortest + hash_of(stretch.number, 0) % (tuning.longest - tuning.shortest + 1)
+    stretch.size = min(size, best.length)
+    last = best.length - stretch.size
+    first = hash_of(0, stretch.number) % (last + 2 * _OVERHANG + 1) - _OVERHANG
+    stretch.first = min(max(first, 0), last)
+    white, black = best.white, best.black
+    for at in range(stretch.first + stretch.size):
+        if at == stretch.first:
+            stretch.white, stretch.black = white, black
+        source, target = ends_of(polisher.moves[at])
+        white, black = after_move(white, black, source, target)
+    copy_record(polisher.geometry, geometry)
+    polisher.geometry.goal[WHITE], polisher.geometry.goal[BLACK] = white, black
+
+
+@routine
+def _aim(polisher: Polisher, bound: int) -> None:
+    stretch, diver = polisher.stretch, polisher.diver
+    stretch.bound, stretch.nodes_left = bound, polisher.tuning.nodes
+    lot = hash_of(stretch.number, bound)
+    diver.dive.is_backwards = lot & 1
+    diver.planner.cursor.favourite = (lot >> 1) % MAX_CELLS
+    begin_iteration(diver.seen)
+    begin_dive(diver, polisher.geometry, polisher.no_prices, stretch.white, stretch.black, bound)
+
+
+@inline
+def _replace_stretch(polisher: Polisher, size: int) -> int:
+    """By the dive's moves, of which there are `size`."""
+    stretch, moves = polisher.stretch, polisher.moves
+    if size:
+        copy_dive(polisher.diver, moves, stretch.first)
+    saved = stretch.size - size
+    polisher.best.length, stretch.nodes_left = polisher.best.length - saved, 0
+    for at in range(stretch.first + size, polisher.best.length):
+        moves[at] = moves[at + saved]
+    return FOUND if saved else PAUSED
