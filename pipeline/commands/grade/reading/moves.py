@@ -92,9 +92,12 @@ def read_plain(text: str) -> str | None:
 
 def read_closing_list(text: str) -> str | None:
     """A short cut too: the numbered list that ends a text, if each item is a bare move."""
-    closing = "1. " + text.rpartition("\n1. ")[2].rstrip()
+    _, opening, rest = text.rpartition("\n1. ")
+    if not opening:
+        return None
+    closing = "1. " + rest.rstrip()
     items = _PLAIN_ITEM.findall(closing)
-    if len(items) < 2 or len(items) != closing.count("\n") + 1 or "\n1. " not in text:
+    if len(items) < 2 or len(items) != closing.count("\n") + 1:
         return None
     numbers, sources, targets = zip(*items, strict=True)
     is_in_order = list(map(int, numbers)) == list(range(1, len(items) + 1))
