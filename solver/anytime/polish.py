@@ -19,7 +19,6 @@ from solver.results import Outcome
 from solver.routes.dives import Diver, begin_dive, copy_dive, dive_on, make_diver
 from solver.routes.prices import Prices
 
-NO_SOLUTION = 2**62
 _OVERHANG = 8  # moves by which a stretch may pass an end, so that the ends get their share
 
 

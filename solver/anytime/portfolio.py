@@ -7,16 +7,10 @@ finds a first solution, and the *polisher* shortens it.
 from typing import NamedTuple
 
 from solver.anytime.beam import WIDEST, Beam, begin_beam, copy_sweep, make_beam, sweep_on
-from solver.anytime.polish import (
-    NO_SOLUTION,
-    Polisher,
-    Stretches,
-    begin_polish,
-    make_polisher,
-    polish_on,
-)
+from solver.anytime.polish import Polisher, Stretches, begin_polish, make_polisher, polish_on
 from solver.board.geometry import Geometry, empties_of
 from solver.board.notation import Moves
+from solver.ida.deepening import NEVER
 from solver.ida.descent import FOUND, PAUSED
 from solver.ida.transpositions import Transpositions
 from solver.jit import Record, inline, routine
@@ -72,7 +66,7 @@ class Portfolio(NamedTuple):
         turns = self.turns
         turns.is_proving, turns.left, turns.beam_width = True, self.pace.head_start, 0
         self.prices.are_known = turns.is_priced = turns.is_sweeping = False
-        self.polisher.best.length = NO_SOLUTION
+        self.polisher.best.length = NEVER
         copy_record(self.prover.geometry, self.geometry)
         return self.prover.flow.start(white, black)
 
@@ -123,7 +117,7 @@ def _descend(search: Portfolio, outcome: Outcome, pause_at: int, longest: int) -
         nodes = min(turns.left, pause_at - before)
         if turns.is_proving:
             result = _prove(search, outcome, nodes)
-        elif best.length == NO_SOLUTION:
+        elif best.length == NEVER:
             result = _sweep(search, outcome, nodes)
         else:
             result = polish_on(search.polisher, search.geometry, outcome, nodes)
@@ -137,7 +131,7 @@ def _descend(search: Portfolio, outcome: Outcome, pause_at: int, longest: int) -
 @inline
 def _pass_turn(search: Portfolio, nodes: int) -> None:
     turns, pace = search.turns, search.pace
-    has_solution = search.polisher.best.length < NO_SOLUTION
+    has_solution = search.polisher.best.length < NEVER
     turns.is_proving = not turns.is_proving or (has_solution and nodes < pace.polish_at)
     turns.left = pace.turn + turns.is_proving * pace.turn * nodes // pace.doubled_at
 
