@@ -87,12 +87,7 @@ class RayPool:
         self._all_slots, self._counted = 0, float("-inf")
 
     def slots(self, nodes: Collection[str] | None = None) -> int:
-        if time.monotonic() > self._counted + NODES_SECONDS:
-            before = self._slots
-            self._slots = {n["NodeID"]: self._slots_of(n["Resources"]) for n in _living_nodes()}
-            self._all_slots, self._counted = sum(self._slots.values()), time.monotonic()
-            if before.keys() - self._slots.keys():
-                self._recall_tasks()
+        self._watch_nodes()
         return self._all_slots if nodes is None else sum(self._slots.get(n, 0) for n in nodes)
 
     def cpus(self) -> int:
@@ -108,7 +103,7 @@ class RayPool:
         asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
 
     def next_event(self, timeout: float) -> Event | None:
-        self.slots()
+        self._watch_nodes()
         try:
             return self._events.get(timeout=timeout)
         except queue.Empty:
@@ -120,6 +115,14 @@ class RayPool:
 
     def is_alive(self, node: str) -> bool:
         return any(each["NodeID"] == node for each in _living_nodes())
+
+    def _watch_nodes(self) -> None:
+        if time.monotonic() > self._counted + NODES_SECONDS:
+            before = self._slots
+            self._slots = {n["NodeID"]: self._slots_of(n["Resources"]) for n in _living_nodes()}
+            self._all_slots, self._counted = sum(self._slots.values()), time.monotonic()
+            if before.keys() - self._slots.keys():
+                self._recall_tasks()
 
     def _recall_tasks(self) -> None:
         """Ray waits for minutes on a node that was cut off, with all like tasks queued behind.
