@@ -13,7 +13,7 @@ test: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The executor, cluster and S3 tests, on the oldest version of each dependency that is allowed.
 test-oldest: $(OLDEST)/installed

@@ -57,7 +57,7 @@ SAVINGS = {
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "no last line end": lambda text: text.removesuffix("\n").encode(),
     "empty lines": lambda text: ("\n" + text.replace("\n", "\n\n  \n")).encode(),
-    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16"), mtime=0),
     "bzip2": lambda text: bz2.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode("utf-8-sig")),
     "zstd": lambda text: pa.compress(text.encode(), "zstd", asbytes=True),

@@ -10,7 +10,7 @@ import solver
 from tests.support import editing, runs
 
 FAR = "1*1/***/0*0"
-BEST = " ".join(solver.solve(FAR, "guarini", heuristic="misplaced", memory=1).moves)
+BEST = "a1b3 c1a2 a3c2 c2a1 c3b1 b1a3 a2c3 a3c2 c3b1 b1a3 b3c1 a1b3 c1a2 a2c3 c2a1 b3c1"
 NEAR = solver.play(FAR, BEST.split()[:-1], "guarini")
 LAST = BEST.split()[-1]
 
