@@ -12,7 +12,7 @@ from pipeline.commands.report.reports import page_location, publish
 from pipeline.commands.solve.summary import caveat
 from pipeline.errors import KnightshiftError
 from pipeline.settings.search import Settings
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 
 
 @click.command()
@@ -33,7 +33,7 @@ def command(
     """
     config, overwrite = given.pop("config"), given.pop("overwrite")
     varied, shared = load_settings(config, given)
-    with patience(shared.storage_timeout):
+    with retry_timeout(shared.storage_timeout):
         page = page_location(html, shared.s3_endpoint)  # a bad name must not show an hour later
         try:
             with options.resumable():

@@ -17,7 +17,7 @@ from pipeline.settings.search import puzzle_of
 from pipeline.store.flat import FlatFolder
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
 from solver.board.notation import format_boards
@@ -109,7 +109,7 @@ def generate(
     manifest = Manifest(kind="boards", goal=puzzle.goal, settings=identity, rows=rows)
     location = Location.of(output, settings.s3_endpoint)
     with (
-        patience(settings.storage_timeout),
+        retry_timeout(settings.storage_timeout),
         Runtime(settings, progress=progress) as runtime,
         FlatFolder(location, manifest, fixed=identity, entries=(), overwrite=overwrite) as folder,
     ):

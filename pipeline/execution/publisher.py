@@ -1,7 +1,7 @@
 """Where the parts of finished rows go: into a folder, or into this process's memory."""
 
 import uuid
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import nullcontext
 from typing import Self
 
@@ -23,7 +23,7 @@ class Publisher:
     def __init__(self, output: OutputFolder, folder: Location) -> None:
         self.staging = output.staging / f"parts-{uuid.uuid4().hex[:12]}"
         self._output, self._folder = output, folder
-        self._threads = ThreadPoolExecutor(THREADS if folder.on_s3 else 1)
+        self._threads = outages.StoreThreads(THREADS if folder.on_s3 else 1)
         self._error: BaseException | None = None
 
     def __enter__(self) -> Self:
@@ -31,7 +31,7 @@ class Publisher:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        with outages.patience(0) if kind else nullcontext():
+        with outages.retry_timeout(0) if kind else nullcontext():
             self._threads.shutdown()
         if kind is None:
             self.check()

@@ -6,7 +6,7 @@ import socket
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -105,13 +105,13 @@ class _Task:
         self._state = TaskState(
             node, socket.gethostname(), os.getpid(), order.first, order.end, _memory_kills()
         )
-        self._helper = ThreadPoolExecutor(1)
+        self._helper = outages.StoreThreads(1)
         self._writing: Future[StagedPart] | None = None
         self._written_until = order.first
         self._held: list[pa.Table] = []
 
     def close(self) -> None:
-        with outages.patience(0):
+        with outages.retry_timeout(0):
             self._helper.shutdown()
 
     def report(self, **news: Any) -> TaskState:
@@ -167,8 +167,7 @@ class _Task:
         outage: str | None = None
         told = outage, self._state.compiling
         while not wait([future], LOOK_SECONDS).done:
-            if not outage:
-                outage = max(list(outages.calls.values()), default=outage)
+            outage = outage or self._helper.outage or None
             if told != (outage, self._state.compiling):
                 told = outage, self._state.compiling
                 yield self.report(outage=outage)

@@ -1,7 +1,6 @@
 """What the readers of all formats share."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -14,6 +13,7 @@ from pipeline.inputs.columns import Layout
 from pipeline.inputs.paths import Column
 from pipeline.inputs.textfiles import Block, Line, numbered, read_blocks, read_text
 from pipeline.store.locations import Location
+from pipeline.store.outages import StoreThreads
 
 SAMPLE_ROWS = 1000
 _S3_THREADS = 16  # each file costs a few round trips
@@ -32,7 +32,7 @@ def for_each(work: Callable[[_File], _Result], files: Sequence[_File]) -> Iterat
     if not any(file.location.on_s3 for file in files):
         yield from map(work, files)
         return
-    pool = ThreadPoolExecutor(_S3_THREADS)
+    pool = StoreThreads(_S3_THREADS)
     try:
         yield from pool.map(work, files)
     finally:

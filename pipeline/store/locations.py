@@ -12,7 +12,7 @@ from pyarrow import fs
 
 from pipeline.errors import UsageError
 from pipeline.store import s3
-from pipeline.store.outages import patiently
+from pipeline.store.outages import with_retries
 from solver.host import atomic_write
 
 PathLike = str | os.PathLike[str]
@@ -90,7 +90,7 @@ class Location:
         """For reading, with random access."""
         if not self.on_s3:
             return self.filesystem.open_input_file(self.path)
-        reader = s3.PatientReader(self, lambda: self.filesystem.open_input_file(self.path))
+        reader = s3.RetryingReader(self, lambda: self.filesystem.open_input_file(self.path))
         return pa.PythonFile(reader, "r")
 
     def read_bytes(self) -> bytes:
@@ -137,7 +137,7 @@ class Location:
 
     def _request(self, request: Callable[[fs.FileSystem], Result]) -> Result:
         if self.on_s3:
-            return patiently(self, lambda: request(self.filesystem))
+            return with_retries(self, lambda: request(self.filesystem))
         return request(self.filesystem)
 
 

@@ -7,6 +7,7 @@ import threading
 import time
 import uuid
 from contextlib import suppress
+from contextvars import copy_context
 from pathlib import Path
 
 import filelock
@@ -14,7 +15,7 @@ import filelock
 from pipeline.errors import KnightshiftError, Outage, UsageError
 from pipeline.store.layout import LOCK
 from pipeline.store.locations import Location
-from pipeline.store.outages import patiently
+from pipeline.store.outages import with_retries
 from pipeline.terminal import notify
 
 LEASE_SECONDS = 15.0
@@ -70,13 +71,13 @@ class Lease:
         self._renewing = threading.Lock()
         self._released = threading.Event()
         self._lost = False
-        patiently(folder, self._take)
-        threading.Thread(target=self._keep_renewing, daemon=True).start()
+        with_retries(folder, self._take)
+        threading.Thread(target=copy_context().run, args=[self._keep_renewing], daemon=True).start()
 
     def check(self) -> None:
         """Raise unless the lease is still this process's, as it may not be after a long pause."""
         if self._has_lapsed():
-            patiently(self._folder, self._renew)
+            with_retries(self._folder, self._renew)
         if self._lost:
             raise KnightshiftError(f"another process has taken over {self._folder}")
 
@@ -124,7 +125,7 @@ class Lease:
     def _keep_renewing(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
             with suppress(OSError, Outage):  # `check` reports what lasts
-                patiently(self._folder, self._renew)
+                with_retries(self._folder, self._renew)
 
 
 def _read_lease(place: Location) -> bytes:
@@ -133,7 +134,7 @@ def _read_lease(place: Location) -> bytes:
             return bytes(stream.read())
 
     try:
-        return patiently(place, read)
+        return with_retries(place, read)
     except FileNotFoundError:
         return b""
 

@@ -1,11 +1,13 @@
-"""Riding out a store that has gone away or asks for a slower pace."""
+"""Retries for a store that has gone away or asks for a slower pace."""
 
 import random
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import TypeVar
 
 from pipeline.errors import Outage
@@ -19,29 +21,54 @@ QUIET_SECONDS = 1.0  # a shorter hiccup gets no notice
 APART_SECONDS = 60.0  # failures closer than this are one outage
 
 # Arrow gives an S3 error's kind only in its text.
-MAY_PASS = re.compile(
+TRANSIENT = re.compile(
     r"AWS Error (NETWORK_CONNECTION|SLOW_DOWN|THROTTLING|SERVICE_UNAVAILABLE|INTERNAL_FAILURE"
     r"|REQUEST_TIMEOUT|UNKNOWN \(HTTP status (408|429|5\d\d)\)).*"
 )
 
-_limit = STORAGE_TIMEOUT
+
+@dataclass
+class _Retries:
+    timeout: float = STORAGE_TIMEOUT  # seconds, for each request
+    notice: str = ""  # of the outage that a request is waiting out now
+
+
+# Context variables, so that commands on different threads of one program keep their own.
+_retries: ContextVar[_Retries] = ContextVar("retries")
+_is_retrying = ContextVar("is_retrying", default=False)
 _last_failure = float("-inf")
-calls: dict[int, str] = {}  # under way, by thread; with the notice of the outage, if there is one
 
 
 @contextmanager
-def patience(seconds: float | None) -> Iterator[None]:
-    """In this block each thread tries a failing store for so long, even one that is waiting now."""
-    global _limit
-    before, _limit = _limit, STORAGE_TIMEOUT if seconds is None else seconds
+def retry_timeout(seconds: float | None) -> Iterator[None]:
+    """In this block a failing request is retried for so long, also by its `StoreThreads`."""
+    token = _retries.set(_Retries() if seconds is None else _Retries(seconds))
     try:
         yield
     finally:
-        _limit = before
+        _retries.reset(token)
 
 
-def limit() -> float:
-    return _limit
+def current_timeout() -> float:
+    return _retries.get(_Retries()).timeout
+
+
+class StoreThreads(ThreadPoolExecutor):
+    """Threads that retry for as long as the code that made them."""
+
+    def __init__(self, count: int) -> None:
+        self._retries = _Retries(current_timeout())
+        super().__init__(count, initializer=_retries.set, initargs=(self._retries,))
+
+    @property
+    def outage(self) -> str:
+        """The notice of the outage that one of them is waiting out, if there is one."""
+        return self._retries.notice
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Under the caller's timeout: with `retry_timeout(0)`, waiting requests give up at once."""
+        self._retries.timeout = current_timeout()
+        super().shutdown(wait, cancel_futures=cancel_futures)
 
 
 def announce(notice: str) -> None:
@@ -52,34 +79,36 @@ def announce(notice: str) -> None:
         notify(notice)
 
 
-def patiently(place: object, request: Callable[[], Result]) -> Result:
+def with_retries(place: object, request: Callable[[], Result]) -> Result:
     """Repeat `request` until the store answers. Requests inside it are repeated only with it."""
-    thread, began = threading.get_ident(), time.monotonic()
-    if thread in calls:
+    if _is_retrying.get():
         return request()
-    calls[thread] = ""
+    retries, began = _retries.get(_Retries()), time.monotonic()
+    token = _is_retrying.set(True)
     try:
         while True:
             try:
                 return request()
             except OSError as error:
-                if not (found := MAY_PASS.search(str(error))):
+                if not (cause := TRANSIENT.search(str(error))):
                     raise
-                cause = found[0]
-            waited = time.monotonic() - began
-            if waited >= _limit:
-                raise Outage(
-                    f"the store of {place} has been failing for {waited:.0f} s "
-                    f"(--storage-timeout): {cause}"
-                )
-            if waited > QUIET_SECONDS:
-                calls[thread] = (
-                    f"The store is failing; trying for up to {_limit:g} s. {place}: {cause}"
-                )
-                announce(calls[thread])
-            pause = min(max(waited / 3, SHORTEST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)
-            again = time.monotonic() + pause
-            while time.monotonic() < min(again, began + _limit):
-                time.sleep(SHORTEST_PAUSE / 4)
+            _back_off(retries, began, place, cause[0])
     finally:
-        del calls[thread]
+        _is_retrying.reset(token)
+        retries.notice = ""
+
+
+def _back_off(retries: _Retries, began: float, place: object, cause: str) -> None:
+    waited = time.monotonic() - began
+    if waited >= retries.timeout:
+        raise Outage(
+            f"the store of {place} has been failing for {waited:.0f} s (--storage-timeout): {cause}"
+        )
+    if waited > QUIET_SECONDS:
+        notice = f"The store is failing; trying for up to {retries.timeout:g} s. {place}: {cause}"
+        retries.notice = notice
+        announce(notice)
+    pause = min(max(waited / 3, SHORTEST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)
+    again = time.monotonic() + pause
+    while time.monotonic() < min(again, began + retries.timeout):  # which `shutdown` may lower
+        time.sleep(SHORTEST_PAUSE / 4)

@@ -85,7 +85,7 @@ class OutputFolder:
         if error is not None:
             error.work_has_begun = True  # type: ignore[attr-defined]
         # After a failure or Ctrl-C, the store gets one try.
-        with outages.patience(0 if error else outages.limit()):
+        with outages.retry_timeout(0 if error else outages.current_timeout()):
             try:
                 with suppress(OSError, KnightshiftError):  # the first failure is the one to report
                     self._record_end(error)
@@ -145,7 +145,7 @@ class OutputFolder:
             self.lock.check()
             write()
 
-        outages.patiently(self.location, check_and_write)
+        outages.with_retries(self.location, check_and_write)
 
     def log_task(self, row: dict[str, Any]) -> None:
         if self._log is None:

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 
 from pipeline.store.layout import PART_NAME, SUCCESS
 from pipeline.store.locations import Location
+from pipeline.store.outages import StoreThreads
 
 GOAL_KEY = b"knightshift.goal"  # in the schema metadata of every Parquet file that we write
 PART_KEY = b"knightshift.part"  # in the footer: the part's range, length and totals
@@ -94,7 +94,7 @@ def survey(folder: Location, rows: int) -> Survey:
     """Tell the parts that can be kept from those that are damaged or overlap."""
     parts = list_parts(folder)
     trusted_until = _trusted_until(folder, parts)
-    with ThreadPoolExecutor(16 if folder.on_s3 else min(4, pa.cpu_count())) as threads:
+    with StoreThreads(16 if folder.on_s3 else min(4, pa.cpu_count())) as threads:
         checks = list(threads.map(lambda p: _check(p, p.modified > trusted_until), parts))
     sound: list[Part] = []
     unsound, totals = {}, Counter[str]()

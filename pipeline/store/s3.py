@@ -9,7 +9,7 @@ from functools import cache
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.store.outages import MAY_PASS, patiently
+from pipeline.store.outages import TRANSIENT, with_retries
 
 _OTHER_REGION = re.compile(r"the bucket is located in '([\w-]+)'")
 
@@ -27,7 +27,7 @@ def client(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
             connect_timeout=5,
             request_timeout=30,
             allow_delayed_open=True,  # or even a tiny object is an upload of three requests
-            retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),  # `patiently` retries
+            retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),  # `with_retries` retries
         )
 
     region = setting("AWS_REGION", "AWS_DEFAULT_REGION")
@@ -37,16 +37,16 @@ def client(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
     except OSError as error:
         if other := _OTHER_REGION.search(str(error)):
             return in_region(other[1])
-        if MAY_PASS.search(str(error)):  # otherwise a policy may allow only the bucket's keys
+        if TRANSIENT.search(str(error)):  # otherwise a policy may allow only the bucket's keys
             raise
     return found
 
 
-class PatientReader(io.RawIOBase):
+class RetryingReader(io.RawIOBase):
     """An object, of which each read is tried again by itself."""
 
     def __init__(self, place: object, open_file: Callable[[], pa.NativeFile]) -> None:
-        self._place, self._file, self._position = place, patiently(place, open_file), 0
+        self._place, self._file, self._position = place, with_retries(place, open_file), 0
 
     def readable(self) -> bool:
         return True
@@ -62,7 +62,7 @@ class PatientReader(io.RawIOBase):
         left = max(self._file.size() - self._position, 0)
         size = left if size < 0 else min(size, left)
         data: bytes = (
-            patiently(self._place, lambda: self._file.read_at(size, self._position))
+            with_retries(self._place, lambda: self._file.read_at(size, self._position))
             if size
             else b""
         )

@@ -1,7 +1,6 @@
 """tasks/: a row for every attempt at a range of rows."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow.parquet as pq
 from pipeline.errors import Outage
 from pipeline.store import layout
 from pipeline.store.locations import Location
+from pipeline.store.outages import StoreThreads
 from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import notify
 
@@ -46,7 +46,7 @@ class TaskLog:
         self._schema = TASK_SCHEMA.with_metadata({GOAL_KEY: goal})
         self._rows: list[dict[str, Any]] = []
         self._files, self._has_gaps = 0, False
-        self._writer = ThreadPoolExecutor(1)
+        self._writer = StoreThreads(1)
         self._flushed = time.monotonic()
 
     def add(self, row: dict[str, Any]) -> None:

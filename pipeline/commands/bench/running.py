@@ -21,7 +21,7 @@ from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import MIXED, Manifest, find_manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 from pipeline.terminal import notify
 from solver.board.puzzle import Puzzle
 from solver.version import SEARCH_VERSION
@@ -57,7 +57,7 @@ def compare(
     if shared.in_process and (workers or 1) > 1:
         raise UsageError("--in-process has one worker, so it cannot go with --workers above 1")
     runtime = Runtime(replace(shared, workers=workers), progress=progress)
-    with patience(shared.storage_timeout), runtime:
+    with retry_timeout(shared.storage_timeout), runtime:
         boards = inspect_inputs(
             inputs,
             goal=shared.goal,

@@ -19,7 +19,7 @@ from pipeline.settings.options import ConfigPath
 from pipeline.store.layout import CARD, DATA
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify, plain
 from solver.board.puzzle import Puzzle
@@ -94,7 +94,7 @@ def dataset(
         entries=(DATA, CARD),
         overwrite=overwrite,
     )
-    with patience(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         runtime.check_usable(0)
         with folder:
             if not (folder.was_complete and is_whole(location / DATA, folder.manifest.rows)):

@@ -47,7 +47,9 @@ def export(
     target = None if output is None or output == "-" else Location.of(output, s3_endpoint)
     if format == "pddl" and target is None:
         raise UsageError("--format pddl writes a file for each row; name a folder with -o")
-    with outages.patience(StorageSettings.load(storage_timeout=storage_timeout).storage_timeout):
+    with outages.retry_timeout(
+        StorageSettings.load(storage_timeout=storage_timeout).storage_timeout
+    ):
         source = inspect_inputs(
             inputs,
             goal=goal,

@@ -16,7 +16,7 @@ from pipeline.settings.search import SEARCH_SETTINGS
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import MIXED, Manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from solver.version import SEARCH_VERSION
 
@@ -38,7 +38,7 @@ def grade(
     """
     settings = GradeSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
-    with patience(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         inspected = inspect_inputs(
             inputs,
             goal=settings.goal,

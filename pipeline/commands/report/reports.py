@@ -18,7 +18,7 @@ from pipeline.settings.execution import StorageSettings
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest, read_manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 
 _DESCRIBERS: dict[str, Callable[[Location, Manifest], Document]] = {
     "run": describe_run,
@@ -67,7 +67,7 @@ def report(
     `html` names a page to write.
     """
     storage = StorageSettings.load(s3_endpoint=s3_endpoint, storage_timeout=storage_timeout)
-    with patience(storage.storage_timeout):
+    with retry_timeout(storage.storage_timeout):
         location = Location.of(folder, s3_endpoint)
         if _is_parquet_folder(location) and not find_manifest(location):
             location = location.parent

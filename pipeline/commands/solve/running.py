@@ -19,7 +19,7 @@ from pipeline.settings.search import SEARCH_SETTINGS, Settings, SolveSettings, p
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import MIXED, Manifest, read_manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import GOAL_KEY
 from solver.version import SEARCH_VERSION
@@ -44,7 +44,7 @@ def solve(
     began = time.monotonic()
     settings = SolveSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
-    with patience(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         earlier = None if overwrite else run_to_extend(location, settings.append)
         inspected = inspect_inputs(
             inputs,
@@ -86,7 +86,7 @@ def retry(
     old, new = (Location.of(place, settings.s3_endpoint) for place in (run, output))
     if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
         raise UsageError(f"a retry leaves {old} as it is; choose another -o")
-    with patience(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         manifest = read_manifest(old, "run")
         # So that `verify` and `--append` can read the inputs as the first run did.
         board, goal = (manifest.settings.get(name) for name in ("board_column", "goal_column"))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -11,6 +10,7 @@ from pipeline.commands.verify.findings import Findings
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
+from pipeline.store.outages import StoreThreads
 from pipeline.store.parts import Part, gaps, list_parts
 from pipeline.store.reader import Damaged, open_rows, read_rows
 from pipeline.terminal.progress import progress_bar
@@ -25,7 +25,7 @@ class FileCheck(NamedTuple):
 
     def check_all(self, parts: Sequence[Part], found: Findings, progress: bool) -> None:
         total = sum(part.end - part.first for part in parts)
-        threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+        threads = StoreThreads(min(os.cpu_count() or 1, _MAX_THREADS))
         try:
             with progress_bar(0, total, unit="rows", shown=progress) as show:
                 for result in threads.map(self._check, parts):

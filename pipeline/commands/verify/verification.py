@@ -19,7 +19,7 @@ from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import MIXED, Manifest, read_manifest
-from pipeline.store.outages import patience
+from pipeline.store.outages import retry_timeout
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
 from pipeline.store.schema import RESULT_SCHEMA
@@ -68,7 +68,7 @@ def verify(
 
     Faults are returned. UsageError is for a folder that cannot be checked at all.
     """
-    with patience(StorageSettings.load(storage_timeout=storage_timeout).storage_timeout):
+    with retry_timeout(StorageSettings.load(storage_timeout=storage_timeout).storage_timeout):
         return _verify(Location.of(folder, s3_endpoint), optimal, progress)
 
 

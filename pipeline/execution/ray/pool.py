@@ -98,7 +98,7 @@ class RayPool:
         if nodes:
             among = {"ray.io/node-id": f"in({','.join(sorted(nodes))})"}
             task = self._link.task.options(memory=self._memory, label_selector=among)
-        stream = task.remote(_pickle((order, outages.limit())), *self._job)
+        stream = task.remote(_pickle((order, outages.current_timeout())), *self._job)
         self._streams[order.attempt] = stream
         asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
 

@@ -33,7 +33,7 @@ def _worker() -> Worker:
 
 def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[TaskState]:
     task, storage_timeout = pickle.loads(order)
-    with outages.patience(storage_timeout):
+    with outages.retry_timeout(storage_timeout):
         yield from _worker().run(task, job_id, lambda: pickle.loads(job, buffers=buffers))
 
 

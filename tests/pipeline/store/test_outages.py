@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -155,7 +156,7 @@ def test_a_read_goes_on_where_the_outage_met_it(store, bucket):
         slow_down_once(store, 0.1, lambda request: True)
         assert (file.read(), file.read(), file.size()) == (b"456789", b"", 10)
         store.intercept = slow_down
-        with outages.patience(0), pytest.raises(Outage):
+        with outages.retry_timeout(0), pytest.raises(Outage):
             file.read_at(1, 0)
 
 
@@ -175,7 +176,7 @@ def test_a_slow_row_is_worked_on_while_the_rows_before_it_wait_for_the_store(
     monkeypatch.setattr("pipeline.execution.planner.LONGEST_HOLD", 0.1)
     monkeypatch.setattr("pipeline.execution.planner.FIRST_SLICE", 0.1)
     store.intercept = lambda request: request.path.endswith(".staged") and slow_down(request)
-    with outages.patience(30):
+    with outages.retry_timeout(30):
         assert jobs.fill(here, bucket / "beside", Slow(waits={2: "/never"}), 3) == {"sum": 3}
 
 
@@ -222,3 +223,17 @@ def test_a_lease_that_lapsed_in_an_outage_is_renewed_before_a_watcher_takes_it(
     assert "process" in locks.holder(bucket / "lapsed")
     lease.release()
     assert locks.holder(bucket / "lapsed") is None
+
+
+def test_a_retry_timeout_reaches_the_blocks_own_threads_and_no_others():
+    with outages.retry_timeout(7), outages.StoreThreads(1) as own, ThreadPoolExecutor(1) as other:
+        assert own.submit(outages.current_timeout).result() == 7
+        assert other.submit(outages.current_timeout).result() == 600
+
+
+def test_a_request_that_is_waiting_gives_up_when_its_threads_are_shut_down_at_once(store, bucket):
+    store.intercept, threads = slow_down, outages.StoreThreads(1)
+    write = threads.submit((bucket / "abandoned").write_bytes, b"x")
+    with outages.retry_timeout(0):
+        threads.shutdown()
+    assert isinstance(write.exception(), Outage)
