@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
 from pipeline.inputs.columns import ROW_GOAL
+from pipeline.store.goals import grouped
 from solver.board.notation import format_boards, parse_boards
 from solver.board.puzzle import BoardError, Boards, Puzzle
 from solver.board.spellings import PLAIN_FEN, expand_fen, read_board, read_goal, respell
@@ -36,7 +37,7 @@ class Decoded(NamedTuple):
         positions = np.flatnonzero(self.valid)
         if self.puzzle_numbers is None:
             return [(self.puzzles[0], positions)] if len(positions) else []
-        groups = _grouped(self.puzzle_numbers[positions])
+        groups = grouped(self.puzzle_numbers[positions])
         return [(self.puzzles[number], positions[rows]) for number, rows in groups]
 
 
@@ -91,7 +92,7 @@ def _decode_mixed(
     faults = pa.array([None if goal in number_of else str(goal) for goal in read], pa.string())
     boards, valid = np.zeros((len(given), 2), np.int64), np.zeros(len(given), np.bool_)
     written, order = [], []
-    for number, rows in _grouped(np.array([*alike, -1])[numbers]):
+    for number, rows in grouped(np.array([*alike, -1])[numbers]):
         text, message = given.take(rows), faults.take(codes[rows])
         if number >= 0:
             boards[rows], valid[rows], text, message = _decode(puzzles[number], text)[:4]
@@ -106,13 +107,6 @@ def _decode_mixed(
         for goal, raw in zip(read, texts, strict=True)
     ]
     return Decoded(boards, valid, text, message, puzzles, numbers, pa.array(strict).take(codes))
-
-
-def _grouped(keys: NDArray[np.integer]) -> list[tuple[int, NDArray[np.intp]]]:
-    """Each key with its positions, in the order in which the keys first appear."""
-    order = np.argsort(keys, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
-    return [(int(keys[rows[0]]), rows) for rows in sorted(groups, key=lambda rows: rows[0])]
 
 
 def _decode(puzzle: Puzzle, given: pa.Array) -> Decoded:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -15,19 +14,12 @@ from pipeline.inputs.decoding import row_goal
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each
 from pipeline.inputs.header import looks_like_board
 from pipeline.inputs.paths import Column, find_path, no_such_column
+from pipeline.store.goals import Goals
 from pipeline.terminal import Notify, counted
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import read_goal
 
 MOST_GOALS_COUNTED = 10_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Goals:
-    puzzle: Puzzle  # of every row; if they are mixed, of those that name none
-    mixed: bool = False
-    goal_rows: dict[Puzzle, int] = field(default_factory=dict)  # if mixed; the commonest first
-    foreign_goal: bool = False  # a column called goal holds something else, and keeps its name
 
 
 def default_puzzle(goal: str | None, files: Sequence[InputFile]) -> Puzzle:
@@ -54,7 +46,7 @@ def settle_goals(
     files = [file.with_layout(goal=column) for file, column in zip(files, columns, strict=True)]
     if not any(columns) and (is_given or len({f.layout.named_goal for f in files} - {None}) < 2):
         is_foreign = any(GOAL in file.layout.extra_keys for file in files)
-        return Goals(puzzle=default, foreign_goal=is_foreign), files
+        return Goals(default, foreign_column=is_foreign), files
     rows = _rows_by_goal(files, default, is_given)
     if is_given and (others := rows.total() - rows[default]):
         notify(
@@ -64,11 +56,11 @@ def settle_goals(
         name = GOAL
         while any(name in file.layout.extra_keys for file in files):
             name = f"input_{name}"
-        return Goals(puzzle=default), [file.with_layout(goal_kept_as=name) for file in files]
+        return Goals(default), [file.with_layout(goal_kept_as=name) for file in files]
     if len(rows) <= 1 and None not in rows:
-        return Goals(puzzle=next(filter(None, rows), default)), files
-    goal_rows = {puzzle: count for puzzle, count in rows.most_common() if puzzle}
-    mixed = Goals(puzzle=default, mixed=True, goal_rows=goal_rows)
+        return Goals(next(filter(None, rows), default)), files
+    counts = {puzzle: count for puzzle, count in rows.most_common() if puzzle}
+    mixed = Goals(default, mixed=True, counts=counts)
     return mixed, [file.with_layout(goal_kept_as=ROW_GOAL) for file in files]
 
 

@@ -20,13 +20,14 @@ from pipeline.inputs.discovery import Found, discover
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each, holds_any, reading
 from pipeline.inputs.formats import is_parquet
 from pipeline.inputs.frames import frame_input, is_frame
-from pipeline.inputs.goals import Goals, default_puzzle, settle_goals
+from pipeline.inputs.goals import default_puzzle, settle_goals
 from pipeline.inputs.header import looks_like_board
 from pipeline.inputs.parquet import ParquetInput, inspect_parquet
 from pipeline.inputs.paths import Column, find_path, no_such_column
 from pipeline.inputs.pipes import locate
 from pipeline.inputs.source import InputRows, stage
 from pipeline.inputs.text import inspect_text
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import board_fault, fitting_goal, is_board
@@ -41,11 +42,28 @@ _LABELLED = (  # how the columns of a run and of a dataset start
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs(Goals):
+class Inputs:
+    goals: Goals
     # Of every table that is read: the board as text, the other columns, and if mixed the goal.
     schema: pa.Schema
     places: list[str]  # as they were named
     _files: Sequence[InputFile]
+
+    @property
+    def puzzle(self) -> Puzzle:
+        return self.goals.default
+
+    @property
+    def mixed(self) -> bool:
+        return self.goals.mixed
+
+    @property
+    def goal_rows(self) -> dict[Puzzle, int]:
+        return dict(self.goals.counts)
+
+    @property
+    def foreign_goal(self) -> bool:
+        return self.goals.foreign_column
 
     @property
     def files(self) -> list[Location]:
@@ -77,8 +95,8 @@ class Inputs(Goals):
         if layout.goal and "status" in layout.extra_keys and "upper_bound" not in layout.extra_keys:
             return False  # the first release passed a goal column through without heeding it
         if layout.named_goal is None:  # as in a run of several goals
-            return self.mixed and layout.goal is not None
-        return self.mixed or layout.named_goal == self.puzzle.goal
+            return self.goals.mixed and layout.goal is not None
+        return self.goals.mixed or layout.named_goal == self.goals.text
 
     @cached_property
     def fingerprints(self) -> list[dict[str, Any]]:
@@ -155,7 +173,7 @@ def inspect_frame(
 
 def _checked(goals: Goals, files: Sequence[InputFile], places: list[str]) -> Inputs:
     schema = shared_schema((file.location, file.layout) for file in files)
-    inputs = Inputs(**vars(goals), schema=schema, places=places, _files=files)
+    inputs = Inputs(goals=goals, schema=schema, places=places, _files=files)
     for file in files:  # a path that no row has is a slip, not a column of invalid boards
         if file.layout.board.steps and not file.has(file.layout.board) and file.count_rows():
             board, others = file.layout.board.name, file.layout.extra_schema
@@ -227,7 +245,7 @@ def _check_some_board_fits(inputs: Inputs) -> None:
     advice = f"It fits --goal {fitting}." if fitting else "For another puzzle, give --goal."
     raise UsageError(
         f"{inputs.name}: no board in the first {terminal.counted(len(sample), 'row')} fits "
-        f"{'its' if inputs.mixed else 'the'} goal {puzzle.name}. One is {example[:100]!r}: "
+        f"{'its' if inputs.goals.mixed else 'the'} goal {puzzle.name}. One is {example[:100]!r}: "
         f"{board_fault(puzzle, example)}. {advice}"
     )
 
@@ -235,6 +253,7 @@ def _check_some_board_fits(inputs: Inputs) -> None:
 def _boards_with_goals(inputs: Inputs) -> Iterator[tuple[str, Puzzle]]:
     for table in inputs.batches():
         for at, board in enumerate(table[0]):
-            goal = row_goal(inputs.puzzle, table[ROW_GOAL][at].as_py() if inputs.mixed else None)
+            named = table[ROW_GOAL][at].as_py() if inputs.goals.mixed else None
+            goal = row_goal(inputs.goals.default, named)
             if isinstance(goal, Puzzle):
                 yield board.as_py() or "", goal

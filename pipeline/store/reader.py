@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.store.locations import Location
 from pipeline.store.parquet import goal_in, open_parquet, stream_row_groups
+from pipeline.store.parts import list_parts
 from pipeline.store.schema import is_added, with_input_columns
 
 
@@ -79,3 +80,11 @@ def read_rows(
 ) -> Iterator[pa.RecordBatch]:
     with open_rows(location, own) as rows:
         yield from rows.batches(columns)
+
+
+def read_folder(
+    folder: Location, own: pa.Schema, columns: Sequence[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """The rows of all its parts, in order."""
+    for part in list_parts(folder):
+        yield from read_rows(part.location, own, columns)
