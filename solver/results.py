@@ -23,7 +23,7 @@ class Status(IntEnum):
     NODE_LIMIT = 4
 
 
-class Outcome(Record):
+class SearchOutcome(Record):
     """One board's row, as kernels fill it in."""
 
     nodes_expanded: int
@@ -39,7 +39,7 @@ class Outcome(Record):
     status: Annotated[int, np.int8]
 
 
-_COLUMNS = Outcome.dtype.names or ()
+_COLUMNS = SearchOutcome.dtype.names or ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +97,14 @@ class Results:
 
     @staticmethod
     def of(
-        puzzle: Puzzle, outcomes: NDArray[np.void], moves: Moves, tallies: NDArray[np.int64] | None
+        puzzle: Puzzle,
+        outcomes: NDArray[np.void],
+        moves: Moves,
+        iteration_nodes: NDArray[np.int64] | None,
     ) -> "Results":
         columns = {name: np.array(np.asarray(outcomes)[name]) for name in _COLUMNS}
         offsets, text = format_moves(puzzle, moves, columns["upper_bound"])
-        nodes = None if tallies is None else tallies.copy()
+        nodes = None if iteration_nodes is None else iteration_nodes.copy()
         return Results(**columns, move_offsets=offsets, move_text=text, bound_nodes=nodes)
 
     @staticmethod
@@ -115,7 +118,7 @@ class Results:
         widths = [np.diff(each.move_offsets) for each in pieces]
         is_exact = any(each.bound_nodes is None for each in pieces)
         return Results(
-            **{name: joined(name, Outcome.dtype[name]) for name in _COLUMNS},
+            **{name: joined(name, SearchOutcome.dtype[name]) for name in _COLUMNS},
             move_offsets=np.concatenate([[0], *widths]).cumsum(),
             move_text=joined("move_text", np.uint8),
             bound_nodes=None if is_exact else joined("bound_nodes", np.int64),

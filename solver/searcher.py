@@ -9,20 +9,20 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.anytime.portfolio import Portfolio, make_portfolio
 from solver.board.geometry import geometry_of
 from solver.board.playing import board_after
 from solver.board.puzzle import BLACK, WHITE, BoardError, Boards, Puzzle
 from solver.exact.table import Table, load_table
 from solver.heuristics import EXACT, make_heuristic, users
 from solver.heuristics.exact import solve_exactly
-from solver.ida import deepening, stranding
-from solver.ida.deepening import NEVER, Batch, Progress, Search
-from solver.ida.descent import make_descent
+from solver.ida import deepening, reachability
+from solver.ida.deepening import NEVER, BoardBatch, DeepeningState, Iteration
+from solver.ida.depth_first import make_plain_search
 from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
-from solver.results import Outcome, Results
-from solver.routes.prices import set_prices, warm_up
+from solver.portfolio import Portfolio, make_portfolio
+from solver.results import Results, SearchOutcome
+from solver.routes.lp_bound import solve_lp, warm_up
 from solver.settings import SearchSettings
 
 StartBounds = NDArray[np.int32]
@@ -44,11 +44,11 @@ class Searcher:
         self.current: str | None = None  # how far the board in hand has got
         self.limit(settings.max_length, settings.max_nodes)
         self._seen = make_transpositions(0)
-        self._search: Search | None = None
+        self._search: Iteration | None = None
         self._max_depth = 0
         self.retarget(puzzle, table)
         self.solve(np.array([puzzle.goal_board]))
-        if self._prices_at() < NEVER:
+        if self._lp_at() < NEVER:
             warm_up()
 
     def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
@@ -63,8 +63,8 @@ class Searcher:
             self._search = self._search._replace(geometry=geometry_of(puzzle))
         else:
             self._allocate(_FIRST_MAX_DEPTH)
-        if stranding.may_strand(puzzle):
-            stranding.flood(geometry_of(puzzle), *puzzle.goal_board, 1, 1.0)
+        if reachability.may_be_unreachable(puzzle):
+            reachability.visit_reachable(geometry_of(puzzle), *puzzle.goal_board, 1, 1.0)
 
     def limit(self, max_length: int | None, max_nodes: int | None) -> None:
         """Replaces the settings' limits for the batches to come."""
@@ -132,37 +132,46 @@ class Searcher:
             self._search = make_portfolio(geometry_of(puzzle), settings.pruning, self._seen, depths)
         elif settings.estimate:
             own, self._users_code = users.make(settings.estimate, puzzle, depths)
-            self._search = make_descent(geometry_of(puzzle), own, self._seen, depths)
+            self._search = make_plain_search(geometry_of(puzzle), own, self._seen, depths)
         else:
             heuristic = make_heuristic(self.heuristic, puzzle, depths)
-            self._search = make_descent(geometry_of(puzzle), heuristic, self._seen, depths)
+            self._search = make_plain_search(geometry_of(puzzle), heuristic, self._seen, depths)
 
     def _deepen(
         self, boards: Boards, bounds: StartBounds, lengths: NDArray[np.int64], start_until: float
     ) -> Iterator[Results]:
-        progress = Progress.new()
+        progress = DeepeningState.new()
         progress.timeout = self.settings.timeout or math.inf
         progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
-        progress.first_flood_at = 0 if stranding.may_strand(self.puzzle) else NEVER
-        progress.first_prices_at = self._prices_at()
-        outcomes = np.zeros(len(boards), Outcome.dtype).view(np.recarray)
+        progress.first_reachability_at = (
+            0 if reachability.may_be_unreachable(self.puzzle) else NEVER
+        )
+        progress.first_lp_at = self._lp_at()
+        outcomes = np.zeros(len(boards), SearchOutcome.dtype).view(np.recarray)
         room = 2 * max(_MOVES_BETWEEN_YIELDS, self._max_depth)
-        moves, tallies = np.empty(room, np.uint16), np.empty(room, np.int64)
+        moves, iteration_nodes = np.empty(room, np.uint16), np.empty(room, np.int64)
         reported, report_at = 0, time.monotonic() + _SECONDS_BETWEEN_YIELDS
         while True:
             progress.max_depth, clock = self._max_depth, time.monotonic()
-            batch = Batch(boards, bounds, lengths, outcomes, moves, tallies)
+            batch = BoardBatch(boards, bounds, lengths, outcomes, moves, iteration_nodes)
             need = deepening.deepen(
-                cast(Search, self._search), progress, batch, report_at - clock, start_until - clock
+                cast(Iteration, self._search),
+                progress,
+                batch,
+                report_at - clock,
+                start_until - clock,
             )
             row = int(progress.row)
-            if need == deepening.NEEDS_FLOOD:
-                self._flood(progress, boards[row], outcomes[row])
+            if need == deepening.NEEDS_REACHABILITY:
+                self._check_reachability(progress, boards[row], outcomes[row])
                 continue
-            if need == deepening.NEEDS_PRICES:
-                self._price(progress, boards[row], outcomes[row])
+            if need == deepening.NEEDS_LP:
+                self._solve_lp(progress, boards[row], outcomes[row])
                 continue
-            finished = moves[: progress.moves_written], tallies[: progress.tallies_written]
+            finished = (
+                moves[: progress.moves_written],
+                iteration_nodes[: progress.iterations_written],
+            )
             results = Results.of(self.puzzle, outcomes[reported:row], *finished)
             if estimate := self.settings.estimate:
                 solved = boards[reported:row], results.upper_bound, moves
@@ -180,36 +189,40 @@ class Searcher:
                 progress.stage = deepening.UNTOUCHED
             # The board in hand's lists move to the front.
             moves = np.resize(moves[progress.moves_written :], room)
-            tallies = np.resize(tallies[progress.tallies_written :], room)
-            progress.moves_written = progress.tallies_written = 0
+            iteration_nodes = np.resize(iteration_nodes[progress.iterations_written :], room)
+            progress.moves_written = progress.iterations_written = 0
             reported, report_at = row, time.monotonic() + _SECONDS_BETWEEN_YIELDS
 
-    def _flood(self, progress: Progress, board: Boards, outcome: Outcome) -> None:
-        """Floods grow with the search, so they never cost much more than it has."""
-        most = max(stranding.FIRST_FLOOD, 8 * int(progress.flood_at))
+    def _check_reachability(
+        self, progress: DeepeningState, board: Boards, outcome: SearchOutcome
+    ) -> None:
+        """The checks grow with the search, so they never cost much more than it has."""
+        most = max(reachability.FEWEST_VISITS, 8 * int(progress.reachability_at))
         began = time.monotonic()
         seconds = progress.timeout - outcome.seconds
-        verdict = stranding.flood(geometry_of(self.puzzle), board[0], board[1], most, seconds)
+        verdict = reachability.visit_reachable(
+            geometry_of(self.puzzle), board[0], board[1], most, seconds
+        )
         outcome.seconds += time.monotonic() - began
-        may_grow = verdict == stranding.UNDECIDED and most < stranding.LARGEST_FLOOD
-        progress.flood_at = most if may_grow else NEVER
-        if verdict == stranding.STRANDED:
-            progress.stage = deepening.STRANDED
+        may_grow = verdict == reachability.UNDECIDED and most < reachability.MOST_VISITS
+        progress.reachability_at = most if may_grow else NEVER
+        if verdict == reachability.UNREACHABLE:
+            progress.stage = deepening.UNREACHABLE
 
-    def _prices_at(self) -> int:
+    def _lp_at(self) -> int:
         if self.settings.pruning == "all" and isinstance(self._search, Portfolio):
-            return self._search.pace.prices_at
+            return self._search.tuning.lp_at
         return NEVER
 
-    def _price(self, progress: Progress, board: Boards, outcome: Outcome) -> None:
+    def _solve_lp(self, progress: DeepeningState, board: Boards, outcome: SearchOutcome) -> None:
         search, began = cast(Portfolio, self._search), time.monotonic()
         seconds = progress.timeout - outcome.seconds
-        set_prices(search.prices, search.geometry, board[WHITE], board[BLACK], seconds)
+        solve_lp(search.prover.jump_bounds, search.geometry, board[WHITE], board[BLACK], seconds)
         outcome.seconds += time.monotonic() - began
-        progress.prices_at = NEVER
+        progress.lp_at = NEVER
 
 
-def _describe(outcome: Outcome, shortest: int) -> str:
+def _describe(outcome: SearchOutcome, shortest: int) -> str:
     low = outcome.lower_bound
     bounds = f"at least {low}" if shortest == NEVER else f"{low} to {shortest}"
     return f"{bounds} moves, {outcome.nodes_expanded:,} nodes"

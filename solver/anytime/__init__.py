@@ -1,1 +1,1 @@
-"""`flow`'s whole search: the proof, and beside it the finding and shortening of a solution."""
+"""Finding a solution and shortening it, while the proof is under way. None of it proves."""

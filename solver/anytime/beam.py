@@ -13,7 +13,7 @@ from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, first_arc
 from solver.flows.min_cost import UNLIMITED, plan_flow, take_jump
-from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
+from solver.ida.depth_first import EXHAUSTED, FOUND, PAUSED
 from solver.ida.transpositions import (
     Transpositions,
     begin_board,
@@ -25,10 +25,10 @@ from solver.ida.transpositions import (
 from solver.jit import Array, Record, inline, routine
 from solver.jit.instructions import copy_record, count, unsigned
 from solver.jit.vectors import leaving, load, single, tails
-from solver.results import Outcome
+from solver.results import SearchOutcome
+from solver.routes.flaws import GOAL, START, Problem, set_end
 from solver.routes.islands import cheapest_jumps, connected
-from solver.routes.plan import Plan, start_share
-from solver.routes.problem import GOAL, START, Problem, set_end
+from solver.routes.plan import Plan, start_colour
 
 WIDEST = 1024
 _CHILDREN_A_BOARD = 8  # at most
@@ -36,7 +36,7 @@ _CANDIDATES_A_PLACE = 3
 _LAYER = _CANDIDATES_A_PLACE * WIDEST + _CHILDREN_A_BOARD
 _STEPS = 1 << 18  # in all layers together
 _MOVE_WEIGHT = 5  # of one move in the estimate, against one square out of reach
-_PLACES = 1 << 16  # a rank is a score, a lot that breaks ties, and a place, in this base
+_PLACES = 1 << 16  # a rank is a score, a hash that breaks ties, and a place, in this base
 
 
 class _Node(Record):
@@ -48,12 +48,12 @@ class _Node(Record):
     move: int
 
 
-class _Step(Record):
+class _TreeEdge(Record):
     parent: Annotated[int, np.int32]
     move: Annotated[int, np.int32]
 
 
-class _Sweep(Record):
+class _BeamState(Record):
     width: int
     depth: int  # of the layer being expanded
     size: int  # of that layer
@@ -66,95 +66,102 @@ class Beam(NamedTuple):
     problem: Problem
     layers: Array[_Node]  # two, used in turn
     ranks: Array[int]  # likewise
-    steps: Array[_Step]  # a tree of the moves to every board expanded
+    steps: Array[_TreeEdge]  # a tree of the moves to every board expanded
     seen: Transpositions
-    sweep: _Sweep
+    state: _BeamState
 
 
 def make_beam() -> Beam:
     layers, ranks = _Node.many(2 * _LAYER), np.zeros(2 * _LAYER, np.int64)
     return Beam(
-        Problem.new(), layers, ranks, _Step.many(_STEPS), make_transpositions(6), _Sweep.new()
+        Problem.new(),
+        layers,
+        ranks,
+        _TreeEdge.many(_STEPS),
+        make_transpositions(6),
+        _BeamState.new(),
     )
 
 
 @routine
 def begin_beam(beam: Beam, geometry: Geometry, white: int, black: int, width: int) -> None:
-    root, sweep = beam.layers[0], beam.sweep
+    root, state = beam.layers[0], beam.state
     root.white, root.black, root.estimate = white, black, 0
     for colour, knights in enumerate((white, black)):
-        share = root.plan.shares[colour]
-        root.estimate += plan_flow(geometry, share.flow, knights, geometry.goal[colour])
-        start_share(share)
+        own = root.plan.colours[colour]
+        root.estimate += plan_flow(geometry, own.flow, knights, geometry.goal[colour])
+        start_colour(own)
     cheapest_jumps(geometry, root.plan)
     set_end(geometry, beam.problem, GOAL, geometry.goal[WHITE], geometry.goal[BLACK])
-    sweep.width, sweep.size, beam.ranks[0] = width, 1, 0
-    sweep.depth = sweep.expanded = sweep.children = sweep.steps = 0
+    state.width, state.size, beam.ranks[0] = width, 1, 0
+    state.depth = state.expanded = state.children = state.steps = 0
     begin_board(beam.seen)
     begin_iteration(beam.seen)
 
 
 @routine
-def sweep_on(beam: Beam, geometry: Geometry, work: Outcome, pause_at: int, longest: int) -> int:
+def beam_on(
+    beam: Beam, geometry: Geometry, work: SearchOutcome, pause_at: int, longest: int
+) -> int:
     """Seeks a solution of up to `longest` moves. Each board expanded counts as a node."""
-    sweep = beam.sweep
-    while sweep.size and sweep.steps + 2 <= _STEPS:
-        here = (sweep.depth & 1) * _LAYER
-        if sweep.expanded == sweep.size or sweep.children >= _CANDIDATES_A_PLACE * sweep.width:
-            _sort(beam.ranks, _LAYER - here, sweep.children)
-            sweep.size, sweep.depth = min(sweep.children, sweep.width), sweep.depth + 1
-            sweep.expanded = sweep.children = 0
+    state = beam.state
+    while state.size and state.steps + 2 <= _STEPS:
+        here = (state.depth & 1) * _LAYER
+        if state.expanded == state.size or state.children >= _CANDIDATES_A_PLACE * state.width:
+            _sort(beam.ranks, _LAYER - here, state.children)
+            state.size, state.depth = min(state.children, state.width), state.depth + 1
+            state.expanded = state.children = 0
         elif work.nodes_expanded >= pause_at:
             return PAUSED
         else:
-            node = beam.layers[here + beam.ranks[here + sweep.expanded] % _PLACES]
-            sweep.expanded += 1
+            node = beam.layers[here + beam.ranks[here + state.expanded] % _PLACES]
+            state.expanded += 1
             work.nodes_expanded += 1
-            if _expand(beam, geometry, node, work, longest - sweep.depth - node.estimate):
+            if _expand(beam, geometry, node, work, longest - state.depth - node.estimate):
                 return FOUND
     return EXHAUSTED
 
 
 @inline
 def _add_step(beam: Beam, node: _Node) -> None:
-    step = beam.steps[beam.sweep.steps]
+    step = beam.steps[beam.state.steps]
     step.parent, step.move = node.parent, node.move
-    beam.sweep.steps += 1
+    beam.state.steps += 1
 
 
 @inline
-def _expand(beam: Beam, geometry: Geometry, node: _Node, work: Outcome, slack: int) -> bool:
+def _expand(beam: Beam, geometry: Geometry, node: _Node, work: SearchOutcome, slack: int) -> bool:
     """Adds children to the next layer, those that lower the estimate first. True at the goal."""
-    sweep, there = beam.sweep, (~beam.sweep.depth & 1) * _LAYER
+    state, there = beam.state, (~beam.state.depth & 1) * _LAYER
     _add_step(beam, node)
     empty = empties_of(geometry, node.white, node.black)
     moves = load(geometry.exits) & leaving(~empty) & entering(geometry, empty)
-    free = load(node.plan.shares[WHITE].affordable) & leaving(node.white)
-    free |= load(node.plan.shares[BLACK].affordable) & leaving(node.black)
+    free = load(node.plan.colours[WHITE].cheapest) & leaving(node.white)
+    free |= load(node.plan.colours[BLACK].cheapest) & leaving(node.black)
     moves &= leaving(-1) if slack >= 2 else free if slack >= 0 else leaving(0)
-    full = sweep.children + _CHILDREN_A_BOARD
-    while tails(moves) and sweep.children < full:
+    full = state.children + _CHILDREN_A_BOARD
+    while tails(moves) and state.children < full:
         direction, source = first_arc(moves & free if tails(moves & free) else moves)
         moves &= ~single(direction, source)
         target = source + geometry.offset[unsigned(direction)]
         white, black = after_move(node.white, node.black, source, target)
-        if seen_no_deeper(beam.seen, white, black, sweep.depth):
+        if seen_no_deeper(beam.seen, white, black, state.depth):
             continue
         work.nodes_generated += 1
-        child = beam.layers[there + sweep.children]
+        child = beam.layers[there + state.children]
         copy_record(child, node)
         child.white, child.black = white, black
-        child.parent, child.move = sweep.steps - 1, pack_move(source, target)
-        share = child.plan.shares[unsigned(node.black >> source & 1)]
-        child.estimate += take_jump(geometry, share.flow, direction, source, UNLIMITED) - 1
-        share.is_stale = True
+        child.parent, child.move = state.steps - 1, pack_move(source, target)
+        own = child.plan.colours[unsigned(node.black >> source & 1)]
+        child.estimate += take_jump(geometry, own.flow, direction, source, UNLIMITED) - 1
+        own.is_stale = True
         if not child.estimate:
             _add_step(beam, child)
             return True
-        lot = hash_of(white, black) % _PLACES
-        rank = (_score(beam.problem, geometry, child) * _PLACES + lot) * _PLACES
-        beam.ranks[there + sweep.children] = rank + sweep.children
-        sweep.children += 1
+        tie_break = hash_of(white, black) % _PLACES
+        rank = (_score(beam.problem, geometry, child) * _PLACES + tie_break) * _PLACES
+        beam.ranks[there + state.children] = rank + state.children
+        state.children += 1
     return False
 
 
@@ -183,8 +190,8 @@ def _sort(values: Array[int], start: int, size: int) -> None:
 
 
 @routine
-def copy_sweep(beam: Beam, moves: Moves, start: int) -> int:
-    length, step = beam.sweep.depth + 1, beam.steps[beam.sweep.steps - 1]
+def copy_beam_solution(beam: Beam, moves: Moves, start: int) -> int:
+    length, step = beam.state.depth + 1, beam.steps[beam.state.steps - 1]
     for depth in range(length - 1, -1, -1):
         moves[start + depth] = step.move
         step = beam.steps[step.parent]

@@ -11,19 +11,25 @@ import numpy as np
 from solver.board.geometry import Geometry, after_move, ends_of, is_goal
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE
-from solver.ida.descent import FOUND, PAUSED
+from solver.ida.depth_first import FOUND, PAUSED
 from solver.ida.transpositions import begin_board, begin_iteration, hash_of, make_transpositions
 from solver.jit import Record, inline, routine
 from solver.jit.instructions import copy_record
-from solver.results import Outcome
-from solver.routes.dives import Diver, begin_dive, copy_dive, dive_on, make_diver
-from solver.routes.prices import Prices
+from solver.results import SearchOutcome
+from solver.routes.lp_bound import JumpBounds
+from solver.routes.search import (
+    RouteSearch,
+    begin_search,
+    copy_solution,
+    make_route_search,
+    search_on,
+)
 
 _OVERHANG = 8  # moves by which a stretch may pass an end, so that the ends get their share
 
 
 class Stretches(NamedTuple):
-    """Tuning: their lengths in moves, and the nodes for one dive."""
+    """Tuning: their lengths in moves, and the nodes for one search."""
 
     shortest: int = 30
     longest: int = 60
@@ -37,7 +43,7 @@ class _Stretch(Record):
     white: int  # the board before it
     black: int
     bound: int
-    nodes_left: int  # of the dive in hand; 0 if there is none
+    nodes_left: int  # of the search in hand; 0 if there is none
 
 
 class _Best(Record):
@@ -50,16 +56,18 @@ class Polisher(NamedTuple):
     best: _Best
     moves: Moves  # of the best solution
     geometry: Geometry  # whose goal is the board after the stretch
-    diver: Diver
-    no_prices: Prices
+    search: RouteSearch
+    no_jump_bounds: JumpBounds
     stretch: _Stretch
     tuning: Stretches
 
 
 def make_polisher(most_moves: int, tuning: Stretches) -> Polisher:
-    diver = make_diver(make_transpositions(1), tuning.longest + 2)
+    search = make_route_search(make_transpositions(1), tuning.longest + 2)
     moves = np.zeros(most_moves, np.uint16)
-    return Polisher(_Best.new(), moves, Geometry.new(), diver, Prices.new(), _Stretch.new(), tuning)
+    return Polisher(
+        _Best.new(), moves, Geometry.new(), search, JumpBounds.new(), _Stretch.new(), tuning
+    )
 
 
 @inline
@@ -68,28 +76,28 @@ def begin_polish(polisher: Polisher, white: int, black: int, length: int) -> Non
     best = polisher.best
     best.white, best.black, best.length = white, black, length
     polisher.stretch.number = polisher.stretch.nodes_left = 0
-    polisher.diver.dive.allowance = polisher.tuning.nodes
-    begin_board(polisher.diver.seen)
+    polisher.search.state.budget = polisher.tuning.nodes
+    begin_board(polisher.search.seen)
 
 
 @routine
-def polish_on(polisher: Polisher, geometry: Geometry, work: Outcome, nodes: int) -> int:
+def polish_on(polisher: Polisher, geometry: Geometry, work: SearchOutcome, nodes: int) -> int:
     """FOUND if the solution has become shorter."""
-    stretch, diver = polisher.stretch, polisher.diver
+    stretch, search = polisher.stretch, polisher.search
     if not stretch.nodes_left:
         _choose_stretch(polisher, geometry)
         if is_goal(polisher.geometry, stretch.white, stretch.black):
             return _replace_stretch(polisher, 0)
-        _aim(polisher, stretch.size - 2)
+        _begin_stretch(polisher, stretch.size - 2)
     before = work.nodes_expanded
-    result = dive_on(diver, work, min(nodes, stretch.nodes_left))
+    result = search_on(search, work, min(nodes, stretch.nodes_left))
     stretch.nodes_left -= work.nodes_expanded - before
     if result == FOUND:
-        return _replace_stretch(polisher, diver.dive.depth)
+        return _replace_stretch(polisher, search.state.depth)
     if result != PAUSED or not stretch.nodes_left:
         stretch.nodes_left = 0
         if stretch.bound < stretch.size:
-            _aim(polisher, stretch.size)
+            _begin_stretch(polisher, stretch.size)
     return PAUSED
 
 
@@ -113,22 +121,24 @@ def _choose_stretch(polisher: Polisher, geometry: Geometry) -> None:
 
 
 @routine
-def _aim(polisher: Polisher, bound: int) -> None:
-    stretch, diver = polisher.stretch, polisher.diver
+def _begin_stretch(polisher: Polisher, bound: int) -> None:
+    stretch, search = polisher.stretch, polisher.search
     stretch.bound, stretch.nodes_left = bound, polisher.tuning.nodes
-    lot = hash_of(stretch.number, bound)
-    diver.dive.is_backwards = lot & 1
-    diver.planner.cursor.favourite = (lot >> 1) % MAX_CELLS
-    begin_iteration(diver.seen)
-    begin_dive(diver, polisher.geometry, polisher.no_prices, stretch.white, stretch.black, bound)
+    random_bits = hash_of(stretch.number, bound)
+    search.state.is_backwards = random_bits & 1
+    search.planner.cursor.tie_break = (random_bits >> 1) % MAX_CELLS
+    begin_iteration(search.seen)
+    begin_search(
+        search, polisher.geometry, polisher.no_jump_bounds, stretch.white, stretch.black, bound
+    )
 
 
 @inline
 def _replace_stretch(polisher: Polisher, size: int) -> int:
-    """By the dive's moves, of which there are `size`."""
+    """By the search's moves, of which there are `size`."""
     stretch, moves = polisher.stretch, polisher.moves
     if size:
-        copy_dive(polisher.diver, moves, stretch.first)
+        copy_solution(polisher.search, moves, stretch.first)
     saved = stretch.size - size
     polisher.best.length, stretch.nodes_left = polisher.best.length - saved, 0
     for at in range(stretch.first + size, polisher.best.length):

@@ -24,7 +24,7 @@ from solver.exact.sweep import Bitset
 from solver.exact.table import has
 from solver.jit import Array, Record, inline, kernel
 from solver.jit.instructions import first, prefetch, unsigned, without_first
-from solver.results import Outcome
+from solver.results import SearchOutcome
 
 _LANES = 32
 
@@ -52,7 +52,7 @@ _WALKER_DTYPE = _Walker.dtype  # compiled code cannot read a class
 
 
 def walk(
-    puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Array[Outcome], moves: Moves
+    puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Array[SearchOutcome], moves: Moves
 ) -> None:
     """Writes the moves of each board whose outcome has a length, one board after another."""
     if puzzle.counts[2] == 1:
@@ -73,7 +73,7 @@ def _walk_in_turn(
     numbering: Numbering,
     twos: Bitset,
     boards: Boards,
-    outcomes: Array[Outcome],
+    outcomes: Array[SearchOutcome],
     moves: Moves,
 ) -> None:
     slot = 0
@@ -143,7 +143,7 @@ def _walk_together(
     numbering: Numbering,
     twos: Bitset,
     boards: Boards,
-    outcomes: Array[Outcome],
+    outcomes: Array[SearchOutcome],
     moves: Moves,
 ) -> None:
     """Many boards take turns, so that their cache misses overlap."""

@@ -1,9 +1,8 @@
 """The cheapest way to carry one colour's knights to its goal squares, if nothing blocked them.
 
-This is a minimum-cost flow, by successive shortest paths. Its proof of being cheapest is a *height*
-(a potential) for each square, one apart across every jump, such that knights only go downhill. Only
-each jump's *slope* (its reduced cost) is kept: using it loses nothing (downhill), two moves, or,
-where the way back is closed, four or more (steep). docs/search.md has a glossary.
+This is a minimum-cost flow, by successive shortest paths. Potentials on the squares prove it
+cheapest, but only each jump's reduced cost is kept, in three grades: 0 (tight), 2, and 4 or more
+(costly), which occurs only where the reverse jump is closed. Knights use tight jumps alone.
 """
 
 from typing import Annotated
@@ -20,8 +19,8 @@ from solver.jit.vectors import Arcs, directions, leaving, load, single, store, t
 
 class Flow(Record):
     open: ByDirection  # the arcs that may be used
-    downhill: ByDirection
-    steep: ByDirection
+    tight: ByDirection  # reduced cost 0
+    costly: ByDirection  # reduced cost 4 or more
     used: ByDirection  # the arcs that carry a knight
     knights: Annotated[Array[int], np.int8, (8, MAX_CELLS)]  # how many each one carries
 
@@ -44,46 +43,46 @@ def drop_knight(flow: Flow, direction: int, square: int) -> None:
 
 
 @inline
-def free_arcs(geometry: Geometry, flow: Flow) -> Arcs:
-    """Where one more knight can go at no loss: downhill, or against a knight already sent."""
-    return load(flow.downhill) & load(flow.open) | reverse(geometry, load(flow.used))
+def tight_residual_arcs(geometry: Geometry, flow: Flow) -> Arcs:
+    """Where one more knight can go at no extra cost: by a tight jump, or against the flow."""
+    return load(flow.tight) & load(flow.open) | reverse(geometry, load(flow.used))
 
 
 @inline
-def _raise(geometry: Geometry, flow: Flow, squares: int) -> None:
-    """Adds two to their height: arcs out of them get easier by a grade, and arcs in, harder."""
+def _raise_potentials(geometry: Geometry, flow: Flow, squares: int) -> None:
+    """By two: the reduced costs of arcs out of the squares fall a grade, and of arcs in, rise."""
     outward = crossing_out(geometry, squares)
     inward = reverse(geometry, outward)
-    downhill, steep = load(flow.downhill), load(flow.steep)
-    store(flow.downhill, downhill & ~inward | outward & ~steep)
-    store(flow.steep, steep & ~outward | inward & ~downhill)
+    tight, costly = load(flow.tight), load(flow.costly)
+    store(flow.tight, tight & ~inward | outward & ~costly)
+    store(flow.costly, costly & ~outward | inward & ~tight)
 
 
 @routine
-def send(geometry: Geometry, flow: Flow, source: int, target: int, slack: int) -> int:
-    """Sends one more knight. Returns the jumps that it costs beyond the difference in height.
+def augment(geometry: Geometry, flow: Flow, source: int, target: int, slack: int) -> int:
+    """Sends one more knight. Returns the jumps that it costs beyond the difference in potential.
 
     Gives up, leaving the flow unfit for use, once that is above `slack`.
     """
     rings = scratch_sets()
-    loss = 0
+    extra = 0
     while True:
-        free = free_arcs(geometry, flow)
+        usable = tight_residual_arcs(geometry, flow)
         reached, steps = 1 << source, 0
         while not reached >> target & 1:
             rings[unsigned(steps)] = reached
-            reached |= heads(geometry, free & leaving(reached))
+            reached |= heads(geometry, usable & leaving(reached))
             if reached == rings[unsigned(steps)]:
                 break
             steps += 1
         if reached >> target & 1:
             break
-        loss += 2
-        if loss > slack:
-            return loss
-        _raise(geometry, flow, reached)
+        extra += 2
+        if extra > slack:
+            return extra
+        _raise_potentials(geometry, flow, reached)
     for step in range(steps - 1, -1, -1):
-        last = free & leaving(rings[unsigned(step)]) & entering(geometry, 1 << target)
+        last = usable & leaving(rings[unsigned(step)]) & entering(geometry, 1 << target)
         direction = first(directions(last))
         previous = target - geometry.offset[unsigned(direction)]
         if flow.knights[unsigned(7 - direction), unsigned(target)]:
@@ -91,7 +90,7 @@ def send(geometry: Geometry, flow: Flow, source: int, target: int, slack: int) -
         else:
             add_knight(flow, direction, previous)
         target = previous
-    return loss
+    return extra
 
 
 @inline
@@ -100,20 +99,20 @@ def take_jump(geometry: Geometry, flow: Flow, direction: int, source: int, slack
     if flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(flow, direction, source)
         return 0
-    uphill, steep = ~flow.downhill[unsigned(direction)], flow.steep[unsigned(direction)]
-    climb = 2 * (uphill >> source & 1) + 2 * (steep >> source & 1)
-    if climb > slack:
-        return climb
+    loose, costly = ~flow.tight[unsigned(direction)], flow.costly[unsigned(direction)]
+    reduced_cost = 2 * (loose >> source & 1) + 2 * (costly >> source & 1)
+    if reduced_cost > slack:
+        return reduced_cost
     target = source + geometry.offset[unsigned(direction)]
-    return climb + send(geometry, flow, target, source, slack - climb)
+    return reduced_cost + augment(geometry, flow, target, source, slack - reduced_cost)
 
 
 @routine
 def reroute(geometry: Geometry, flow: Flow, jumps: Arcs, slack: int) -> int:
-    """Closes the jumps, and sends each knight that made a run of them another way, as `send`."""
+    """Closes the jumps, and sends the knights that used them another way, as `augment` does."""
     store(flow.open, load(flow.open) & ~jumps)
-    loss = 0
-    while loss <= slack and tails(load(flow.used) & jumps):
+    extra = 0
+    while extra <= slack and tails(load(flow.used) & jumps):
         start = end = first(tails(load(flow.used) & jumps))
         while tails(load(flow.used) & jumps) >> end & 1:
             direction = first(directions(load(flow.used) & jumps & leaving(1 << end)))
@@ -123,25 +122,25 @@ def reroute(geometry: Geometry, flow: Flow, jumps: Arcs, slack: int) -> int:
             direction = first(directions(load(flow.used) & jumps & entering(geometry, 1 << start)))
             start -= geometry.offset[unsigned(direction)]
             drop_knight(flow, direction, start)
-        loss += send(geometry, flow, start, end, slack - loss)
-    return loss
+        extra += augment(geometry, flow, start, end, slack - extra)
+    return extra
 
 
 @routine
 def plan_flow(geometry: Geometry, flow: Flow, knights: int, home: int) -> int:
     """Makes `flow` the cheapest, and returns its cost. Each component needs the right count."""
     store(flow.open, load(geometry.exits))
-    store(flow.downhill, load(geometry.exits) & leaving(geometry.dark))
-    store(flow.steep, leaving(0))
+    store(flow.tight, load(geometry.exits) & leaving(geometry.dark))
+    store(flow.costly, leaving(0))
     store(flow.used, leaving(0))
     for direction in range(8):
         for square in range(MAX_CELLS):
             flow.knights[direction, square] = 0
-    strays, vacancies = knights & ~home, home & ~knights
-    while strays:
-        vacancy = first(vacancies & geometry.component[first(strays)])
-        send(geometry, flow, first(strays), vacancy, UNLIMITED)
-        strays, vacancies = without_first(strays), vacancies ^ 1 << vacancy
+    misplaced, vacancies = knights & ~home, home & ~knights
+    while misplaced:
+        vacancy = first(vacancies & geometry.component[first(misplaced)])
+        augment(geometry, flow, first(misplaced), vacancy, UNLIMITED)
+        misplaced, vacancies = without_first(misplaced), vacancies ^ 1 << vacancy
     cost = 0
     for direction in range(8):
         for square in range(MAX_CELLS):

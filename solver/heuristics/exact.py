@@ -9,12 +9,12 @@ from solver.board.puzzle import Boards
 from solver.exact.table import Table
 from solver.exact.walk import walk
 from solver.jit import Array, kernel
-from solver.results import UNKNOWN, Outcome, Results, Status
+from solver.results import UNKNOWN, Results, SearchOutcome, Status
 
 
 def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int) -> Results:
     began = time.perf_counter()
-    outcomes = np.zeros(len(boards), Outcome.dtype)
+    outcomes = np.zeros(len(boards), SearchOutcome.dtype)
     _grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
     moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
     walk(table.puzzle, table.twos, boards, outcomes, moves)
@@ -24,7 +24,7 @@ def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int)
 
 @kernel
 def _grade_lengths(
-    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Array[Outcome]
+    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Array[SearchOutcome]
 ) -> None:
     """Fills in all that follows from the length alone."""
     for row in range(len(lengths)):

@@ -1,8 +1,8 @@
 """The connectivity rule.
 
 A square is first emptied by the knight that stands there now, jumping to a square that was emptied
-before. So each visited square *leans* on another, and so on back to an empty square. The same holds
-from the goal's end, for the knight that lands on a square last. An *island* leans on nothing
+before. So each visited square depends on another, and so on back to an empty square. The same holds
+from the goal's end, for the knight that lands on a square last. An *island* depends on nothing
 outside itself, so no move can be its first.
 """
 
@@ -12,22 +12,22 @@ from solver.flows.arcs import crossing_out, downstream, touched, touching, upstr
 from solver.jit import inline, routine
 from solver.jit.instructions import first
 from solver.jit.vectors import Arcs
-from solver.routes.plan import Plan, avoid_jumps, refresh, within_reach
-from solver.routes.problem import (
+from solver.routes.flaws import (
     GOAL,
     START,
     Jumps,
     Problem,
+    dependencies_of,
     first_moves,
-    leanings_of,
     offer,
     seen_from,
 )
+from solver.routes.plan import Plan, avoid_jumps, jumps_of_cheapest_routes, refresh
 
 
 @inline
 def connected(geometry: Geometry, problem: Problem, end: int, jumps: Jumps) -> int:
-    return upstream(geometry, leanings_of(geometry, problem, end, jumps), problem.empty[end])
+    return upstream(geometry, dependencies_of(geometry, problem, end, jumps), problem.empty[end])
 
 
 @inline
@@ -40,9 +40,11 @@ def cut_off(geometry: Geometry, problem: Problem, jumps: Jumps) -> int:
 @inline
 def cheapest_jumps(geometry: Geometry, plan: Plan) -> Jumps:
     """Those of every route that uses up no more slack."""
-    refresh(geometry, plan.shares[WHITE])
-    refresh(geometry, plan.shares[BLACK])
-    return within_reach(plan.shares[WHITE]), within_reach(plan.shares[BLACK])
+    refresh(geometry, plan.colours[WHITE])
+    refresh(geometry, plan.colours[BLACK])
+    return jumps_of_cheapest_routes(plan.colours[WHITE]), jumps_of_cheapest_routes(
+        plan.colours[BLACK]
+    )
 
 
 @routine
@@ -62,24 +64,24 @@ def drop_unreachable(geometry: Geometry, problem: Problem, plan: Plan) -> None:
 def offer_islands(geometry: Geometry, problem: Problem, plan: Plan, route: Jumps) -> None:
     visited = touched(geometry, route[WHITE] | route[BLACK])
     for end in range(2):
-        leanings = leanings_of(geometry, problem, end, route)
-        lost = visited & ~upstream(geometry, leanings, problem.empty[end])
+        dependencies = dependencies_of(geometry, problem, end, route)
+        lost = visited & ~upstream(geometry, dependencies, problem.empty[end])
         if lost and plan.slack:
             # What even the other cheapest routes cannot connect is sure to cost slack.
-            widest = leanings_of(geometry, problem, end, cheapest_jumps(geometry, plan))
-            stranded = plan.required & ~upstream(geometry, widest, problem.empty[end])
-            _offer_smallest(geometry, problem, plan, end, widest, stranded)
-        _offer_smallest(geometry, problem, plan, end, leanings, lost)
+            widest = dependencies_of(geometry, problem, end, cheapest_jumps(geometry, plan))
+            unreachable = plan.required & ~upstream(geometry, widest, problem.empty[end])
+            _offer_smallest(geometry, problem, plan, end, widest, unreachable)
+        _offer_smallest(geometry, problem, plan, end, dependencies, lost)
 
 
 @routine
 def _offer_smallest(
-    geometry: Geometry, problem: Problem, plan: Plan, end: int, leanings: Arcs, lost: int
+    geometry: Geometry, problem: Problem, plan: Plan, end: int, dependencies: Arcs, lost: int
 ) -> None:
     rest = lost
     while rest:
-        island = downstream(geometry, leanings, 1 << first(rest))
-        dependent = upstream(geometry, leanings, 1 << first(rest))
+        island = downstream(geometry, dependencies, 1 << first(rest))
+        dependent = upstream(geometry, dependencies, 1 << first(rest))
         rest &= ~dependent
         if island & ~dependent & lost:
             continue  # a smaller island lies within

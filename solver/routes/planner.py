@@ -5,11 +5,20 @@ from typing import Annotated, NamedTuple
 from solver.board.geometry import MOST_MOVES, Geometry
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import first_arc
-from solver.ida.descent import EXHAUSTED, FOUND, PAUSED
+from solver.ida.depth_first import EXHAUSTED, FOUND, PAUSED
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import copy_record, first, unsigned
 from solver.jit.vectors import Arcs, leaving, load, single, store, tails
-from solver.results import Outcome
+from solver.results import SearchOutcome
+from solver.routes.flaws import (
+    GOAL,
+    NO_FLAW,
+    START,
+    Problem,
+    bump_activity,
+    clear_activity,
+    set_end,
+)
 from solver.routes.islands import cut_off, drop_unreachable, offer_islands
 from solver.routes.plan import (
     Plan,
@@ -18,16 +27,7 @@ from solver.routes.plan import (
     fix_jump,
     refresh,
     route_of,
-    start_share,
-)
-from solver.routes.problem import (
-    GOAL,
-    NO_FLAW,
-    START,
-    Problem,
-    add_blame,
-    clear_blame,
-    set_end,
+    start_colour,
 )
 from solver.routes.spurs import offer_spurs, spurs_of
 
@@ -35,14 +35,14 @@ _UNEXAMINED = -1
 _MOST_PLANS = 2 * MOST_MOVES + 2  # each fixes or closes another jump of one colour
 
 
-class _Liking(Record):
+class _SavedPhase(Record):
     jumps: ByDirection
 
 
 class _Cursor(Record):
     level: int
-    favourite: int  # the square from which ties are broken
-    last_route: Annotated[Array[_Liking], _Liking, 2]  # by colour
+    tie_break: int  # the square from which ties are broken
+    saved_phase: Annotated[Array[_SavedPhase], _SavedPhase, 2]  # the last route found, by colour
 
 
 class Planner(NamedTuple):
@@ -58,18 +58,18 @@ def make_planner(geometry: Geometry) -> Planner:
 
 @inline
 def pick(planner: Planner, arcs: Arcs) -> tuple[int, int]:
-    """Breaks a tie: the direction and the source of the first arc from the favourite square on."""
-    from_favourite = tails(arcs) & -1 << planner.cursor.favourite  # -1 << n: the squares from n on
-    return first_arc(arcs & leaving(1 << first(from_favourite or tails(arcs))))
+    """Breaks a tie: the direction and the source of the first arc from the cursor's square on."""
+    later = tails(arcs) & -1 << planner.cursor.tie_break  # -1 << n: the squares from n on
+    return first_arc(arcs & leaving(1 << first(later or tails(arcs))))
 
 
 @inline
 def reset(planner: Planner) -> None:
     """Forgets all that one board's search has learnt, so that the next does not depend on it."""
-    planner.cursor.favourite = 0
-    clear_blame(planner.problem)
+    planner.cursor.tie_break = 0
+    clear_activity(planner.problem)
     for colour in range(2):
-        store(planner.cursor.last_route[colour].jumps, leaving(0))
+        store(planner.cursor.saved_phase[colour].jumps, leaving(0))
 
 
 @inline
@@ -80,13 +80,13 @@ def pose(planner: Planner, white: int, black: int, slack: int) -> None:
     set_end(planner.geometry, planner.problem, GOAL, goal[WHITE], goal[BLACK])
     plan.required = white ^ goal[WHITE] | black ^ goal[BLACK]
     plan.slack, plan.flaw, planner.cursor.level = slack, _UNEXAMINED, 0
-    start_share(plan.shares[WHITE])
-    start_share(plan.shares[BLACK])
+    start_colour(plan.colours[WHITE])
+    start_colour(plan.colours[BLACK])
 
 
 @routine
 def is_flawless(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
-    route = route_of(plan.shares[WHITE]), route_of(plan.shares[BLACK])
+    route = route_of(plan.colours[WHITE]), route_of(plan.colours[BLACK])
     if problem.uses_connectivity and cut_off(geometry, problem, route):
         return False
     spurs = spurs_of(geometry, problem, route, WHITE) | spurs_of(geometry, problem, route, BLACK)
@@ -96,9 +96,9 @@ def is_flawless(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
 @inline
 def _choose_flaw(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
     """Lists in the plan the repairs of its most pressing flaw. False if it has no flaw."""
-    refresh(geometry, plan.shares[WHITE])
-    refresh(geometry, plan.shares[BLACK])
-    route = route_of(plan.shares[WHITE]), route_of(plan.shares[BLACK])
+    refresh(geometry, plan.colours[WHITE])
+    refresh(geometry, plan.colours[BLACK])
+    route = route_of(plan.colours[WHITE]), route_of(plan.colours[BLACK])
     problem.best_score = NO_FLAW
     if problem.uses_spurs:
         offer_spurs(geometry, problem, plan, route)
@@ -108,7 +108,7 @@ def _choose_flaw(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
 
 
 @routine
-def find_route(planner: Planner, work: Outcome, pause_at: int) -> int:
+def find_route(planner: Planner, work: SearchOutcome, pause_at: int) -> int:
     """Each plan examined counts as a node. A route that is found is the plan at the cursor."""
     geometry, problem, cursor = planner.geometry, planner.problem, planner.cursor
     while cursor.level >= 0:
@@ -124,7 +124,7 @@ def find_route(planner: Planner, work: Outcome, pause_at: int) -> int:
                 continue
             if not _choose_flaw(geometry, problem, plan):
                 for colour in range(2):
-                    store(cursor.last_route[colour].jumps, route_of(plan.shares[colour]))
+                    store(cursor.saved_phase[colour].jumps, route_of(plan.colours[colour]))
                 return FOUND
         repaired = planner.plans[unsigned(cursor.level + 1)]
         if _try_next_repair(planner, plan, repaired):
@@ -132,35 +132,35 @@ def find_route(planner: Planner, work: Outcome, pause_at: int) -> int:
             repaired.flaw = _UNEXAMINED
             cursor.level += repaired.slack >= 0
         else:
-            add_blame(problem, plan.flaw)
+            bump_activity(problem, plan.flaw)
             cursor.level -= 1
     return EXHAUSTED
 
 
 @inline
 def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
-    """In this order: what the last route found had; no culprit; jumps that cost nothing; others."""
+    """In this order: the saved phase; avoiding the flaw; jumps that cost nothing; the others."""
     for choice in range(6):
         rank, colour = choice >> 1, choice & 1
-        share = plan.shares[colour]
+        own = plan.colours[colour]
         if rank == 1 and tails(
-            load(plan.shares[WHITE].culprits) | load(plan.shares[BLACK].culprits)
+            load(plan.colours[WHITE].avoidable) | load(plan.colours[BLACK].avoidable)
         ):
             copy_record(repaired, plan)
             for each in range(2):
-                avoid_jumps(planner.geometry, repaired, each, load(plan.shares[each].culprits))
-                store(plan.shares[each].culprits, leaving(0))
+                avoid_jumps(planner.geometry, repaired, each, load(plan.colours[each].avoidable))
+                store(plan.colours[each].avoidable, leaving(0))
             return True
-        jumps = load(share.repairs)
+        jumps = load(own.repairs)
         if rank == 0:
-            jumps &= load(planner.cursor.last_route[colour].jumps)
+            jumps &= load(planner.cursor.saved_phase[colour].jumps)
         elif rank == 1:
-            jumps &= load(share.affordable)
+            jumps &= load(own.cheapest)
         if tails(jumps):
             direction, source = pick(planner, jumps)
             copy_record(repaired, plan)
             fix_jump(planner.geometry, repaired, colour, direction, source)
-            store(share.repairs, load(share.repairs) & ~single(direction, source))
-            close_jumps(share, single(direction, source))  # routes with this jump are dealt with
+            store(own.repairs, load(own.repairs) & ~single(direction, source))
+            close_jumps(own, single(direction, source))  # routes with this jump are dealt with
             return True
     return False

@@ -5,7 +5,7 @@ import pytest
 
 import solver
 from solver.board.puzzle import Puzzle
-from solver.results import Outcome, Results, Status
+from solver.results import Results, SearchOutcome, Status
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
@@ -18,7 +18,7 @@ HEURISTICS = ["exact", "flow", "distance", "misplaced"]
 
 
 def without_times(results, rows):
-    columns = [getattr(results, name) for name in Outcome.dtype.names if name != "seconds"]
+    columns = [getattr(results, name) for name in SearchOutcome.dtype.names if name != "seconds"]
     return [(results.moves(row), *(column[row] for column in columns)) for row in rows]
 
 

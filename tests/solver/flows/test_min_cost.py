@@ -12,7 +12,7 @@ from solver.flows.arcs import touching
 from solver.flows.min_cost import plan_flow
 from solver.jit import kernel
 from solver.jit.vectors import single
-from solver.routes.plan import Plan, avoid_jumps, fix_jump, refresh, start_share
+from solver.routes.plan import Plan, avoid_jumps, fix_jump, refresh, start_colour
 from tests.support.puzzles import random_goal, shuffled
 
 SLACK = 40
@@ -22,8 +22,8 @@ SLACK = 40
 def start(geometry, plan, white, black):
     plan.slack = SLACK
     for colour, knights in enumerate((white, black)):
-        plan_flow(geometry, plan.shares[colour].flow, knights, geometry.goal[colour])
-        start_share(plan.shares[colour])
+        plan_flow(geometry, plan.colours[colour].flow, knights, geometry.goal[colour])
+        start_colour(plan.colours[colour])
 
 
 @kernel
@@ -36,7 +36,7 @@ def change(geometry, plan, what, colour, direction, source):
         for each in range(2):
             avoid_jumps(geometry, plan, each, touching(geometry, 1 << source))
     if plan.slack >= 0:
-        refresh(geometry, plan.shares[colour])
+        refresh(geometry, plan.colours[colour])
 
 
 def cheapest(arcs, supply):
@@ -90,7 +90,7 @@ def test_a_plan_costs_no_more_than_its_routes_and_mostly_as_much(seed):
     for _ in range(60):
         what, colour = chance.choices(range(3), [8, 2, 1])[0], chance.randrange(2)
         direction, tail = jump = chance.choice(list(jumps))
-        is_fixed = plan.shares[colour]["fixed"][direction] >> tail & 1
+        is_fixed = plan.colours[colour]["fixed"][direction] >> tail & 1
         if is_fixed or jumps[jump] not in arcs[colour] or (what == 2 and plan.required >> tail & 1):
             continue
         if what == 0:
@@ -100,16 +100,16 @@ def test_a_plan_costs_no_more_than_its_routes_and_mostly_as_much(seed):
         else:
             arcs = [{arc for arc in each if tail not in arc} for each in arcs]
         change(geometry, plan, what, colour, direction, tail)
-        true_loss = fixed + sum(map(cheapest, arcs, supplies)) - before
-        assert SLACK - plan.slack <= true_loss  # all that the proof needs
+        true_extra = fixed + sum(map(cheapest, arcs, supplies)) - before
+        assert SLACK - plan.slack <= true_extra  # all that the proof needs
         if plan.slack < 0:
             return
-        carried = fixed + plan.shares["flow"]["knights"].sum() - before
-        assert true_loss <= carried  # so wherever no loss was understated, the flows are cheapest
+        carried = fixed + plan.colours["flow"]["knights"].sum() - before
+        assert true_extra <= carried  # so wherever no cost was understated, the flows are cheapest
         is_exact = carried == SLACK - plan.slack
-        assert is_exact or carried >= 6  # the least at which a slope can be understated
+        assert is_exact or carried >= 6  # the least at which a reduced cost can be understated
     direction, tail = jump = chance.choice(list(jumps))
     if is_exact and jumps[jump] in arcs[colour]:
         with_jump = 1 + cheapest(arcs[colour], after(supplies[colour], *jumps[jump]))
         is_free = with_jump == cheapest(arcs[colour], supplies[colour])
-        assert plan.shares[colour]["affordable"][direction] >> tail & 1 or not is_free
+        assert plan.colours[colour]["cheapest"][direction] >> tail & 1 or not is_free

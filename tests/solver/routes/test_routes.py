@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 
 from solver.anytime.polish import Stretches
-from solver.anytime.portfolio import Pace
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import Puzzle
 from solver.exact.table import build_table, load_table
-from solver.routes.prices import Prices, set_prices
+from solver.portfolio import Tuning
+from solver.routes.lp_bound import JumpBounds, solve_lp
+from solver.routes.prover import Restarts
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import PRUNING_NAMES, SearchSettings
@@ -23,32 +24,32 @@ from tests.support.puzzles import (
 )
 
 NEVER = 10**15
-PACES = {
-    "usual": Pace(),
+TUNINGS = {
+    "usual": Tuning(),
     # Every rule from the first nodes on, and hardly any help that could hide a wrong proof.
-    "prover": Pace(1, NEVER, 20, turn=1, doubled_at=1, allowance=NEVER),
-    "restless": Pace(1, 0, 20, 7, allowance=3, growth=1.1, stretches=Stretches(2, 12, 20)),
+    "prover": Tuning(1, NEVER, 20, turn=1, doubled_at=1, restarts=Restarts(NEVER)),
+    "restless": Tuning(1, 0, 20, 7, restarts=Restarts(3, 1.1), stretches=Stretches(2, 12, 20)),
 }
 CLASSIC = Puzzle.from_goal("classic")
 
 
-def search(puzzle, boards, pruning, pace="usual", memory=4, **options):
+def search(puzzle, boards, pruning, tuning="usual", memory=4, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("solver.anytime.portfolio.PACE", PACES[pace])
+        patch.setattr("solver.portfolio.TUNING", TUNINGS[tuning])
         searcher = Searcher(puzzle, SearchSettings("flow", memory, pruning=pruning, **options))
     return searcher.solve(boards)
 
 
 @pytest.mark.parametrize(
-    ("pruning", "pace"), [*((name, "prover") for name in PRUNING_NAMES), ("all", "restless")]
+    ("pruning", "tuning"), [*((name, "prover") for name in PRUNING_NAMES), ("all", "restless")]
 )
 @settings(max_examples=30)
 @given(small_puzzles(empties=[1, 1, 2, 3]))
-def test_each_rule_agrees_with_breadth_first_search(pruning, pace, case):
+def test_each_rule_agrees_with_breadth_first_search(pruning, tuning, case):
     puzzle, _ = case
     known = list(breadth_first(puzzle.goal).items())
     texts, labels = zip(*known[:: len(known) // 12 + 1], strict=True)
-    results = search(puzzle, boards_of(puzzle, texts), pruning, pace)
+    results = search(puzzle, boards_of(puzzle, texts), pruning, tuning)
     assert results.length.tolist() == [length for length, _ in labels]
 
 
@@ -65,14 +66,14 @@ def irregular():
     return cases
 
 
-@pytest.mark.parametrize("pace", ["prover", "restless"])
+@pytest.mark.parametrize("tuning", ["prover", "restless"])
 @pytest.mark.parametrize(
     ("pruning", "memory"), [*((name, 4) for name in PRUNING_NAMES[:-1]), ("all", 0)]
 )
-def test_each_rule_agrees_with_the_table_on_irregular_boards(irregular, pruning, memory, pace):
+def test_each_rule_agrees_with_the_table_on_irregular_boards(irregular, pruning, memory, tuning):
     solved = 0
     for puzzle, boards, lengths in irregular:
-        results = search(puzzle, boards, pruning, pace, memory, max_nodes=4_000)
+        results = search(puzzle, boards, pruning, tuning, memory, max_nodes=4_000)
         done, found = results.length >= 0, results.upper_bound >= 0
         assert (results.length[done] == lengths[done]).all(), puzzle.goal
         assert (results.lower_bound <= lengths).all(), puzzle.goal
@@ -84,22 +85,24 @@ def test_each_rule_agrees_with_the_table_on_irregular_boards(irregular, pruning,
     assert solved > 80
 
 
-@pytest.mark.parametrize(("pace", "count"), [("usual", 10_000), ("prover", 300), ("restless", 300)])
-def test_agrees_with_the_table_on_classic_boards(pace, count):
+@pytest.mark.parametrize(
+    ("tuning", "count"), [("usual", 10_000), ("prover", 300), ("restless", 300)]
+)
+def test_agrees_with_the_table_on_classic_boards(tuning, count):
     boards = random_boards(CLASSIC, 6, 0, count)
     assert (
-        search(CLASSIC, boards, "all", pace).length == load_table(CLASSIC).lengths(boards)
+        search(CLASSIC, boards, "all", tuning).length == load_table(CLASSIC).lengths(boards)
     ).all()
 
 
-def test_prices_agree_with_the_table_on_long_solutions():
+def test_the_lp_agrees_with_the_table_on_long_solutions():
     rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24][::2]
     results = search(CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "all", "prover")
     assert results.length.tolist() == [int(row["true_length"]) for row in rows]
 
 
-def test_no_jump_of_an_optimal_solution_is_priced_above_its_length():
-    boards, prices, closed = random_boards(CLASSIC, 8, 0, 60), Prices.new(), 0
+def test_no_jump_of_an_optimal_solution_is_bounded_above_its_length():
+    boards, jump_bounds, closed = random_boards(CLASSIC, 8, 0, 60), JumpBounds.new(), 0
     geometry, results = geometry_of(CLASSIC), Searcher(CLASSIC, SearchSettings()).solve(boards)
     jumps = {
         CLASSIC.square_name(tail) + CLASSIC.square_name(head): (direction, tail)
@@ -108,14 +111,14 @@ def test_no_jump_of_an_optimal_solution_is_priced_above_its_length():
         if (head := CLASSIC.landing(tail, direction)) is not None
     }
     for row, (white, black) in enumerate(boards.tolist()):
-        set_prices(prices, geometry, white, black, 60)
+        solve_lp(jump_bounds, geometry, white, black, 60)
         board = CLASSIC.format(white, black)
         for move in results.moves(row).split():
             direction, tail = jumps[move]
             colour = int(board.replace("/", "")[tail])
-            assert prices.least_length[colour, direction, tail] <= results.length[row]
+            assert jump_bounds.least_length[colour, direction, tail] <= results.length[row]
             board = play(board, [move])
-        closed += (prices.least_length > results.length[row]).sum()
+        closed += (jump_bounds.least_length > results.length[row]).sum()
     assert closed > 20 * len(boards)
 
 
@@ -126,7 +129,7 @@ def test_each_rule_saves_nodes():
     assert nodes["all"] * 10 < nodes["none"]
 
 
-def test_prices_prove_what_the_planner_alone_is_slow_to():
+def test_the_lp_proves_what_the_planner_alone_is_slow_to():
     puzzle, row = Puzzle.from_goal("8x8"), reference("8x8_random")[85]
     bounds = [
         search(puzzle, boards_of(puzzle, [row["board"]]), name, max_nodes=60_000).lower_bound[0]

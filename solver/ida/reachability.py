@@ -18,11 +18,11 @@ from solver.board.puzzle import Puzzle, members, signed
 from solver.jit import kernel
 from solver.jit.instructions import now
 
-STRANDED, CONNECTED, UNDECIDED = range(3)
-FIRST_FLOOD, LARGEST_FLOOD = 1 << 12, 1 << 21  # boards visited
+UNREACHABLE, REACHABLE, UNDECIDED = range(3)
+FEWEST_VISITS, MOST_VISITS = 1 << 12, 1 << 21  # boards visited
 
 
-def may_strand(puzzle: Puzzle) -> bool:
+def may_be_unreachable(puzzle: Puzzle) -> bool:
     """Whether a board with the right knights in each component can still be unsolvable.
 
     By Wilson's theorem on sliding puzzles it cannot, unless a component is a plain cycle or has
@@ -48,7 +48,7 @@ def _has_weak_component(puzzle: Puzzle) -> bool:
 
 
 @kernel
-def flood(geometry: Geometry, white: int, black: int, most: int, seconds: float) -> int:
+def visit_reachable(geometry: Geometry, white: int, black: int, most: int, seconds: float) -> int:
     """Visits at most `most` boards. Only the last two layers are kept: moves can be undone."""
     deadline = now() + seconds
     previous, layer = {(white, black)}, {(white, black)}
@@ -58,7 +58,7 @@ def flood(geometry: Geometry, white: int, black: int, most: int, seconds: float)
         following.clear()
         for white, black in layer:
             if is_goal(geometry, white, black):
-                return CONNECTED
+                return REACHABLE
             visited += 1
             if visited > most or (visited % 1024 == 0 and now() > deadline):
                 return UNDECIDED
@@ -68,4 +68,4 @@ def flood(geometry: Geometry, white: int, black: int, most: int, seconds: float)
                 if board not in previous:
                     following.add(board)
         previous, layer = layer, following
-    return STRANDED
+    return UNREACHABLE

@@ -8,12 +8,12 @@ from solver.heuristics.protocol import Heuristic
 from solver.ida.transpositions import Transpositions, seen_no_deeper
 from solver.jit import Array, Record, inline, routine
 from solver.jit.instructions import count, first, unsigned, without_first
-from solver.results import Outcome
+from solver.results import SearchOutcome
 
 FOUND, EXHAUSTED, PAUSED = range(3)
 
 
-class _Frame(Record):
+class _PlainFrame(Record):
     white: int
     black: int
     slack: int  # the bound, less the depth and the estimate
@@ -24,13 +24,13 @@ class _Frame(Record):
     depth: int  # in frame 0 only: where a paused search goes on
 
 
-class Descent(NamedTuple):
+class PlainSearch(NamedTuple):
     """Plain IDA*, under any heuristic."""
 
     geometry: Geometry
     heuristic: Heuristic
     seen: Transpositions
-    path: Array[_Frame]
+    path: Array[_PlainFrame]
 
     def open_board(self, white: int, black: int) -> int:
         """Turns to a new board, and returns its estimate."""
@@ -42,12 +42,12 @@ class Descent(NamedTuple):
         root.slack = bound - self.heuristic.start(white, black)
         root.source, root.depth = -1, -1
 
-    def descend(self, outcome: Outcome, pause_at: int, longest: int) -> int:
+    def advance(self, outcome: SearchOutcome, pause_at: int, longest: int) -> int:
         """Searches until `outcome.nodes_expanded` would pass `pause_at`.
 
         A search may report as FOUND any solution of up to `longest` moves, and is then resumed.
         """
-        return _descend(self, outcome, pause_at)
+        return _advance(self, outcome, pause_at)
 
     def copy_moves(self, moves: Moves, start: int) -> int:
         """Writes the solution just found from `start` on, and returns its length."""
@@ -58,14 +58,14 @@ class Descent(NamedTuple):
         return length
 
 
-def make_descent(
+def make_plain_search(
     geometry: Geometry, heuristic: Heuristic, seen: Transpositions, depths: int
-) -> Descent:
-    return Descent(geometry, heuristic, seen, _Frame.many(depths))
+) -> PlainSearch:
+    return PlainSearch(geometry, heuristic, seen, _PlainFrame.many(depths))
 
 
 @inline
-def _list_sources(search: Descent, frame: _Frame, depth: int) -> int:
+def _list_sources(search: PlainSearch, frame: _PlainFrame, depth: int) -> int:
     """Lists the moves to the frame's lowest target; returns how many were looked at."""
     target = first(frame.targets)
     way_back = (target == frame.source) << frame.target  # the knight that just left, or none
@@ -77,7 +77,7 @@ def _list_sources(search: Descent, frame: _Frame, depth: int) -> int:
 
 
 @routine
-def _descend(search: Descent, outcome: Outcome, pause_at: int) -> int:
+def _advance(search: PlainSearch, outcome: SearchOutcome, pause_at: int) -> int:
     geometry, path = search.geometry, search.path
     depth, expanded, generated = path[0].depth, outcome.nodes_expanded, outcome.nodes_generated
     if depth < 0:

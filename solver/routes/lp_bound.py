@@ -27,17 +27,17 @@ _MOST_ROUNDS = 50
 _TOLERANCE = 1e-6
 
 
-class Prices(Record):
+class JumpBounds(Record):
     least_length: Annotated[Array[int], np.int32, (2, 8, MAX_CELLS)]  # by colour, direction, tail
     are_known: int
 
 
 @routine
-def too_dear(prices: Prices, colour: int, bound: int) -> Arcs:
+def ruled_out(jump_bounds: JumpBounds, colour: int, bound: int) -> Arcs:
     jumps = leaving(0)
-    for arc in range(8 * MAX_CELLS if prices.are_known else 0):
+    for arc in range(8 * MAX_CELLS if jump_bounds.are_known else 0):
         direction, source = arc // MAX_CELLS, arc % MAX_CELLS
-        if prices.least_length[colour, direction, source] > bound:
+        if jump_bounds.least_length[colour, direction, source] > bound:
             jumps |= single(direction, source)
     return jumps
 
@@ -65,12 +65,14 @@ def _highspy() -> Any:
 
 
 def warm_up() -> None:
-    """Loads what `set_prices` needs, so that no board's clock pays for that."""
+    """Loads what `solve_lp` needs, so that no board's clock pays for that."""
     _highspy()
     _minimum_cuts(np.zeros((MAX_CELLS, MAX_CELLS)), *np.zeros((2, MAX_CELLS), np.bool_))
 
 
-def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, seconds: float) -> None:
+def solve_lp(
+    jump_bounds: JumpBounds, geometry: Geometry, white: int, black: int, seconds: float
+) -> None:
     """Adds the rows that the cheapest counts break, round after round, for at most `seconds`."""
     deadline = time.monotonic() + seconds
     colour, direction, tail = np.nonzero([_bits(geometry.exits)] * 2)
@@ -104,8 +106,8 @@ def set_prices(prices: Prices, geometry: Geometry, white: int, black: int, secon
         is_broken = np.einsum("rj,j", rows, counts) < floors - _TOLERANCE
         new = rows[is_broken], floors[is_broken]
         matrix, least = np.vstack([matrix, new[0]]), np.append(least, new[1])
-    prices.least_length[colour, direction, tail] = np.ceil(least_lengths - _TOLERANCE)
-    prices.are_known = True
+    jump_bounds.least_length[colour, direction, tail] = np.ceil(least_lengths - _TOLERANCE)
+    jump_bounds.are_known = True
 
 
 def _add_rows(highs: Any, matrix: Floats, least: Floats) -> None:
@@ -123,33 +125,33 @@ def _conservation(jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp]
 
 def _no_turning_back(jumps: _Jumps, goal: NDArray[np.intp]) -> Rows:
     """Each jump but the last is followed by one to the square that it left, from elsewhere."""
-    square, door = jumps.tail[jumps.colour == 0, None], jumps.head[jumps.colour == 0, None]
-    arrivals = (jumps.head == square) & (jumps.tail != door)
-    departures = (jumps.tail == square) & (jumps.head == door)
+    square, neighbour = jumps.tail[jumps.colour == 0, None], jumps.head[jumps.colour == 0, None]
+    arrivals = (jumps.head == square) & (jumps.tail != neighbour)
+    departures = (jumps.tail == square) & (jumps.head == neighbour)
     return 1.0 * arrivals - departures, -1.0 * (goal[square] == _EMPTY).ravel()
 
 
 def _spurs(jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp]) -> Rows:
-    """A square that must change colour has a door beside any given one."""
+    """A square that must change colour uses a neighbour other than any given one."""
     changing = (jumps.colour == start[jumps.tail]) & (jumps.colour == 1 - goal[jumps.tail])
-    square, door = jumps.tail[changing, None], jumps.head[changing, None]
-    leaves = (jumps.colour == start[square]) & (jumps.tail == square) & (jumps.head != door)
-    arrives = (jumps.colour == goal[square]) & (jumps.head == square) & (jumps.tail != door)
+    square, neighbour = jumps.tail[changing, None], jumps.head[changing, None]
+    leaves = (jumps.colour == start[square]) & (jumps.tail == square) & (jumps.head != neighbour)
+    arrives = (jumps.colour == goal[square]) & (jumps.head == square) & (jumps.tail != neighbour)
     return 1.0 * (leaves | arrives), np.ones(len(square))
 
 
 def _islands(
     jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp], counts: Floats
 ) -> Iterator[Rows]:
-    """From either end, a set with a square that must change has a leaning."""
+    """From either end, a set with a square that must change is left by one of its own knights."""
     for contents, tail, head in (start, jumps.tail, jumps.head), (goal, jumps.head, jumps.tail):
-        leans = jumps.colour == contents[tail]
+        depends = jumps.colour == contents[tail]
         capacity = np.zeros((MAX_CELLS, MAX_CELLS))
-        capacity[tail[leans], head[leans]] = counts[leans]
+        capacity[tail[depends], head[depends]] = counts[depends]
         is_empty = contents == _EMPTY
         found = _minimum_cuts(capacity, (start != goal) & ~is_empty, is_empty)
         inside = _bits(np.unique(found[found != 0]))
-        yield 1.0 * (leans & inside[:, tail] & ~inside[:, head]), np.ones(len(inside))
+        yield 1.0 * (depends & inside[:, tail] & ~inside[:, head]), np.ones(len(inside))
 
 
 @kernel
