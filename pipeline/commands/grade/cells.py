@@ -1,17 +1,16 @@
 """The cells of a moves column as texts. A cell may be a text, a list, or a chat's messages."""
 
 import ast
-import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.commands.grade.reading import Unreadable, read_answer
+from pipeline.commands.grade.reading.chats import from_json, is_message, text_of
 from pipeline.inputs.buffers import one_array
 from pipeline.inputs.cells import as_text, is_list, is_text
 
@@ -47,48 +46,11 @@ def texts_of(values: Iterable[Any]) -> pa.Array:
     return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
 
 
-def text_of(value: Any) -> str | None:
-    """Of a chat, what the assistant said last; of any other list, its items in a row."""
-    try:
-        return _text(_from_json(value))
-    except RecursionError:
-        return "[" * 40
-
-
-def _text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, Mapping):
-        if value.get("type") in ("thinking", "reasoning"):
-            return ""
-        if "content" in value or "role" in value or ("type" in value and "text" in value):
-            return _text(value.get("content", value.get("text")))
-        return json.dumps(
-            {str(key): _text(item) for key, item in value.items()}, ensure_ascii=False
-        )
-    if not isinstance(value, list | tuple | np.ndarray):
-        return str(value)
-    if len(value) and all(isinstance(item, Mapping) and "role" in item for item in value):
-        said = (_text(item) for item in reversed(value) if item["role"] in ("assistant", "model"))
-        return next(filter(None, said), None)
-    return " ".join("null" if text is None else text for text in map(_text, value))
-
-
-def _from_json(value: Any) -> Any:
-    """CSV and JSON Lines keep lists as JSON text."""
-    if isinstance(value, str) and value.startswith("["):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
-
-
 def lists_in(column: pa.Array | pa.ChunkedArray) -> list[list[Any]]:
     """Each cell's items, and at least one. What is no list is its own only item."""
     column = one_array(column)
     cells = (as_text(column) if is_text(column.type) else column).to_pylist()
-    return [_items(_from_json(cell)) or [None] for cell in cells]
+    return [_items(from_json(cell)) or [None] for cell in cells]
 
 
 def _items(cell: Any) -> list[Any]:
@@ -112,7 +74,7 @@ def is_wrapped(cells: list[list[Any]]) -> bool:
 
 def looks_like_samples(items: list[Any]) -> bool:
     """Rather than like the moves of one answer, which come one at a time and never twice over."""
-    if len(items) < 2 or any(isinstance(item, Mapping) and "role" in item for item in items):
+    if len(items) < 2 or any(map(is_message, items)):
         return False
     answers = []
     for item in items:
