@@ -4,13 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.inputs.columns import extra_columns
+    from pipeline.inputs.columns import ColumnPath, extra_columns
     from pipeline.inputs.decoding import Decoded, decode_boards, decode_rows
     from pipeline.inputs.inspection import Inputs, Places, inspect_frame, inspect_inputs
-    from pipeline.inputs.paths import Column
 
 __all__ = [
-    "Column",
+    "ColumnPath",
     "Decoded",
     "Inputs",
     "Places",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.inputs.textfiles import Line, at_line
+from pipeline.inputs.textfiles import TextLine, at_line
 from pipeline.terminal import counted
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import to_ascii
@@ -33,7 +33,7 @@ CONTESTS = {
 class BoardLines(NamedTuple):
     """A board written a line a row."""
 
-    lines: list[Line]
+    lines: list[TextLine]
 
     @property
     def text(self) -> str:
@@ -45,7 +45,7 @@ def read_count(text: str) -> int | None:
     return int(digits[0]) if digits else None
 
 
-def row_lines(puzzle: Puzzle, lines: Iterable[Line]) -> Iterator[Line]:
+def row_lines(puzzle: Puzzle, lines: Iterable[TextLine]) -> Iterator[TextLine]:
     """The count and the rows, a line each. A row of spaces counts where the puzzle can have one."""
     empty_row = " " * puzzle.columns if puzzle.counts[2] >= puzzle.columns else None
     for number, raw in lines:
@@ -54,18 +54,18 @@ def row_lines(puzzle: Puzzle, lines: Iterable[Line]) -> Iterator[Line]:
         if len(words) > 1 and {len(word) for word in words[bool(read_count(words[0])) :]} == {
             puzzle.columns
         }:
-            yield from (Line(number, word) for word in words)  # as scanf would read them
+            yield from (TextLine(number, word) for word in words)  # as scanf would read them
         elif len(words) == puzzle.columns == len("".join(words)):
-            yield Line(number, "".join(words))
+            yield TextLine(number, "".join(words))
         elif words or (empty_row and text.startswith(empty_row)):
-            yield Line(number, text)
+            yield TextLine(number, text)
 
 
-def read_grids(puzzle: Puzzle, rows: Iterable[Line], name: object) -> Iterator[BoardLines]:
+def read_grids(puzzle: Puzzle, rows: Iterable[TextLine], name: object) -> Iterator[BoardLines]:
     """The boards in the output of `row_lines`."""
-    lines: list[Line] = []
+    lines: list[TextLine] = []
     for number, text in rows:
-        lines.append(Line(number, _as_row(text, puzzle.columns)))
+        lines.append(TextLine(number, _as_row(text, puzzle.columns)))
         if len(lines) == puzzle.rows:
             yield BoardLines(lines)
             lines = []
@@ -74,9 +74,11 @@ def read_grids(puzzle: Puzzle, rows: Iterable[Line], name: object) -> Iterator[B
         raise at_line(name, lines[0].number, cause)
 
 
-def read_counted_grids(puzzle: Puzzle, rows: Iterator[Line], name: object) -> Iterator[BoardLines]:
+def read_counted_grids(
+    puzzle: Puzzle, rows: Iterator[TextLine], name: object
+) -> Iterator[BoardLines]:
     """The boards after a count, which must be right: a wrong one means that lines were lost."""
-    first = next(rows, Line(1, ""))
+    first = next(rows, TextLine(1, ""))
     count = read_count(first.text)
     if count is None:
         found = repr(first.text[:40]) if first.text else "nothing"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.inputs.buffers import one_array, row_strings, string_buffers
+from pipeline.inputs.arrays import one_array, row_strings, string_buffers
 from pipeline.inputs.columns import ROW_GOAL
 from pipeline.store.goals import grouped
 from solver.board.notation import format_boards, parse_boards

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
@@ -14,22 +14,105 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, BOARDS_ONLY, Layout, distinct_names, find_board_column
-from pipeline.inputs.files import SAMPLE_ROWS, InputFile, text_blocks, text_start
-from pipeline.inputs.formats import suffix
-from pipeline.inputs.header import Header, find_header, is_hint, split_line
-from pipeline.inputs.paths import name_key
-from pipeline.inputs.textfiles import MAX_LINE, Block, Line, at_line
+from pipeline.inputs.columns import (
+    BOARD,
+    BOARDS_ONLY,
+    Layout,
+    name_key,
+    roots,
+)
+from pipeline.inputs.files import SAMPLE_ROWS, InputFile, suffix, text_blocks, text_start
+from pipeline.inputs.textfiles import MAX_LINE, TextBlock, TextLine, at_line
 from pipeline.store.locations import Location
 from pipeline.terminal import Notify, counted
 from solver.board.puzzle import Puzzle
-from solver.board.spellings import to_ascii
+from solver.board.spellings import MAX_BOARD_TEXT, is_board, to_ascii
+
+_SEPARATORS = ",;\t|"
+
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_BOARD_LIKE = re.compile(
+    r"(?=.*[01Nn])(?:[01*#._ ]{5,}|(?=.*[/*])(?:[01*#._ /]+|[\dNn/]*[Nn][\dNn/]*))"
+    r"|(?=.*[BW♘♞])(?=.*/)[BW♘♞*#._ /]+"
+)
 
 _TABLE_SUFFIXES = ("csv", "tsv", "tab")
 _ESCAPED_QUOTE = '\\"'
 _ESCAPED_VALUE = r'"(?:[^"\\]|\\.)*+"'
 
 Record = tuple[int, list[str]]  # its first line, and its fields
+
+
+class _Header(NamedTuple):
+    line: int  # 0 if the rows start at once
+    separator: str
+
+
+def _split_line(text: str, separator: str) -> list[str]:
+    """Leniently, for a look at a line that may be anything."""
+    try:
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [text]
+
+
+def _is_hint(line: TextLine) -> bool:
+    return bool(_EXCEL_HINT.fullmatch(line.text))
+
+
+def _find_header(
+    puzzle: Puzzle, head: list[TextLine], board_column: str | None, is_table: bool
+) -> _Header | None:
+    """None for a file that is not a table. `is_table` is what the file's name says."""
+    hint = _EXCEL_HINT.fullmatch(head[0].text) if head else None
+    separators = hint[1] if hint and hint[1] not in '"\0' else _SEPARATORS
+    value = re.compile(rf'[^\s"{re.escape(separators)}]')
+    lines = [line for line in head if value.search(to_ascii(line.text)) and not _is_hint(line)]
+    above, first_row = _split_at_field(lines, separators, lambda field: is_board(puzzle, field))
+    wanted = set(map(name_key, roots(board_column or BOARD)))
+    # A title may be the word "board" too, so of the lines above the boards the last one counts.
+    for line in reversed(above) if first_row else above:
+        for separator in _likeliest(line, separators):
+            if wanted & set(map(name_key, _split_line(line.text, separator))):
+                return _Header(line.number, separator)
+    return _unnamed_header(puzzle, lines, separators, is_table) if lines else None
+
+
+def looks_like_board(text: str) -> bool:
+    """Roughly: a faulty board, or one of another puzzle, is still not a header or a note."""
+    return len(text) <= MAX_BOARD_TEXT and bool(_BOARD_LIKE.fullmatch(to_ascii(text)))
+
+
+def _unnamed_header(
+    puzzle: Puzzle, lines: list[TextLine], separators: str, is_table: bool
+) -> _Header | None:
+    """No line names the column: it is the only one, or an error will list what there is."""
+    above, first_row = _split_at_field(
+        lines, separators, lambda field: looks_like_board(field) or is_board(puzzle, field)
+    )
+    example = first_row or lines[0]
+    separator = _likeliest(example, separators)[0]
+    has_fields = len(_split_line(example.text, separator)) > 1 and not is_board(
+        puzzle, example.text
+    )
+    if not (is_table or (first_row and has_fields and above)):
+        return None
+    return _Header(above[-1 if first_row else 0].number if above else 0, separator)
+
+
+def _likeliest(line: TextLine, separators: str) -> list[str]:
+    return sorted(separators, key=lambda separator: -len(_split_line(line.text, separator)))
+
+
+def _split_at_field(
+    lines: list[TextLine], separators: str, is_wanted: Callable[[str], bool]
+) -> tuple[list[TextLine], TextLine | None]:
+    """The first line with such a field, after those above it."""
+    for at, line in enumerate(lines):
+        fields = {field for separator in separators for field in _split_line(line.text, separator)}
+        if any(map(is_wanted, fields | {line.text})):
+            return lines[:at], line
+    return lines, None
 
 
 class Dialect(NamedTuple):
@@ -48,7 +131,7 @@ class _Records:
             self.blocks = map(_with_doubled_quotes, self.blocks)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
-    def of(self, block: Block) -> Iterator[Record]:
+    def of(self, block: TextBlock) -> Iterator[Record]:
         pending = deque(block.raw_lines())
         reader = csv.reader(
             self._lines(pending),
@@ -73,7 +156,7 @@ class _Records:
                 pending.extend(block.raw_lines())
 
 
-def _with_doubled_quotes(block: Block) -> Block:
+def _with_doubled_quotes(block: TextBlock) -> TextBlock:
     def doubled(value: re.Match[str]) -> str:
         return re.sub(r'\\(\\)|\\(")', r"\1\2\2", value[0])
 
@@ -97,12 +180,12 @@ def _has_backslashes(location: Location, first_line: int, dialect: Dialect) -> b
     )
 
 
-def _blocks_from(location: Location, first_line: int) -> Iterator[Block]:
+def _blocks_from(location: Location, first_line: int) -> Iterator[TextBlock]:
     for block in text_blocks(location):
         if block.first_line >= first_line:
             yield block
         elif lines := block.raw_lines()[first_line - block.first_line :]:
-            yield Block(first_line, "".join(lines))
+            yield TextBlock(first_line, "".join(lines))
 
 
 @dataclass(frozen=True)
@@ -116,7 +199,7 @@ class DelimitedInput(InputFile):
             table = self._read_regular(block)
             yield self._tidied(self._read_any(records.of(block)) if table is None else table)
 
-    def _read_regular(self, block: Block) -> pa.Table | None:
+    def _read_regular(self, block: TextBlock) -> pa.Table | None:
         """Arrow's reader is ten times as fast, but lets ragged rows and stray quotes through."""
         separator = re.escape(self.dialect.separator)
         other = rf'[^"\r\n{separator}]'
@@ -163,10 +246,14 @@ class DelimitedInput(InputFile):
 
 
 def inspect_delimited(
-    location: Location, puzzle: Puzzle, head: list[Line], board_column: str | None, notify: Notify
+    location: Location,
+    puzzle: Puzzle,
+    head: list[TextLine],
+    board_column: str | None,
+    notify: Notify,
 ) -> DelimitedInput | None:
     """None if the file is not a table."""
-    header = find_header(puzzle, head, board_column, suffix(location) in _TABLE_SUFFIXES)
+    header = _find_header(puzzle, head, board_column, suffix(location) in _TABLE_SUFFIXES)
     if header is None:
         return None
     if not header.line:
@@ -180,25 +267,21 @@ def inspect_delimited(
     (_, fields), *rows = islice(records.of(next(records.blocks)), SAMPLE_ROWS)
     width = max(1, _filled_width(fields), *(_filled_width(row) for _, row in rows))
     names = [name.strip() for name in fields[:width]]  # less separators that only end each line
-    schema = pa.schema((name, pa.string()) for name in distinct_names(names))
-    # Under the names as they came, so that two columns called board are refused.
-    named = pa.schema(
-        (name or own, pa.string()) for name, own in zip(names, schema.names, strict=True)
-    )
-    board = find_board_column(named, board_column, f"{location}, line {header.line},")
-    if name_key(board.name) != name_key(board_column or BOARD):
+    place = f"{location}, line {header.line},"
+    layout = Layout.of(pa.schema((name, pa.string()) for name in names), board_column, place)
+    if name_key((board := layout.board).name) != name_key(board_column or BOARD):
         notify(f"{location}: line {header.line}, {board.root[:60]!r}, is taken as the header.")
     header_lines = 1 + len(re.findall(r"\r\n?|\n", "".join(fields)))
-    return DelimitedInput(location, Layout(schema, board), header.line + header_lines, dialect)
+    return DelimitedInput(location, layout, header.line + header_lines, dialect)
 
 
 def _filled_width(row: list[str]) -> int:
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
-def _without_header(location: Location, head: list[Line], header: Header) -> DelimitedInput:
-    first = next(line for line in head if line.text.strip() and not is_hint(line))
-    fields = split_line(first.text, header.separator)
+def _without_header(location: Location, head: list[TextLine], header: _Header) -> DelimitedInput:
+    first = next(line for line in head if line.text.strip() and not _is_hint(line))
+    fields = _split_line(first.text, header.separator)
     if "".join(fields[1:]).strip() and not first.text.lstrip().startswith("["):
         raise UsageError(
             f"{location} has {len(fields)} columns but no header; "
@@ -207,7 +290,7 @@ def _without_header(location: Location, head: list[Line], header: Header) -> Del
     return DelimitedInput(location, BOARDS_ONLY, first.number, Dialect(header.separator))
 
 
-def _is_padded(lines: list[Line], separator: str) -> bool:
+def _is_padded(lines: list[TextLine], separator: str) -> bool:
     """Whether the header, or else every row, has a space beside each separator."""
     tight = re.compile(rf"(?<![ ]){re.escape(separator)}(?![ ]|$)")
     unquoted = [re.sub(r'"[^"]*"', "x", to_ascii(line.text)) for line in lines]
@@ -220,9 +303,11 @@ def _is_padded(lines: list[Line], separator: str) -> bool:
     )
 
 
-def _report_title(location: Location, above: list[Line], header: Header, notify: Notify) -> None:
+def _report_title(
+    location: Location, above: list[TextLine], header: _Header, notify: Notify
+) -> None:
     title = [line for line in above if line.text.strip(f" {header.separator}")]
-    if title := [line for line in title if not is_hint(line)]:
+    if title := [line for line in title if not _is_hint(line)]:
         notify(
             f"{location}: skipped {counted(len(title), 'line')} above the header, "
             f"starting with {title[0].text[:60]!r}"

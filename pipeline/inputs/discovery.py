@@ -1,12 +1,20 @@
-"""Which files the user means by a file, a folder or a pattern."""
+"""Which files the user means by a file, a folder, a pattern or a pipe."""
 
+import os
 import re
+import shutil
+import sys
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import takewhile
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 
+import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
@@ -15,7 +23,7 @@ from pipeline.inputs.files import reading
 from pipeline.inputs.formats import PARQUET_SUFFIXES, TEXT_SUFFIXES, is_data_file
 from pipeline.inputs.lakes import Lakes
 from pipeline.store import layout
-from pipeline.store.locations import Location
+from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import find_manifest
 from pipeline.store.parts import list_parts, tile
 from pipeline.terminal import Notify, counted
@@ -27,22 +35,24 @@ _MAX_DEPTH = 32  # a link to a parent folder would go on for ever
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     location: Location
     folder_values: FolderValues
 
 
-def discover(places: Sequence[Location], board_column: str | None, notify: Notify) -> list[Found]:
+def discover(
+    places: Sequence[Location], board_column: str | None, notify: Notify
+) -> list[FoundFile]:
     """The data files at each place, in name order."""
-    search, files, bases = _Search(board_column, notify), [], []
+    finder, files, bases = _Finder(board_column, notify), [], []
     for place in places:
         with reading(place):
-            base, found = search.run(place)
+            base, found = finder.run(place)
         files += found
         bases.append(base.path.split("/"))
     # Folders give columns from where the places part, as when a shell has expanded a pattern.
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))))
-    return [Found(file, _folder_values(file.path.split("/")[shared:-1])) for file in files]
+    return [FoundFile(file, _folder_values(file.path.split("/")[shared:-1])) for file in files]
 
 
 def _folder_values(folders: list[str]) -> FolderValues:
@@ -50,7 +60,7 @@ def _folder_values(folders: list[str]) -> FolderValues:
     return tuple((name, None if value == _NULL_PARTITION else value) for name, value in pairs)
 
 
-class _Search:
+class _Finder:
     def __init__(self, board_column: str | None, notify: Notify) -> None:
         self._board_column, self._notify, self._lakes = board_column, notify, Lakes(notify)
         self._skipped: list[Location] = []
@@ -95,15 +105,16 @@ class _Search:
     def _parts_folder(self, folder: Location) -> Location:
         """Where the rows of one of our own outputs are; any other folder stands for itself."""
         manifest = find_manifest(folder)
+        unfinished = f"{folder} is not finished; only its finished rows are read."
         if manifest is None:
             if (folder / layout.FLAT_STAGING).exists() and not (folder / layout.SUCCESS).exists():
-                self._notify(f"{folder} is not finished; only its finished rows are read.")
+                self._notify(unfinished)
             return folder
         if manifest.kind not in layout.ROWS_FOLDER:
             raise UsageError(f"{folder} is a {manifest.kind}, which has no boards of its own")
         parts = folder / layout.ROWS_FOLDER[manifest.kind]
         if not manifest.complete:
-            self._notify(f"{folder} is not finished; only its finished rows are read.")
+            self._notify(unfinished)
         elif manifest.kind != "dataset" and not tile(list_parts(parts), manifest.rows or 0):
             raise UsageError(f"{folder} has lost rows or has some twice; its command repairs it")
         return parts
@@ -156,3 +167,40 @@ def _descend(folder: Location, names: list[str], depth: int) -> Iterator[Locatio
             yield place
         elif is_folder and depth < _MAX_DEPTH:
             yield from _descend(place, names if name == "**" else rest, depth + 1)
+
+
+@dataclass(frozen=True)
+class SpooledFile(Location):
+    """A file without a name, which only this process sees and which no kill leaves behind."""
+
+    label: str = ""
+
+    def __str__(self) -> str:
+        return self.label
+
+    def open(self) -> pa.NativeFile:
+        file = super().open()
+        file.seek(0)  # on macOS it shares its position with whoever opened it before
+        return file
+
+
+def locate(place: PathLike | Location, s3_endpoint: str | None) -> Location:
+    if place in ("-", "/dev/stdin"):
+        return _spool(sys.stdin.buffer, "standard input")
+    location = Location.of(place, s3_endpoint)
+    if location.on_s3:
+        return location
+    with reading(location):
+        if not Path(location.path).is_fifo():
+            return location
+        with open(location.path, "rb") as pipe:
+            return _spool(pipe, f"the pipe {location}")
+
+
+def _spool(stream: IO[bytes], label: str) -> SpooledFile:
+    with reading(label), tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        descriptor = os.dup(copy.fileno())
+    spooled = SpooledFile(f"/dev/fd/{descriptor}", label=label)
+    weakref.finalize(spooled, os.close, descriptor)
+    return spooled

@@ -1,5 +1,6 @@
 """What the readers of all formats share."""
 
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -9,9 +10,8 @@ from typing import Any, Protocol, Self, TypeVar
 import pyarrow as pa
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import Layout
-from pipeline.inputs.paths import Column
-from pipeline.inputs.textfiles import Block, Line, numbered, read_blocks, read_text
+from pipeline.inputs.columns import ColumnPath, Layout
+from pipeline.inputs.textfiles import TextBlock, TextLine, numbered, read_blocks, read_text
 from pipeline.store.locations import Location
 from pipeline.store.outages import StoreThreads
 
@@ -50,7 +50,13 @@ def reading(location: object) -> Iterator[None]:
         raise UsageError(f"{location} cannot be read: {error}") from None
 
 
-def text_blocks(location: Location) -> Generator[Block, None, None]:
+def suffix(location: Location) -> str:
+    """The file's extension, looking through that of its compression."""
+    _, dot, extension = re.sub(r"\.(gz|bz2|xz|zst)$", "", location.name.lower()).rpartition(".")
+    return extension if dot else ""
+
+
+def text_blocks(location: Location) -> Generator[TextBlock, None, None]:
     with location.open() as file:
         yield from read_blocks(file, location)
 
@@ -61,7 +67,7 @@ def text_start(location: Location) -> str:
         return next(read_text(file, location), "")
 
 
-def text_head(location: Location) -> list[Line]:
+def text_head(location: Location) -> list[TextLine]:
     """The first lines, by which a file's format is judged."""
     with closing(text_blocks(location)) as blocks:
         return list(islice(numbered(islice(blocks, 2)), SAMPLE_ROWS))
@@ -89,12 +95,12 @@ class InputFile:
         """Like `batches`, but other columns than that may be missing."""
         return self.batches()
 
-    def values(self, column: Column) -> Iterator[pa.Array | pa.ChunkedArray]:
+    def values(self, column: ColumnPath) -> Iterator[pa.Array | pa.ChunkedArray]:
         with reading(self.location):
             for batch in filter(len, self.batches_of(column.root)):
                 yield column.of(self.layout.columns(batch))
 
-    def has(self, column: Column) -> bool:
+    def has(self, column: ColumnPath) -> bool:
         """No type tells what is inside JSON text, so a path must be found in some row."""
         return not column.steps or holds_any(self.values(column))
 

@@ -1,12 +1,31 @@
-"""Which files hold boards, going by their names and, where those leave a doubt, by their start."""
+"""Which format a file is in, going by its name and its first lines."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 
-from pipeline.inputs.columns import BOARD
-from pipeline.inputs.files import text_head, text_start
-from pipeline.inputs.header import looks_like_board
-from pipeline.inputs.paths import roots
+import pyarrow as pa
+
+from pipeline.errors import UsageError
+from pipeline.inputs.columns import BOARD, BOARDS_ONLY, roots
+from pipeline.inputs.contests import (
+    BoardLines,
+    read_count,
+    read_counted_grids,
+    read_grids,
+    row_lines,
+)
+from pipeline.inputs.delimited import inspect_delimited, looks_like_board
+from pipeline.inputs.files import InputFile, reading, suffix, text_blocks, text_head, text_start
+from pipeline.inputs.json_rows import inspect_json, is_document
+from pipeline.inputs.textfiles import TextLine, numbered
 from pipeline.store.locations import Location
+from pipeline.store.parquet import BATCH_ROWS
+from pipeline.terminal import Notify
+from solver.board.puzzle import GOALS, Puzzle
+from solver.board.spellings import is_board
 
 PARQUET_SUFFIXES = ("parquet", "pq", "parq")
 JSON_SUFFIXES = ("jsonl", "ndjson", "json")
@@ -15,11 +34,7 @@ TEXT_SUFFIXES = ("csv", "tsv", "tab", *JSON_SUFFIXES, "txt", "in", "fen")
 _PARQUET_MAGIC = b"PAR1"
 _NO_SUFFIX = re.compile(r"(c[0-9]+)?")  # Hive and Trino give none; Spark's may end in .c000
 
-
-def suffix(location: Location) -> str:
-    """The file's extension, looking through that of its compression."""
-    _, dot, extension = re.sub(r"\.(gz|bz2|xz|zst)$", "", location.name.lower()).rpartition(".")
-    return extension if dot else ""
+_GRIDS_TRIED = 20
 
 
 def is_parquet(location: Location) -> bool:
@@ -35,8 +50,8 @@ def is_data_file(file: Location, board_column: str | None) -> bool:
     if kind == "txt":
         lines = [line.text for line in text_head(file)]
         has_words = any(re.search(r"[^\W\d_NnBW]", line) for line in lines)
-        cells = (cell for line in lines for cell in re.split(r'[,;\t|"]', line))
-        return not has_words or any(map(looks_like_board, cells))
+        fields = (field for line in lines for field in re.split(r'[,;\t|"]', line))
+        return not has_words or any(map(looks_like_board, fields))
     if kind == "json":
         return file.name.startswith("part-") or _is_json_data(text_start(file), board_column)
     if _NO_SUFFIX.fullmatch(kind):
@@ -49,3 +64,86 @@ def _is_json_data(start: str, board_column: str | None) -> bool:
         return any(map(looks_like_board, start.split('"')))
     keys = "|".join(map(re.escape, roots(board_column or BOARD)))
     return bool(re.search(rf'"({keys})"\s*:', start, re.IGNORECASE))
+
+
+@dataclass(frozen=True)
+class LinesInput(InputFile):
+    """One board a line."""
+
+    def batches(self) -> Iterator[pa.Table]:
+        for block in text_blocks(self.location):
+            boards = list(filter(str.strip, block.lines()))
+            yield pa.table([boards], schema=self.layout.schema)
+
+
+@dataclass(frozen=True)
+class GridsInput(InputFile):
+    """A line a row, as the judges have it."""
+
+    puzzle: Puzzle
+    has_count: bool
+
+    def grids(self, lines: Iterator[TextLine]) -> Iterator[BoardLines]:
+        read = read_counted_grids if self.has_count else read_grids
+        return read(self.puzzle, row_lines(self.puzzle, lines), self.location)
+
+    def batches(self) -> Iterator[pa.Table]:
+        grids = self.grids(numbered(text_blocks(self.location)))
+        while boards := [grid.text for grid in islice(grids, BATCH_ROWS)]:
+            yield pa.table([boards], schema=self.layout.schema)
+
+
+def inspect_text(
+    location: Location, puzzle: Puzzle, board_column: str | None, notify: Notify
+) -> InputFile:
+    with reading(location):
+        if is_document(puzzle, text_start(location)):
+            return inspect_json(location, board_column, is_document=True)
+        head = text_head(location)
+        first = next((line.text.strip() for line in head if line.text.strip()), "")
+        if not head:
+            notify(f"{location} is empty.")
+        if first.startswith("{") or suffix(location) in JSON_SUFFIXES:
+            return inspect_json(location, board_column, is_document=False)
+        return (
+            _inspect_grids(location, puzzle, head, first)
+            or inspect_delimited(location, puzzle, head, board_column, notify)
+            or LinesInput(location, BOARDS_ONLY)
+        )
+
+
+def _inspect_grids(
+    location: Location, puzzle: Puzzle, head: list[TextLine], first: str
+) -> GridsInput | None:
+    """A count such as 10110 looks like a row, so the reading under which more boards fit wins."""
+    if puzzle.rows == 1 or is_board(puzzle, first):
+        has_count = read_count(first) is not None and not is_board(puzzle, first)
+        return GridsInput(location, BOARDS_ONLY, puzzle, True) if has_count else None
+    counted, bare = (GridsInput(location, BOARDS_ONLY, puzzle, flag) for flag in (True, False))
+    if any(is_board(puzzle, line.text) for line in head):
+        return None
+    if _fitting(bare, head) > _fitting(counted, head):
+        return bare
+    if read_count(first) is None and not _fitting(counted, head):
+        return None
+    if not _fitting(counted, head):
+        _suggest_goal(counted, head)
+    return counted
+
+
+def _fitting(file: GridsInput, head: list[TextLine]) -> int:
+    fitting = 0
+    with suppress(UsageError):  # the head may end anywhere
+        for grid in islice(file.grids(iter(head)), _GRIDS_TRIED):
+            fitting += is_board(file.puzzle, grid.text)
+    return fitting
+
+
+def _suggest_goal(file: GridsInput, head: list[TextLine]) -> None:
+    """With the wrong number of rows a board, every later message would mislead."""
+    for name in GOALS:
+        if _fitting(GridsInput(file.location, file.layout, Puzzle.from_goal(name), True), head):
+            raise UsageError(
+                f"{file.location}: the boards do not fit the goal {file.puzzle.name}. "
+                f"They fit --goal {name}."
+            )

@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import UsageError
-from pipeline.inputs.cells import board_text, holds_boards, is_text
-from pipeline.inputs.columns import GOAL, ROW_GOAL
+from pipeline.inputs.arrays import board_text, holds_boards, is_text
+from pipeline.inputs.columns import GOAL, ROW_GOAL, ColumnPath, find_path, no_such_column
 from pipeline.inputs.decoding import row_goal
+from pipeline.inputs.delimited import looks_like_board
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each
-from pipeline.inputs.header import looks_like_board
-from pipeline.inputs.paths import Column, find_path, no_such_column
 from pipeline.store.goals import Goals
 from pipeline.terminal import Notify, counted
 from solver.board.puzzle import BoardError, Puzzle
@@ -64,7 +63,7 @@ def settle_goals(
     return mixed, [file.with_layout(goal_kept_as=ROW_GOAL) for file in files]
 
 
-def _named_columns(files: Sequence[InputFile], path: str) -> list[Column | None]:
+def _named_columns(files: Sequence[InputFile], path: str) -> list[ColumnPath | None]:
     columns = [find_path(file.layout.full_schema, path, file.location) for file in files]
     for file, column in zip(files, columns, strict=True):
         if column and (column == file.layout.board or not holds_boards(column.type)):
@@ -79,7 +78,7 @@ def _named_columns(files: Sequence[InputFile], path: str) -> list[Column | None]
 
 def _usual_columns(
     files: Sequence[InputFile], default: Puzzle, notify: Notify
-) -> list[Column | None]:
+) -> list[ColumnPath | None]:
     """Those called goal, or else the goal beside a nested board, as a log of a dataset has it."""
     own = [_column_at(file, GOAL) for file in files]
     beside = [_column_at(file, _beside(file.layout.board)) for file in files]
@@ -89,18 +88,21 @@ def _usual_columns(
     return [(top if own_hold else None) or inner for top, inner in zip(own, beside, strict=True)]
 
 
-def _beside(board: Column) -> str | None:
+def _beside(board: ColumnPath) -> str | None:
     record = board.name.rpartition(".")[0]
     return f"{record}.{GOAL}" if record else None
 
 
-def _column_at(file: InputFile, path: str | None) -> Column | None:
+def _column_at(file: InputFile, path: str | None) -> ColumnPath | None:
     column = find_path(file.layout.extra_schema, path, file.location) if path else None
     return column if column and holds_boards(column.type) else None
 
 
 def _hold_goals(
-    files: Sequence[InputFile], columns: Sequence[Column | None], default: Puzzle, notify: Notify
+    files: Sequence[InputFile],
+    columns: Sequence[ColumnPath | None],
+    default: Puzzle,
+    notify: Notify,
 ) -> bool | None:
     """Going by their first values; None if they have none."""
     others: list[str] = []

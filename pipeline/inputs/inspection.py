@@ -14,19 +14,24 @@ import pyarrow as pa
 
 from pipeline import terminal
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, GOAL, ROW_GOAL, Layout, shared_schema
+from pipeline.inputs.columns import (
+    BOARD,
+    GOAL,
+    ROW_GOAL,
+    ColumnPath,
+    Layout,
+    find_path,
+    no_such_column,
+    shared_schema,
+)
 from pipeline.inputs.decoding import row_goal
-from pipeline.inputs.discovery import Found, discover
+from pipeline.inputs.delimited import looks_like_board
+from pipeline.inputs.discovery import FoundFile, discover, locate
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each, holds_any, reading
-from pipeline.inputs.formats import is_parquet
-from pipeline.inputs.frames import frame_input, is_frame
+from pipeline.inputs.formats import inspect_text, is_parquet
 from pipeline.inputs.goals import default_puzzle, settle_goals
-from pipeline.inputs.header import looks_like_board
-from pipeline.inputs.parquet import ParquetInput, inspect_parquet
-from pipeline.inputs.paths import Column, find_path, no_such_column
-from pipeline.inputs.pipes import locate
 from pipeline.inputs.source import InputRows, stage
-from pipeline.inputs.text import inspect_text
+from pipeline.inputs.tables import ParquetInput, frame_input, inspect_parquet, is_frame
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from solver.board.puzzle import Puzzle
@@ -103,14 +108,14 @@ class Inputs:
         """A hash of every byte: a board can change while a file's size and footer stay."""
         return list(for_each(_fingerprint, self._files))
 
-    def find(self, path: str) -> Column | None:
+    def find(self, path: str) -> ColumnPath | None:
         """Among the columns that pass through."""
         column = find_path(self.extra_schema, path, self.name)
         if column and column.steps and not holds_any(map(column.of, self.batches())):
             return None
         return column
 
-    def column(self, path: str, flag: str) -> Column:
+    def column(self, path: str, flag: str) -> ColumnPath:
         if column := self.find(path):
             return column
         raise no_such_column(self.name, path, flag, self.extra_schema)
@@ -205,7 +210,7 @@ def _is_no_path(place: object) -> bool:
     return bool(looks_like_board(place) or fitting_goal(place)) and not glob.glob(place)
 
 
-def _in_order(found: list[Found], first: Sequence[str], others: bool) -> list[Found]:
+def _in_order(found: list[FoundFile], first: Sequence[str], others: bool) -> list[FoundFile]:
     """A file that is named twice is read twice, so each entry of `first` stands for one turn."""
     turns: dict[str, list[int]] = {}
     for turn, path in reversed(list(enumerate(first))):
@@ -215,7 +220,7 @@ def _in_order(found: list[Found], first: Sequence[str], others: bool) -> list[Fo
     return [file for turn, file in ranked if others or turn < len(first)]
 
 
-def _inspect_if_parquet(file: Found, board_column: str | None) -> ParquetInput | None:
+def _inspect_if_parquet(file: FoundFile, board_column: str | None) -> ParquetInput | None:
     with reading(file.location):
         return inspect_parquet(file.location, board_column) if is_parquet(file.location) else None
 

@@ -12,12 +12,12 @@ from pipeline.errors import KnightshiftError, UsageError
 MAX_LINE = 1_000_000  # characters; also the size of a block
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     number: int  # from 1
     text: str
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Whole lines, with their line ends as they came."""
 
     first_line: int
@@ -35,12 +35,12 @@ def at_line(name: object, number: int, cause: object) -> UsageError:
     return UsageError(f"{name}, line {number}: {cause}")
 
 
-def numbered(blocks: Iterable[Block]) -> Iterator[Line]:
+def numbered(blocks: Iterable[TextBlock]) -> Iterator[TextLine]:
     for block in blocks:
-        yield from map(Line._make, enumerate(block.lines(), block.first_line))
+        yield from map(TextLine._make, enumerate(block.lines(), block.first_line))
 
 
-def read_blocks(stream: IO[bytes], name: object) -> Iterator[Block]:
+def read_blocks(stream: IO[bytes], name: object) -> Iterator[TextBlock]:
     line = 1
     for text in read_text(stream, name):
         check_encoding(text, name, line)
@@ -51,7 +51,7 @@ def read_blocks(stream: IO[bytes], name: object) -> Iterator[Block]:
             raise at_line(
                 name, line, f"the line is longer than the limit of {MAX_LINE:,} characters"
             )
-        yield Block(line, text.removeprefix("\ufeff"))
+        yield TextBlock(line, text.removeprefix("\ufeff"))
         line += line_ends(text)
 
 

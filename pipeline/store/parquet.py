@@ -1,7 +1,7 @@
 """Parquet as a stream, so that no row group has to fit in memory."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -61,22 +61,24 @@ def stream_row_groups(
             yield from file.iter_batches(at_once, [group], columns, use_threads=False)
         else:
             few = min(at_once, max(_CAUTIOUS_ROWS, rows // _MOST_READS))
-            yield from _merged(file.iter_batches(few, [group], columns, use_threads=False), at_once)
+            batches = file.iter_batches(few, [group], columns, use_threads=False)
+            yield from map(pa.concat_batches, gathered(batches, at_once))
 
 
-def _merged(batches: Iterator[pa.RecordBatch], most_rows: int) -> Iterator[pa.RecordBatch]:
-    held: list[pa.RecordBatch] = []
+def gathered(batches: Iterable[pa.Table], most_rows: int) -> Iterator[list[pa.Table]]:
+    """Small tables or record batches, in runs of at most so many rows and BATCH_BYTES."""
+    held: list[pa.Table] = []
     rows = size = 0
     for batch in batches:
         if held and (
             rows + len(batch) > most_rows or size + batch.get_total_buffer_size() > BATCH_BYTES
         ):
-            yield pa.concat_batches(held)
+            yield held
             held, rows, size = [], 0, 0
         held.append(batch)
         rows, size = rows + len(batch), size + batch.get_total_buffer_size()
     if held:
-        yield pa.concat_batches(held)
+        yield held
 
 
 class _Size(NamedTuple):

@@ -44,10 +44,10 @@ def test_common_spellings_take_no_python_call_a_row(spelling, monkeypatch):
 @st.composite
 def near_boards(draw):
     symbols = draw(st.sampled_from(["01* ", "01._", "01  ", "Nn11", "Nn2/"]))
-    cells = draw(st.permutations(symbols))
+    squares = draw(st.permutations(symbols))
     separator = draw(st.sampled_from(["/", "\n", "", " ", "\r"]))
     before, after = (draw(st.sampled_from(["", "", " ", "\n", "\t", " w"])) for _ in range(2))
-    return before + "".join(cells[:2]) + separator + "".join(cells[2:]) + after
+    return before + "".join(squares[:2]) + separator + "".join(squares[2:]) + after
 
 
 @settings(max_examples=30)

@@ -10,7 +10,7 @@ from pipeline.inputs import decode_rows, inspect_frame, inspect_inputs
 from tests.support.inputs import BOARDS
 
 GRIDS = np.array(
-    [[2 if cell == "*" else int(cell) for cell in board.replace("/", "")] for board in BOARDS]
+    [[2 if square == "*" else int(square) for square in board.replace("/", "")] for board in BOARDS]
 ).reshape(3, 5, 5)
 TABLE = pa.table({"id": [1, 2, 3], "Board": BOARDS})
 FRAMES = {

@@ -16,11 +16,11 @@ from tests.support.runs import classic_boards, write_boards
 
 
 def grid(board, empty):
-    return [[empty if cell == "*" else int(cell) for cell in row] for row in board.split("/")]
+    return [[empty if square == "*" else int(square) for square in row] for row in board.split("/")]
 
 
 def flat(board, empty):
-    return [cell for row in grid(board, empty) for cell in row]
+    return [square for row in grid(board, empty) for square in row]
 
 
 COLUMNS = {
@@ -143,7 +143,7 @@ def test_a_fingerprint_follows_the_content_alone(tmp_path):
 
 def test_every_slice_of_a_staged_source_has_its_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "MAX_GROUP_ROWS", 4)
-    monkeypatch.setattr(source, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(source, "CHUNK_ROWS", 4)
     monkeypatch.setattr(parquet, "BATCH_ROWS", 2)
     boards, folder = classic_boards(21), tmp_path / "in"
     folder.mkdir()

@@ -26,7 +26,7 @@ ROWS = [
 
 def table(separator=",", header=("id", "board", "note"), quote=""):
     rows = [header, *((row["id"], row["board"].replace("*", " "), row["note"]) for row in ROWS)]
-    return "".join(separator.join(quote + cell + quote for cell in row) + "\n" for row in rows)
+    return "".join(separator.join(quote + field + quote for field in row) + "\n" for row in rows)
 
 
 def grids(boards):

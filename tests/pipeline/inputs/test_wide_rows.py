@@ -27,8 +27,8 @@ PLAIN = {"use_dictionary": False}
     ids=["dictionary", "small groups", "plain", "shared prefixes", "extension", "chat"],
 )
 def test_wide_rows_after_narrow_ones_come_a_few_at_a_time(tmp_path, monkeypatch, column, options):
+    monkeypatch.setattr(parquet, "BATCH_BYTES", BATCH)
     for module in parquet, source:
-        monkeypatch.setattr(module, "BATCH_BYTES", BATCH)
         monkeypatch.setattr(module, "SAFE_BYTES", 3 * BATCH)
     monkeypatch.setattr(source, "SLICE_BYTES", 2 * BATCH)
     table = pa.table({"board": BOARDS[:1] * len(TEXTS), "prompt": column})

@@ -68,9 +68,9 @@ def test_grades_of_the_second_format(knightshift):
     assert [(row["sample"], row["remaining"]) for row in rows] == [(0, 0), (1, 0), (2, 1)]
 
 
-@pytest.mark.parametrize("name", ["namesakes-run-v1", "interrupted-run-v1"])
+@pytest.mark.parametrize("name", ["name-clash-run-v1", "interrupted-run-v1"])
 def test_a_retry_keeps_input_columns_that_are_named_like_later_ones(old, tmp_path, name):
-    assert pipeline.verify(old / name, optimal=True).ok == (name == "namesakes-run-v1")
+    assert pipeline.verify(old / name, optimal=True).ok == (name == "name-clash-run-v1")
     assert pipeline.report(old / name).html()
     pipeline.retry(old / name, tmp_path / "new", in_process=True)
 
@@ -86,7 +86,7 @@ def test_a_retry_keeps_input_columns_that_are_named_like_later_ones(old, tmp_pat
 @pytest.mark.parametrize(
     ("output", "command"),
     [
-        ("namesakes-run-v1", ["solve", "inputs-v1/boards.parquet", *FLOW]),
+        ("name-clash-run-v1", ["solve", "inputs-v1/boards.parquet", *FLOW]),
         ("mixed-run-v2", ["solve", "inputs-v2/boards.parquet", "--max-nodes", 5000]),
         ("grades-v2", ["grade", "inputs-v2/answers.jsonl", "--moves-column=answers", "--samples"]),
         ("boards-v1", ["generate", "-n", 8, "--goal", "guarini"]),
@@ -112,8 +112,8 @@ def test_the_same_command_on_finished_work_changes_nothing(
 
 
 def test_unfinished_work_of_another_version_is_never_mixed_with_new(old, knightshift):
-    runs.part_files(old / "namesakes-run-v1")[0].unlink()
-    for run in (old / "namesakes-run-v1", old / "interrupted-run-v1"):
+    runs.part_files(old / "name-clash-run-v1")[0].unlink()
+    for run in (old / "name-clash-run-v1", old / "interrupted-run-v1"):
         parts = runs.snapshot(run / "results")
         done = knightshift("solve", old / "inputs-v1" / "boards.parquet", "-o", run, *FLOW)
         assert done.exit_code == 2

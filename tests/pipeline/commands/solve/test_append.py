@@ -121,7 +121,7 @@ def test_a_new_file_may_bring_another_goal(lake, run):
 
 def test_a_run_of_the_first_release_grows_by_way_of_a_retry(tmp_path):
     fixtures = runs.ROOT / "tests" / "fixtures"
-    old = shutil.copytree(fixtures / "namesakes-run-v1", tmp_path / "old")
+    old = shutil.copytree(fixtures / "name-clash-run-v1", tmp_path / "old")
     lake = shutil.copytree(fixtures / "inputs-v1", tmp_path / "inputs-v1")
     manifest = old / "manifest.json"
     manifest.write_text(manifest.read_text().replace("/tmp/fixture", str(tmp_path)))

@@ -1,0 +1,166 @@
+"""Inputs that Arrow describes: Parquet files, and lists, dicts and frames in memory."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.errors import UsageError
+from pipeline.inputs.columns import BOARD, PANDAS_INDEX, Layout
+from pipeline.inputs.files import InputFile, reading
+from pipeline.store.locations import Location
+from pipeline.store.parquet import (
+    BATCH_BYTES,
+    BATCH_ROWS,
+    decoded_size,
+    goal_in,
+    open_parquet,
+    stream_row_groups,
+)
+from solver.board.spellings import spelt
+
+_NOWHERE = Location("the data")  # for messages
+
+
+class RowGroup(NamedTuple):
+    number: int
+    first: int  # row of the file
+    rows: int
+    size: float  # bytes when decoded, at most
+
+
+@dataclass(frozen=True)
+class _ArrowInput(InputFile):
+    index: range | None  # the layout's last column, which pandas keeps in metadata alone
+
+    def _named(self, columns: list[pa.Array], first: int) -> pa.Table:
+        """Columns that start at the row `first`, under the layout's names."""
+        if self.index is not None:
+            numbers = self.index[first : first + len(columns[0])]
+            columns = [*columns, pa.array(np.arange(numbers.start, numbers.stop, numbers.step))]
+        return pa.Table.from_arrays(columns, self.layout.schema.names)
+
+
+@dataclass(frozen=True)
+class ParquetInput(_ArrowInput):
+    row_groups: tuple[RowGroup, ...]
+
+    def only(self, *groups: RowGroup) -> "ParquetInput":
+        return replace(self, row_groups=groups)
+
+    def batches(self) -> Iterator[pa.Table]:
+        with open_parquet(self.location) as file:
+            for number, first, _, _ in self.row_groups:
+                for batch in stream_row_groups(file, [number]):
+                    yield self._named(batch.columns, first)
+                    first += len(batch)
+
+    def batches_of(self, name: str) -> Iterator[pa.Table | pa.RecordBatch]:
+        with open_parquet(self.location, dictionaries=[name]) as file:
+            is_stored = file.schema_arrow.names.count(name) == 1
+            numbers = [group.number for group in self.row_groups]
+            yield from stream_row_groups(file, numbers, [name]) if is_stored else self.batches()
+
+    def count_rows(self) -> int:
+        return sum(group.rows for group in self.row_groups)
+
+
+def inspect_parquet(location: Location, board_column: str | None) -> ParquetInput:
+    with open_parquet(location) as file:
+        sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
+        layout, index = _arrow_layout(file.schema_arrow, sum(sizes), board_column, location)
+        groups = tuple(
+            RowGroup(at, end - sizes[at], sizes[at], decoded_size(file, at))
+            for at, end in enumerate(accumulate(sizes))
+        )
+    return ParquetInput(location, layout, index, groups)
+
+
+def _arrow_layout(
+    schema: pa.Schema, rows: int, board_column: str | None, place: object
+) -> tuple[Layout, range | None]:
+    layout = Layout.of(schema, board_column, place)
+    name, index = _range_index(schema, rows)
+    own = layout.schema if index is None else layout.schema.append(pa.field(name, pa.int64()))
+    return replace(layout, schema=own, named_goal=goal_in(schema)), index
+
+
+def _range_index(schema: pa.Schema, rows: int) -> tuple[str, range | None]:
+    """None for pandas' default index, and for metadata that has outlived its rows."""
+    with suppress(LookupError, TypeError, ValueError):
+        [index] = json.loads(schema.metadata[b"pandas"])["index_columns"]
+        name = f"{PANDAS_INDEX}0__" if index["name"] is None else str(index["name"])
+        numbers = range(index["start"], index["stop"], index["step"])
+        is_default = index["name"] is None and numbers == range(rows)
+        if len(numbers) == rows and not is_default and name not in schema.names:
+            return name, numbers
+    return "", None
+
+
+@dataclass(frozen=True)
+class FrameInput(_ArrowInput):
+    table: pa.Table
+
+    def batches(self) -> Iterator[pa.Table]:
+        fitting = BATCH_BYTES * len(self.table) // max(self.table.get_total_buffer_size(), 1)
+        step = min(max(fitting, 64), BATCH_ROWS)
+        for first in range(0, len(self.table), step):
+            yield self._named(self.table.slice(first, step).columns, first)
+
+
+def frame_input(data: Any, board_column: str | None) -> FrameInput:
+    with reading(_NOWHERE):
+        table = _as_table(data, board_column or BOARD)
+    layout, index = _arrow_layout(table.schema, len(table), board_column, _NOWHERE)
+    return FrameInput(_NOWHERE, layout, index, table)
+
+
+def is_frame(data: object) -> bool:
+    return isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__")
+
+
+def _as_table(data: Any, board_name: str) -> pa.Table:
+    if isinstance(data, pa.Table):
+        return data
+    if isinstance(data, str | bytes | os.PathLike) or not (
+        is_frame(data) or isinstance(data, Iterable)
+    ):
+        raise UsageError(
+            "the data must be a list of boards, a dict of columns or a table, not "
+            f"{repr(data)[:100]}. Files are read by solve and grade; one board by solver.solve."
+        )
+    if hasattr(data, "__arrow_c_stream__"):
+        with suppress(pa.ArrowInvalid, pa.ArrowTypeError):  # a series, or Python's objects
+            return pa.table(data)
+        data = dict(data.items()) if hasattr(data, "columns") else {board_name: data}
+    if not isinstance(data, Mapping):
+        rows = data if isinstance(data, np.ndarray | pa.Array) else list(data)
+        if len(rows) and all(isinstance(row, Mapping) for row in rows):
+            data = {key: [row.get(key) for row in rows] for key in dict.fromkeys(chain(*rows))}
+        else:
+            data = {board_name: rows}
+    return pa.table({str(name): _as_column(name, data[name]) for name in data})
+
+
+def _as_column(name: object, values: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise UsageError(f"the column {name!r} must be a list, with a value for each row")
+    if isinstance(values, np.ndarray) and values.ndim > 1:
+        items = _as_column(name, values.reshape(len(values) * values.shape[1], *values.shape[2:]))
+        return pa.FixedSizeListArray.from_arrays(items, values.shape[1])
+    # Arrow would take a text among lists for a list of characters, or the other way round.
+    if (
+        not isinstance(values, list)
+        or len({isinstance(v, str) for v in values if v is not None}) < 2
+    ):
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pa.array(values)
+    return pa.array([None if value is None else spelt(value) for value in values], pa.string())
