@@ -13,7 +13,7 @@ from pipeline.cli.completion import add_completions
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.terminal import notify, notify_once
 
-# Each is `command` in the module of its name, imported only when it is run.
+# Each is defined by the function of its name in commands.py.
 COMMANDS = {
     "solve": "Solve every board of the inputs, on Ray.",
     "retry": "Make a new run in which unfinished boards are searched again.",
@@ -44,8 +44,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        command.name = cmd_name
+        define = getattr(import_module(f"{__name__}.commands"), cmd_name)  # not sooner, for --help
+        run, parameters = define()
+        command = click.Command(cmd_name, callback=run, params=parameters, help=define.__doc__)
         add_completions(command)
         return command
 

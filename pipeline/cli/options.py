@@ -2,9 +2,8 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
 
 import click
 
@@ -12,45 +11,44 @@ from pipeline.cli import interrupts
 from pipeline.errors import KnightshiftError, ShortOfMemory, UsageError
 from pipeline.settings.options import Option, Options, flag
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-config_option = click.option(
-    "--config", metavar="FILE", help="A TOML file with these same names; flags win."
+INPUTS = click.Argument(["inputs"], metavar="INPUT...", nargs=-1, required=True)
+CONFIG = click.Option(
+    ["--config"], metavar="FILE", help="A TOML file with these same names; flags win."
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-overwrite_option = click.option(
-    "--overwrite", is_flag=True, help="Replace what this command wrote there before."
+JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print the summary as JSON.")
+HTML = click.Option(
+    ["--html"], metavar="FILE", help="Also write one self-contained page, with plots."
+)
+OVERWRITE = click.Option(
+    ["--overwrite"], is_flag=True, help="Replace what this command wrote there before."
 )
 
 
-def output_option(metavar: str = "DIR") -> Callable[[Command], Command]:
-    return click.option(
-        "-o", "--output", required=True, metavar=metavar, help="The folder to write, or s3://..."
+def output(metavar: str = "DIR") -> click.Option:
+    return click.Option(
+        ["-o", "--output"], required=True, metavar=metavar, help="The folder to write, or s3://..."
     )
 
 
-def settings_options(
+def flags(
     settings: type[Options], *, only: Collection[str] = (), without: Collection[str] = ()
-) -> Callable[[Command], Command]:
+) -> list[click.Option]:
     """A flag for each setting. One that is not given arrives as None, so a TOML file shows."""
-
-    def decorate(command: Command) -> Command:
-        for name, option in reversed(settings.declared().items()):
-            if name not in without and (not only or name in only):
-                command = _click_option(option)(command)
-        return command
-
-    return decorate
+    return [
+        _click_option(option)
+        for name, option in settings.declared().items()
+        if name not in without and (not only or name in only)
+    ]
 
 
-def _click_option(option: Option) -> Callable[[Command], Command]:
+def _click_option(option: Option) -> click.Option:
     names = [*filter(None, [option.short]), flag(option.name), option.name]
     if option.kind is bool:
-        return click.option(*names, is_flag=True, default=None, help=option.help)
+        return click.Option(names, is_flag=True, default=None, help=option.help)
     defaults = option.default if option.repeatable else [option.default]
     shown = ", ".join(str(value).removesuffix(".0") for value in defaults if value is not None)
-    return click.option(
-        *names,
+    return click.Option(
+        names,
         type=click.Choice(option.choices) if option.choices else option.kind,
         multiple=option.repeatable,
         metavar=option.metavar or ("N" if option.kind is int else None),

@@ -12,7 +12,7 @@ from ray._private.runtime_env.packaging import create_package
 from ray.runtime_env import RuntimeEnv
 
 import pipeline
-from pipeline.cli.solve import command
+from pipeline.cli import knightshift
 from pipeline.settings.search import Settings
 from tests.support import runs
 
@@ -59,6 +59,7 @@ def test_the_runtime_environment_uploads_all_that_its_job_needs(tmp_path):
 def test_the_rayjob_runs_a_valid_command_that_cannot_erase_itself():
     job = yaml.safe_load((CONFIGS / "kuberay-rayjob.yaml").read_text())
     program, subcommand, *arguments = shlex.split(job["spec"]["entrypoint"])
+    command = knightshift.get_command(None, subcommand)
     context = command.make_context(subcommand, arguments)
 
     assert (program, subcommand, context.params["overwrite"]) == ("knightshift", "solve", False)
