@@ -1,18 +1,92 @@
-"""Checks of a batch of rows."""
+"""Checks of a batch of rows, and the record of what they found."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.replay import Outcome, explain
-from pipeline.commands.verify.findings import Findings, Mask
-from pipeline.commands.verify.goals import NULL, Goals
+from pipeline.commands.replay import Outcome, explain, replay
+from pipeline.inputs.buffers import one_array, string_buffers
 from pipeline.store.schema import STATUSES
+from solver.board.notation import parse_boards
+from solver.board.puzzle import BoardError, Puzzle
+from solver.exact import Table
+
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+
+FAULTS_KEPT = 10
+NULL = np.iinfo(np.int32).min  # what a null is read as: unlike -1, no faulty writer would choose it
+
+
+class Fault(NamedTuple):
+    row: int | None  # None if it concerns a file or the whole folder
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.row is None else f"row {self.row}: {self.message}"
+
+
+@dataclass
+class Findings:
+    """Everything is counted, and only the first few faults are kept."""
+
+    first: int = 0  # the row at which the check began
+    faults: list[Fault] = field(default_factory=list)
+    fault_count: int = 0
+    rows: int = 0  # checked so far
+    replayed: int = 0
+    statuses: Counter[str] = field(default_factory=Counter)
+    lengths: Counter[str] = field(default_factory=Counter)
+    gaps: Counter[str] = field(default_factory=Counter)
+
+    def fail(self, message: str) -> None:
+        self._keep([Fault(None, message)], 1)
+
+    @property
+    def next_row(self) -> int:
+        return self.first + self.rows
+
+    def fail_rows(self, bad: Mask, describe: str | Callable[[int], str]) -> None:
+        """`bad` starts at `next_row`, and `describe` is given a place in it."""
+        places = np.flatnonzero(bad)
+        faults = [
+            Fault(self.next_row + at, describe if isinstance(describe, str) else describe(at))
+            for at in places[:FAULTS_KEPT].tolist()
+        ]
+        self._keep(faults, len(places))
+
+    def add_faults(self, other: "Findings") -> None:
+        self._keep(other.faults, other.fault_count)
+
+    def add(self, other: "Findings") -> None:
+        self.add_faults(other)
+        self.rows += other.rows
+        self.replayed += other.replayed
+        self.statuses += other.statuses
+        self.lengths += other.lengths
+        self.gaps += other.gaps
+
+    def _keep(self, faults: list[Fault], count: int) -> None:
+        in_order = sorted(self.faults + faults, key=lambda at: -1 if at.row is None else at.row)
+        self.faults = in_order[:FAULTS_KEPT]
+        self.fault_count += count
+
+
+def rows_by_goal(goals: pa.Array | pa.ChunkedArray) -> Iterator[tuple[Puzzle, Rows]]:
+    """Rows whose goal is no goal are left out."""
+    encoded = one_array(goals).fill_null("").dictionary_encode()
+    codes = np.asarray(encoded.indices)
+    groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+    for text, rows in zip(encoded.dictionary.to_pylist(), groups, strict=False):
+        with suppress(BoardError):
+            yield Puzzle.from_goal(text), rows
 
 
 def numbers(column: pa.Array) -> NDArray[Any]:
@@ -30,11 +104,12 @@ def _count(counter: Counter[str], values: pa.Array) -> None:
 
 @dataclass(frozen=True)
 class RowChecker:
-    goals: Goals
-    max_length: int | None = None
+    only_goal: Puzzle | None  # None if each row's is in the column `goal`
+    tables: Mapping[Puzzle, Table]
+    max_length: int | None
 
     def check_boards(self, batch: pa.RecordBatch, found: Findings) -> None:
-        outcome, _, _ = self.goals.replay(batch, pa.nulls(len(batch), pa.string()))
+        outcome, _, _ = self._play(batch, pa.nulls(len(batch), pa.string()))
         found.fail_rows(outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
 
     def check_labels(self, batch: pa.RecordBatch, found: Findings) -> None:
@@ -97,16 +172,16 @@ class RowChecker:
         self, batch: pa.RecordBatch, found: Findings, solved: Mask, valid: Mask
     ) -> NDArray[np.int32] | None:
         """Returns the true lengths, if there are tables."""
-        if (only := self.goals.only) is not None:
+        if (only := self.only_goal) is not None:
             other = pc.not_equal(batch["goal"], only.goal).fill_null(True)
             found.fail_rows(np.asarray(other), f"its goal is not {only.goal}")
-        is_board = self._replay(batch, found, "moves", "length", solved)
+        is_board = self._check_moves(batch, found, "moves", "length", solved)
         found.fail_rows(valid & ~is_board, explain(Outcome.NOT_A_BOARD))
         found.fail_rows(~valid & is_board, "it is called invalid, but the board is sound")
         _count(found.lengths, batch["length"].filter(solved))
-        if not self.goals.tables:
+        if not self.tables:
             return None
-        length, optima = numbers(batch["length"]), self.goals.optima(batch, is_board)
+        length, optima = numbers(batch["length"]), self._optima(batch, is_board)
         found.fail_rows(
             solved & is_board & (length != NULL) & (length != optima),
             lambda at: f"length is {length[at]}, but the optimum is {optima[at]}",
@@ -121,19 +196,19 @@ class RowChecker:
             ~solved & (has_best != (upper != NULL)), "only one of upper_bound and best_moves is set"
         )
         if has_best.any():
-            self._replay(batch, found, "best_moves", "upper_bound", has_best)
+            self._check_moves(batch, found, "best_moves", "upper_bound", has_best)
             found.fail_rows(
                 has_best & (upper != NULL) & (lower > upper),
                 lambda at: f"lower_bound is {lower[at]}, but upper_bound is {upper[at]}",
             )
             _count(found.gaps, pa.array((upper - lower)[has_best]))
 
-    def _replay(
+    def _check_moves(
         self, batch: pa.RecordBatch, found: Findings, moves_in: str, length_in: str, rows: Mask
     ) -> Mask:
         """Returns which rows of the whole batch hold a board."""
         moves, length = batch[moves_in], numbers(batch[length_in])
-        outcome, count, fault_at = self.goals.replay(batch, moves)
+        outcome, count, fault_at = self._play(batch, moves)
         is_board, at_goal = outcome != Outcome.NOT_A_BOARD, outcome == Outcome.AT_GOAL
         replayed = rows & is_board & is_set(moves) & (length != NULL)
         where = "" if moves_in == "moves" else f"in {moves_in}, "
@@ -164,3 +239,31 @@ class RowChecker:
             ~has["solved"] & solvable & (bound > optima),
             lambda at: f"lower_bound is {bound[at]}, but the optimum is {optima[at]}",
         )
+
+    def _play(self, batch: pa.RecordBatch, moves: pa.Array) -> NDArray[np.int32]:
+        """Three rows: each board's outcome, its number of moves, and the faulty one."""
+        played = np.zeros((3, len(batch)), np.int32)
+        played[0] = Outcome.NOT_A_BOARD
+        for goal, rows, (boards, its_moves) in self._by_goal(batch, batch["board"], moves):
+            its = replay(goal.goal, boards, its_moves)
+            played[:, rows] = its.outcome, its.length, its.fault_at
+        return played
+
+    def _optima(self, batch: pa.RecordBatch, is_board: Mask) -> NDArray[np.int32]:
+        """The true lengths: -1 for unsolvable, and NULL for no board."""
+        optima, places = np.full(len(batch), NULL, np.int32), np.arange(len(batch))
+        for goal, rows, (texts,) in self._by_goal(batch, batch["board"]):
+            if goal in self.tables:
+                sound = is_board[rows]
+                boards, _ = parse_boards(goal, *string_buffers(texts.filter(sound)))
+                optima[places[rows][sound]] = self.tables[goal].lengths(boards)
+        return optima
+
+    def _by_goal(
+        self, batch: pa.RecordBatch, *columns: pa.Array
+    ) -> Iterator[tuple[Puzzle, Rows | slice, tuple[pa.Array, ...]]]:
+        if self.only_goal is not None:
+            yield self.only_goal, slice(None), columns
+            return
+        for goal, rows in rows_by_goal(batch["goal"]):
+            yield goal, rows, tuple(column.take(rows) for column in columns)

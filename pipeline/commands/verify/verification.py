@@ -1,17 +1,22 @@
 """`verify`: check a run, a dataset or generated boards without the search code."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.commands.verify.files import FileCheck, covering_parts, numbered_files
-from pipeline.commands.verify.findings import Fault, Findings
-from pipeline.commands.verify.goals import Goals
-from pipeline.commands.verify.origins import compare_boards, unchanged_inputs
-from pipeline.commands.verify.rows import RowChecker
-from pipeline.commands.verify.splits import check_splits
+from pipeline.commands.verify.files import (
+    FileCheck,
+    compare_boards,
+    covering_parts,
+    numbered_files,
+    unchanged_inputs,
+)
+from pipeline.commands.verify.labels import check_splits
+from pipeline.commands.verify.rows import Fault, Findings, RowChecker
 from pipeline.errors import UsageError
 from pipeline.inputs.files import reading
 from pipeline.settings.execution import StorageSettings
@@ -23,8 +28,9 @@ from pipeline.store.outages import retry_timeout
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
 from pipeline.store.schema import RESULT_SCHEMA
-from pipeline.terminal import notify
-from solver.exact import TableTooLarge, check_table_fits, load_table
+from pipeline.terminal import counted, notify, plain
+from solver.board.puzzle import Puzzle
+from solver.exact import Table, TableTooLarge, check_table_fits, load_table
 
 _BOARDS = pa.schema({"board": pa.string()})
 _LABELS = pa.schema(
@@ -55,6 +61,38 @@ class Verification:
     def __bool__(self) -> bool:
         return self.ok
 
+    def as_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, **asdict(self), "faults": [each._asdict() for each in self.faults]}
+
+    def __str__(self) -> str:
+        return "\n".join(map(plain, self._passed() if self.ok else self._failed()))
+
+    def _passed(self) -> Iterator[str]:
+        yield f"OK: {self.folder} has {counted(self.rows, 'row')}, each once."
+        if self.kind == "boards":
+            yield "Every row is a board of its goal."
+            return
+        yield f"{counted(self.replayed, 'solution')} replayed to the goal."
+        if self.checked_optimal:
+            yield "Every length and bound agrees with the exact table."
+        if self.kind == "dataset":
+            yield "No board is there twice, and no board has a mirror image in another split."
+            return
+        if others := {name: rows for name, rows in self.statuses.items() if name != "solved"}:
+            yield f"Not solved: {', '.join(f'{rows:,} {name}' for name, rows in others.items())}."
+        if self.compared_with_inputs:
+            yield "The boards are those of the inputs, in order."
+        else:
+            yield (
+                "The boards were not compared with the inputs, which are elsewhere or have changed."
+            )
+
+    def _failed(self) -> Iterator[str]:
+        yield f"FAILED: {self.folder}"
+        yield from (f"  {fault}" for fault in self.faults)
+        if more := self.fault_count - len(self.faults):
+            yield f"  and {more:,} more"
+
 
 def verify(
     folder: PathLike,
@@ -79,14 +117,14 @@ def _verify(place: Location, optimal: bool, progress: bool) -> Verification:
         manifest = _boards_manifest(place) or read_manifest(place, "run", "dataset")
     kind, found, inputs = manifest.kind, Findings(), None
     optimal = optimal and kind != "boards"
-    goals = _goals(manifest, optimal, progress)
+    check = _file_check(manifest, optimal, progress)
     if not manifest.complete:
         found.fail(f"the {kind} is not finished; its command resumes it")
     if kind == "dataset":
         parts = list(numbered_files(place / layout.DATA, found))
     else:
         parts = covering_parts(place / layout.RESULTS if kind == "run" else place, manifest, found)
-    _file_check(manifest, goals).check_all(parts, found, progress)
+    check.check_all(parts, found, progress)
     if kind == "dataset" and not found.fault_count:
         found.add_faults(check_splits(parts))
     if kind == "dataset" and manifest.complete and found.rows != manifest.rows:
@@ -120,13 +158,20 @@ def _boards_manifest(folder: Location) -> Manifest | None:
     return None
 
 
-def _goals(manifest: Manifest, optimal: bool, progress: bool) -> Goals:
+def _file_check(manifest: Manifest, optimal: bool, progress: bool) -> FileCheck:
     several = manifest.details.get("goal_rows") or manifest.details.get("by_goal") or {}
-    is_mixed = manifest.goal == MIXED or len(several) > 1
-    only = None if is_mixed else puzzle_of(manifest.goal)
-    wanted = [only] if only else list(map(puzzle_of, several))
-    if not optimal:
-        return Goals(only, {})
+    only = None if manifest.goal == MIXED or len(several) > 1 else puzzle_of(manifest.goal)
+    tables = _tables([only] if only else list(map(puzzle_of, several)), progress) if optimal else {}
+    max_length, goal = manifest.settings.get("max_length"), only.goal if only else None
+    rows = RowChecker(only, tables, max_length if type(max_length) is int else None)
+    return {
+        "run": FileCheck(goal, RESULT_SCHEMA, rows.check_results),
+        "dataset": FileCheck(goal, _LABELS, rows.check_labels),
+        "boards": FileCheck(goal, _BOARDS, rows.check_boards),
+    }[manifest.kind]
+
+
+def _tables(wanted: list[Puzzle], progress: bool) -> dict[Puzzle, Table]:
     try:
         if len(wanted) > _MOST_TABLES:
             raise TableTooLarge(f"there are more than {_MOST_TABLES} goals")
@@ -140,17 +185,7 @@ def _goals(manifest: Manifest, optimal: bool, progress: bool) -> Goals:
             "--pruning none`, which fails if two lengths differ; or give the boards to an optimal "
             "planner with `knightshift export FOLDER --format pddl -o DIR`."
         ) from None
-    return Goals(only, {goal: load_table(goal, notify if progress else None) for goal in wanted})
-
-
-def _file_check(manifest: Manifest, goals: Goals) -> FileCheck:
-    max_length, goal = manifest.settings.get("max_length"), goals.only.goal if goals.only else None
-    rows = RowChecker(goals, max_length if type(max_length) is int else None)
-    return {
-        "run": FileCheck(goal, RESULT_SCHEMA, rows.check_results),
-        "dataset": FileCheck(goal, _LABELS, rows.check_labels),
-        "boards": FileCheck(goal, _BOARDS, rows.check_boards),
-    }[manifest.kind]
+    return {goal: load_table(goal, notify if progress else None) for goal in wanted}
 
 
 def _compare_totals(manifest: Manifest, found: Findings) -> None:

@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.verify.files import read_all
-from pipeline.commands.verify.findings import Findings
-from pipeline.commands.verify.goals import rows_by_goal
+from pipeline.commands.verify.rows import Findings, rows_by_goal
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
 from pipeline.store.parts import Part
 from pipeline.store.schema import RESULT_SCHEMA
@@ -28,19 +27,21 @@ def check_splits(parts: Sequence[Part]) -> Findings:
     boards, canonical, split, goals = map(one_array, table.columns)
     unlabelled = pc.or_(canonical.is_null(), split.is_null())
     found.fail_rows(np.asarray(unlabelled), "canonical or split is null")
-    twin, mirror, namesake = np.tile(numbers, (3, 1))
+    same_board, mirror, same_canonical = np.tile(numbers, (3, 1))
     for goal, rows in rows_by_goal(goals):
         its_boards = boards.take(rows)
-        twin[rows] = rows[_first_with_same(its_boards)]
+        same_board[rows] = rows[_first_with_same(its_boards)]
         mirror[rows] = rows[_first_with_same(_least_image(goal.goal, its_boards))]
-        namesake[rows] = rows[_first_with_same(canonical.take(rows))]
-    found.fail_rows(twin != numbers, lambda at: f"the board is that of row {twin[at]} too")
+        same_canonical[rows] = rows[_first_with_same(canonical.take(rows))]
     found.fail_rows(
-        mirror != namesake,
+        same_board != numbers, lambda at: f"the board is that of row {same_board[at]} too"
+    )
+    found.fail_rows(
+        mirror != same_canonical,
         lambda at: (
             f"canonical differs from that of its mirror image in row {mirror[at]}"
-            if mirror[at] < namesake[at]
-            else f"canonical is that of row {namesake[at]}, which is no mirror image of it"
+            if mirror[at] < same_canonical[at]
+            else f"canonical is that of row {same_canonical[at]}, which is no mirror image of it"
         ),
     )
     in_split = _first_with_same(split)
