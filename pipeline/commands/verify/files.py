@@ -108,9 +108,9 @@ def unchanged_inputs(run: Location, manifest: Manifest) -> Inputs | None:
 
 def compare_boards(inputs: Inputs, parts: Sequence[Part]) -> Findings:
     """The parts must be sound, and hold each row once."""
-    decoded = (decode_rows(inputs.puzzle, table) for table in inputs.batches())
+    decoded = (decode_rows(inputs.goals.default, table) for table in inputs.batches())
     given = (pa.table({"board": rows.text, "goal": rows.goal}) for rows in decoded)
-    columns = pa.schema(map(RESULT_SCHEMA.field, ["board", "goal"][: 1 + inputs.mixed]))
+    columns = pa.schema(map(RESULT_SCHEMA.field, ["board", "goal"][: 1 + inputs.goals.mixed]))
     expected, found = columns.empty_table(), Findings()
     for rows in read_all(parts, columns):
         while len(rows):

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.verify.files import read_all
-from pipeline.commands.verify.rows import Findings, rows_by_goal
+from pipeline.commands.verify.rows import Findings
 from pipeline.inputs.buffers import one_array, row_strings, string_buffers
+from pipeline.store.goals import Goals
 from pipeline.store.parts import Part
 from pipeline.store.schema import RESULT_SCHEMA
 
@@ -20,15 +21,15 @@ _COLUMNS = pa.schema(dict.fromkeys(["board", "canonical", "split"], pa.string())
 _SWAP_COLOURS = np.frombuffer(bytes.maketrans(b"01", b"10"), np.uint8)
 
 
-def check_splits(parts: Sequence[Part]) -> Findings:
+def check_splits(goals: Goals, parts: Sequence[Part]) -> Findings:
     """The parts must be sound, and every board one of its goal's."""
     table = pa.Table.from_batches(read_all(parts, _COLUMNS), _COLUMNS)
     found, numbers = Findings(), np.arange(len(table))
-    boards, canonical, split, goals = map(one_array, table.columns)
+    boards, canonical, split = map(one_array, table.columns[:3])
     unlabelled = pc.or_(canonical.is_null(), split.is_null())
     found.fail_rows(np.asarray(unlabelled), "canonical or split is null")
     same_board, mirror, same_canonical = np.tile(numbers, (3, 1))
-    for goal, rows in rows_by_goal(goals):
+    for goal, rows in goals.by_puzzle(table):
         its_boards = boards.take(rows)
         same_board[rows] = rows[_first_with_same(its_boards)]
         mirror[rows] = rows[_first_with_same(_least_image(goal.goal, its_boards))]

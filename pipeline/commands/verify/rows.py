@@ -1,8 +1,7 @@
 """Checks of a batch of rows, and the record of what they found."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,14 +11,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.replay import Outcome, explain, replay
-from pipeline.inputs.buffers import one_array, string_buffers
+from pipeline.inputs.buffers import string_buffers
+from pipeline.store.goals import Goals, Positions
 from pipeline.store.schema import STATUSES
 from solver.board.notation import parse_boards
-from solver.board.puzzle import BoardError, Puzzle
+from solver.board.puzzle import Puzzle
 from solver.exact import Table
 
 Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
 
 FAULTS_KEPT = 10
 NULL = np.iinfo(np.int32).min  # what a null is read as: unlike -1, no faulty writer would choose it
@@ -79,16 +78,6 @@ class Findings:
         self.fault_count += count
 
 
-def rows_by_goal(goals: pa.Array | pa.ChunkedArray) -> Iterator[tuple[Puzzle, Rows]]:
-    """Rows whose goal is no goal are left out."""
-    encoded = one_array(goals).fill_null("").dictionary_encode()
-    codes = np.asarray(encoded.indices)
-    groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
-    for text, rows in zip(encoded.dictionary.to_pylist(), groups, strict=False):
-        with suppress(BoardError):
-            yield Puzzle.from_goal(text), rows
-
-
 def numbers(column: pa.Array) -> NDArray[Any]:
     return np.asarray(column.fill_null(NULL))
 
@@ -104,7 +93,7 @@ def _count(counter: Counter[str], values: pa.Array) -> None:
 
 @dataclass(frozen=True)
 class RowChecker:
-    only_goal: Puzzle | None  # None if each row's is in the column `goal`
+    goals: Goals
     tables: Mapping[Puzzle, Table]
     max_length: int | None
 
@@ -172,7 +161,7 @@ class RowChecker:
         self, batch: pa.RecordBatch, found: Findings, solved: Mask, valid: Mask
     ) -> NDArray[np.int32] | None:
         """Returns the true lengths, if there are tables."""
-        if (only := self.only_goal) is not None:
+        if (only := self.goals.only) is not None:
             other = pc.not_equal(batch["goal"], only.goal).fill_null(True)
             found.fail_rows(np.asarray(other), f"its goal is not {only.goal}")
         is_board = self._check_moves(batch, found, "moves", "length", solved)
@@ -244,26 +233,21 @@ class RowChecker:
         """Three rows: each board's outcome, its number of moves, and the faulty one."""
         played = np.zeros((3, len(batch)), np.int32)
         played[0] = Outcome.NOT_A_BOARD
-        for goal, rows, (boards, its_moves) in self._by_goal(batch, batch["board"], moves):
-            its = replay(goal.goal, boards, its_moves)
+        for goal, rows in self.goals.by_puzzle(batch):
+            its = replay(goal.goal, taken(batch["board"], rows), taken(moves, rows))
             played[:, rows] = its.outcome, its.length, its.fault_at
         return played
 
     def _optima(self, batch: pa.RecordBatch, is_board: Mask) -> NDArray[np.int32]:
         """The true lengths: -1 for unsolvable, and NULL for no board."""
-        optima, places = np.full(len(batch), NULL, np.int32), np.arange(len(batch))
-        for goal, rows, (texts,) in self._by_goal(batch, batch["board"]):
+        optima = np.full(len(batch), NULL, np.int32)
+        for goal, rows in self.goals.by_puzzle(batch):
             if goal in self.tables:
-                sound = is_board[rows]
-                boards, _ = parse_boards(goal, *string_buffers(texts.filter(sound)))
-                optima[places[rows][sound]] = self.tables[goal].lengths(boards)
+                sound = rows[is_board[rows]]
+                boards, _ = parse_boards(goal, *string_buffers(taken(batch["board"], sound)))
+                optima[sound] = self.tables[goal].lengths(boards)
         return optima
 
-    def _by_goal(
-        self, batch: pa.RecordBatch, *columns: pa.Array
-    ) -> Iterator[tuple[Puzzle, Rows | slice, tuple[pa.Array, ...]]]:
-        if self.only_goal is not None:
-            yield self.only_goal, slice(None), columns
-            return
-        for goal, rows in rows_by_goal(batch["goal"]):
-            yield goal, rows, tuple(column.take(rows) for column in columns)
+
+def taken(column: pa.Array, rows: Positions) -> pa.Array:
+    return column if len(rows) == len(column) else column.take(rows)

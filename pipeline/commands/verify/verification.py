@@ -20,10 +20,10 @@ from pipeline.commands.verify.rows import Fault, Findings, RowChecker
 from pipeline.errors import UsageError
 from pipeline.inputs.files import reading
 from pipeline.settings.execution import StorageSettings
-from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import MIXED, Manifest, read_manifest
+from pipeline.store.manifest import Manifest, read_manifest
 from pipeline.store.outages import retry_timeout
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
@@ -126,7 +126,7 @@ def _verify(place: Location, optimal: bool, progress: bool) -> Verification:
         parts = covering_parts(place / layout.RESULTS if kind == "run" else place, manifest, found)
     check.check_all(parts, found, progress)
     if kind == "dataset" and not found.fault_count:
-        found.add_faults(check_splits(parts))
+        found.add_faults(check_splits(Goals.of(manifest), parts))
     if kind == "dataset" and manifest.complete and found.rows != manifest.rows:
         found.fail(f"data/ holds {found.rows:,} rows, but the manifest has {manifest.rows}")
     if not found.fault_count:  # else the totals are bound to differ, and say nothing new
@@ -159,11 +159,10 @@ def _boards_manifest(folder: Location) -> Manifest | None:
 
 
 def _file_check(manifest: Manifest, optimal: bool, progress: bool) -> FileCheck:
-    several = manifest.details.get("goal_rows") or manifest.details.get("by_goal") or {}
-    only = None if manifest.goal == MIXED or len(several) > 1 else puzzle_of(manifest.goal)
-    tables = _tables([only] if only else list(map(puzzle_of, several)), progress) if optimal else {}
-    max_length, goal = manifest.settings.get("max_length"), only.goal if only else None
-    rows = RowChecker(only, tables, max_length if type(max_length) is int else None)
+    goals, max_length = Goals.of(manifest), manifest.settings.get("max_length")
+    tables = _tables(goals.puzzles, progress) if optimal else {}
+    rows = RowChecker(goals, tables, max_length if type(max_length) is int else None)
+    goal = None if goals.mixed else goals.text
     return {
         "run": FileCheck(goal, RESULT_SCHEMA, rows.check_results),
         "dataset": FileCheck(goal, _LABELS, rows.check_labels),
