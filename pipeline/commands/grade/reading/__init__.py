@@ -6,6 +6,7 @@ pattern is atomic or bounded, which keeps the time linear in the text.
 
 from pipeline.commands.grade.reading.cleaning import cleaned
 from pipeline.commands.grade.reading.extraction import final_answer
+from pipeline.commands.grade.reading.thoughts import with_first_mark, without_thoughts
 from pipeline.commands.grade.reading.whole import NO_SOLUTION, Unreadable, read_whole
 
 __all__ = ["NO_SOLUTION", "Unreadable", "read_answer"]
@@ -13,4 +14,10 @@ __all__ = ["NO_SOLUTION", "Unreadable", "read_answer"]
 
 def read_answer(text: str, extract: bool = False) -> str:
     """The moves, or NO_SOLUTION. Raises Unreadable."""
-    return (final_answer if extract else read_whole)(cleaned(text))
+    text = cleaned(with_first_mark(text))
+    said = without_thoughts(text)
+    if extract:
+        return final_answer(said)
+    if said != text:
+        raise Unreadable("it holds a model's thinking, which only --extract leaves out")
+    return read_whole(text)

@@ -1,4 +1,4 @@
-"""One spelling for each letter and digit."""
+"""One spelling for each letter and digit, and for a move that is written as an object."""
 
 import html
 import re
@@ -6,6 +6,24 @@ import unicodedata
 from collections.abc import Callable
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]{1,32}")  # in pieces, since normalising can be quadratic
+_SQUARE_UNDER_A_KEY = re.compile(
+    r"""["'](?:(from|source|src|start|origin)|(to|target|destination|dest|dst|end)|move)"""
+    r"""(?:_?(?:square|position|pos))?["']\s*+:\s*+["']([a-z][0-9][^"']{0,12})["']"""
+)
+
+
+def _move_of_object(found: re.Match[str]) -> str:
+    """Its keys may come in any order, and among others, such as a reason."""
+    fields = _SQUARE_UNDER_A_KEY.findall(found[0])
+    sources = [square for source, _, square in fields if source]
+    targets = [square for _, target, square in fields if target]
+    if re.search(r"""(?:answer|moves|solution)["']\s*+:""", found[0]):
+        return found[0]
+    if len(sources) == len(targets) == 1:
+        return f'"{sources[0]}{targets[0]}"'
+    return f'"{fields[0][2]}"' if len(fields) == 1 and not sources + targets else found[0]
+
+
 # Each with a sign that is quicker to look for.
 _RESPELLINGS: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
     ("&", re.compile(r"&#?\w{1,8};"), lambda found: html.unescape(found[0])),
@@ -19,6 +37,7 @@ _RESPELLINGS: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]],
         re.compile(r"_(?<=[^a-z][a-z]_)(?:\{([0-9]+)\}|(?=[0-9]))"),
         lambda found: found[1] or "",
     ),
+    ("{", re.compile(r"\{\s*+[\"'][^{}]*+\}"), _move_of_object),
 )
 
 

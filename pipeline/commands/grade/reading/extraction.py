@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline.commands.grade.reading.moves import read_closing_list, read_plain
-from pipeline.commands.grade.reading.patterns import any_of, only
+from pipeline.commands.grade.reading.negations import SENTENCE_END, claims_no_solution, is_rejected
+from pipeline.commands.grade.reading.patterns import STRING, any_of, only
 from pipeline.commands.grade.reading.sequences import Prose
 from pipeline.commands.grade.reading.whole import (
-    DENIAL,
     MARKUP,
     NO_SOLUTION,
     Unreadable,
@@ -16,19 +16,20 @@ from pipeline.commands.grade.reading.whole import (
     read_whole,
 )
 
-_THOUGHT = "(?:[a-z]+:)?(?:think|thinking|thoughts?|reasoning|scratchpad|analysis)"
-_THINKING = re.compile(  # the group is a mark that opens, and is None for one that closes
-    rf"<(?:/{_THOUGHT} ?>|\|(?:end_of_thought\|>|end_thinking\|>|channel\|>final)"
-    rf"|({_THOUGHT} ?>|\|(?:begin_of_thought\|>|start_thinking\|>|channel\|>analysis)))"
-)
 _TAG = re.compile(r"<(/?) ?(?:final[-_ ]?)?answer(?: [^<>\n]{0,80})?>")
+# As in "between <answer> and </answer>", "the <answer></answer> tags" or "in <answer></answer>".
+_TAG_SPOKEN_OF = re.compile(
+    r"<answer>(?:(?: ?</answer>)?(?=[`'\"* ]{1,4}(?:and|tags?)\b)"
+    r"|(?:(?<= in <answer>)|(?<=`<answer>)|(?<=side <answer>)|(?<=thin <answer>))</answer>)"
+)
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACE = re.compile(r"[{}]")
 _LABELS = (  # one pattern each, since one that starts with a fixed word is found far sooner
     re.compile(r"answer(?<![a-z<\/]answer)(?: ?\([^()\n]{0,40}\))?[\"'*_} ]*+(?:is[* ]*+)?[:=]"),
     re.compile(r"answer(?:(?<=[#*] answer)|(?<=\*\*answer)|(?<=\nanswer))[*_ \r]*+(?:\n|[-–—] )"),
     re.compile(r"final (?:answer[*_ ]*+(?:is\b|[-–—] |\r?\n)|(?:solution|moves|sequence)[* ]*+:)"),
-    re.compile(r"\"(?:moves|solution)\" ?:"),
+    re.compile(r"moves(?<=[\"']moves)[\"'] ?:"),
+    re.compile(r"solution(?<=[\"']solution)[\"'] ?:"),
 )
 _SAID_TO_BE = re.compile(r"answer is(?<=the answer is)\b")
 _OPENS_SENTENCE = re.compile(r"(?:^|[.!\n]|so|thus|therefore|hence)\W*the $")
@@ -42,17 +43,10 @@ _NO_MOVES = re.compile(  # a count, a placeholder or a yes
     + r"(?:[0-9]+|\.\.\.|moves|yes|your [a-z]+(?: here)?)"
     + only(MARKUP, any_of("moves? steps?"))
 )
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
-_DENIAL = re.compile(DENIAL)
-_QUALIFIED = re.compile(
-    r"\b(?:if|whether|unless|maybe|might|thought|seemed|looked|shorter|fewer|less|better|faster"
-    r"|(?:not|n't) unsolv\w+"
-    r"|(?:in|with|within|of|under) (?:[0-9]+|one|two|a single|length|just|only))\b"
-)
+_JSON_VALUE = re.compile(rf"\s*+(?:{STRING}|\[[^\[\]{{}}]*+\]|null)")
 
 
 def final_answer(text: str) -> str:
-    text = _without_thinking(text)
     if (tagged := _in_tags(text)) is not None:
         inner = _in_box(tagged) or next(_after_labels(tagged), "")
         return _the_only_one(inner if inner.strip() else tagged)
@@ -63,33 +57,17 @@ def final_answer(text: str) -> str:
             return answer
         if labelled.strip() and not _NO_MOVES.fullmatch(labelled.lstrip().partition("\n")[0]):
             return _blank(labelled, "no moves follow the answer's label")
-    return _in_code(text) or _last(text) or _blank(text, "the text holds no moves")
-
-
-def _without_thinking(text: str) -> str:
-    for mark in "[think]", "[/think]", "◁think▷", "◁/think▷":
-        text = text.replace(mark, f"<{mark[1:-1]}>")
-    parts = _THINKING.split(text)
-    kept, is_thinking = [parts[0]], False
-    for opens, following in zip(parts[1::2], parts[2::2], strict=True):
-        if not opens and not is_thinking:  # the prompt opened it
-            kept.clear()
-        if not (is_thinking := bool(opens)):
-            kept.append(following)
-    said = "\n\n".join(kept)
-    if is_thinking and not said.strip():
-        raise Unreadable("the text ends before its thinking does")
-    return said
+    return _in_code(text) or _last(text) or _blank(text, "the text gives no moves as its answer")
 
 
 def _in_tags(text: str) -> str | None:
-    parts = _TAG.split(text)
+    parts = _TAG.split(_TAG_SPOKEN_OF.sub("", text))
     closes, texts = parts[1::2], parts[2::2]
     if closes and not closes[-1] and _is_bare_answer(texts[-1]):
         return texts[-1]  # the closing tag was the stop sequence
     for at in reversed(range(len(closes) - 1)):
         if closes[at + 1] and not closes[at] and not _NO_MOVES.fullmatch(texts[at]):
-            return texts[at]
+            return _unless_taken_back(texts[at], texts[at + 1])
     return None
 
 
@@ -108,8 +86,14 @@ def _in_box(text: str) -> str | None:
                 end = brace.start()
                 break
         if end and not _NO_MOVES.fullmatch(rest[:end]):
-            return rest[:end]
+            return _unless_taken_back(rest[:end], rest[end:])
     return None
+
+
+def _unless_taken_back(answer: str, after: str) -> str:
+    if is_rejected("", after):
+        raise Unreadable("the text takes its answer back")
+    return answer
 
 
 def _after_labels(text: str) -> Iterator[str]:
@@ -125,7 +109,9 @@ def _after_labels(text: str) -> Iterator[str]:
         if _OPENS_SENTENCE.search(before(found)) and not _RETRACTED.search(rest) and _at_once(rest):
             starts.add(found.end())
     for end, start in pairwise([len(text), *sorted(starts, reverse=True)]):
-        yield text[start:end]
+        is_key = text[start - 2 : start] in ('":', "':")
+        value = _JSON_VALUE.match(text, start, end) if is_key else None
+        yield value[0] if value else text[start:end]
 
 
 def _in_code(text: str) -> str | None:
@@ -138,8 +124,8 @@ def _the_only_one(place: str) -> str:
         return read_whole(place)
     except Unreadable:
         prose = Prose(place)
-        found = {moves for moves, _, _ in prose.sequences()}
-        found |= {NO_SOLUTION} if any(map(_denies, prose.gaps)) else set()
+        found = {moves for moves, *around in prose.sequences() if not is_rejected(*around)}
+        found |= {NO_SOLUTION} if any(map(claims_no_solution, prose.gaps)) else set()
         if len(found) != 1:
             raise
         return found.pop()
@@ -150,11 +136,12 @@ def _at_once(text: str) -> str | None:
     first_line = text.lstrip(" \t\r\n*_").partition("\n")[0]
     if plain := read_plain(text):
         return plain
-    if read_moveless(_SENTENCE_END.split(first_line, 1)[0]):
+    if read_moveless(SENTENCE_END.split(first_line, 1)[0]):
         return NO_SOLUTION
     for moves, before, after in Prose(text).sequences():
         leads_on = re.search("[a-z]", before) and re.match(r"[^\n.]*[a-z]:\s*\n", after[:200])
-        return None if leads_on or re.search(r"[a-z][.!?]\s", before) else moves
+        is_later = re.search(r"[a-z][.!?]\s", before)
+        return None if leads_on or is_later or is_rejected(before, after) else moves
     return None
 
 
@@ -162,24 +149,14 @@ def _last(text: str) -> str | None:
     if plain := read_plain(text) or read_closing_list(text):
         return plain
     prose = Prose(text)
-    if _denies(prose.gaps[-1]):
+    if claims_no_solution(prose.gaps[-1]):
         return NO_SOLUTION
-    return next((moves for moves, _, _ in prose.sequences(backwards=True)), None)
-
-
-def _denies(text: str) -> bool:
-    """Whether it says, with no ifs, that there is no solution."""
-    last_line = text.rstrip().rpartition("\n")
-    if last_line[1] and read_moveless(last_line[2]):
-        return True
-    return _may_deny(text) and any(
-        _DENIAL.search(sentence) and not _QUALIFIED.search(sentence)
-        for sentence in filter(_may_deny, _SENTENCE_END.split(text))
-    )
-
-
-def _may_deny(text: str) -> bool:
-    return "sol" in text or "impossible" in text or "reach" in text
+    rejected: set[str] = set()
+    for moves, before, after in prose.sequences(backwards=True):
+        if not is_rejected(before, after):
+            return moves if rejected.isdisjoint(moves.split()) else None
+        rejected.update(moves.split())
+    return None
 
 
 def _blank(text: str, otherwise: str) -> str:

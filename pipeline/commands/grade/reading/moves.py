@@ -32,7 +32,9 @@ _MENTION = re.compile(
 )
 _LAST, _ALL_BUT_LAST = itemgetter(-1), itemgetter(slice(-1))
 _SQUARES = re.compile(f"({_SQUARE})")
-_BACKWARDS = re.compile(r"(?!.*(?:to|>))(?=.*(?:from|<[-=]|[←⟵⇐]|leftarrow))", re.DOTALL)
+_BACKWARDS = re.compile(
+    r"(?!.*(?:to|>))(?=.*(?:from|source|src|start|<[-=]|[←⟵⇐]|leftarrow))", re.DOTALL
+)
 _PLAIN = re.compile(rf"(?>(?:{_SQUARE}{_SQUARE}(?:, | |,?\n|,))*){_SQUARE}{_SQUARE}")
 _PLAIN_ITEM = re.compile(
     rf"^([0-9]{{1,4}})\. ({_SQUARE})(?: to | ?-> ?| ?→ ?|-|)({_SQUARE})$", re.M

@@ -5,6 +5,9 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
+# Of JSON or Python. A token limit may have cut off its end.
+STRING = r"""(?:"(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?)"""
+
 
 def any_of(words: str) -> str:
     """A pattern for one whole word of these. A number may follow, unless that makes a square."""

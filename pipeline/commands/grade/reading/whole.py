@@ -14,7 +14,7 @@ class Unreadable(ValueError):
 
 _TAGS = (
     r"<\|[^|\n]{0,40}\|>(?:assistant)?",  # a tokenizer's own
-    r"</?(?!think)[a-z_]{1,20}(?: [a-z]+=[^<>\n]{0,80})? ?/?>",
+    r"</?[a-z_]{1,20}(?: [a-z]+=[^<>\n]{0,80})? ?/?>",
     r"\[/?(?:inst|eos|end)\]",
     r"\\(?:begin|end)\{[a-z*]{1,20}\}(?:\{[lcr| ]{1,20}\})?",
     r"\\[a-z]+",

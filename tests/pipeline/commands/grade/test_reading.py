@@ -2,11 +2,14 @@
 
 import json
 import random
+from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import pipeline
 from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
 from pipeline.commands.grade.reading.moves import read_closing_list
 from pipeline.commands.grade.reading.sequences import Prose
@@ -58,6 +61,10 @@ MARKED_UP = [
         "Turn 1: a2c1\nTurn 2: c2a1",
     ),
     '[{"from_square": "a2", "to_square": "c1"}, {"from_square": "c2", "to_square": "a1"}]',
+    '[{"destination": "c1", "source": "a2"}, {"destination": "a1", "source": "c2"}]',
+    "[{'to': 'c1', 'why': 'not b3', 'from': 'a2'}, {'from': 'c2', 'n': 2, 'to': 'a1'}]",
+    '[{"move": "a2c1", "note": "unlike a3b1"}, {"step": 2, "move": "c2-a1", "legal": true}]',
+    "target: c1, source: a2\ntarget: a1, source: c2",
     "- from: a2\n  to: c1\n- from: c2\n  to: a1",
     "(move-black a2 c1)\n(move-black c2 a1)\n; cost = 2 (unit cost)\n",
     "0.000: (MOVE-BLACK A2 C1) [1]\n1.000: (MOVE-BLACK C2 A1) [1]",
@@ -134,6 +141,35 @@ IN_PROSE = [
     f"1. Try a3b1: no use.\n2. Try c3b1: no use.\n3. Try a2c1. Good, so play {RIGHT}.",
     f"1. Try a3b1.\n2. Instead {RIGHT} works.",
     "| # | Move | Why |\n|---|---|---|\n| 1 | a2c1 | goes home |\n| 2 | c2a1 | so does this |",
+    # Remarks after the answer.
+    f"<answer>{RIGHT}</answer> They are between `<answer>` and `</answer>`, unlike {WRONG}.",
+    f"<answer>{RIGHT}</answer> I used the <answer></answer> tags.",
+    f"<answer>{RIGHT}</answer> It is in <answer></answer>.",
+    f"<answer>{RIGHT}</answer> I opened an <answer> tag and closed it with </answer>.",
+    f"<answer>{RIGHT}</answer> This is not the only way, and it does not fail.",
+    f"<answer>{RIGHT} (there is no shorter solution)</answer>",
+    f"{RIGHT}. No solution takes a single move.",
+    f"{RIGHT}\n\nNo solution can beat this.",
+    f"{RIGHT}. It cannot be solved more quickly.",
+    f"{RIGHT}, not {WRONG}.",
+    f"I play {RIGHT} rather than {WRONG}.",
+    f"Play {RIGHT}. Note that {WRONG} would not help.",
+    f"{RIGHT} is not only legal but optimal.",
+    f"{RIGHT}. That is right, and no move is illegal.",
+    f"{RIGHT}\nIllegal moves: none.",
+    f"{RIGHT} (no illegal moves)",
+    f"{WRONG} is wrong: {RIGHT}",
+    f"If I am not wrong: {RIGHT}",
+    f"Answer: not {WRONG} but {RIGHT}",
+    # JSON.
+    f'{{"answer": "{RIGHT}", "explanation": "A wrong answer: <answer>{WRONG}</answer>"}}',
+    f'{{"result": "{RIGHT}", "thoughts": ["Try {WRONG}", "Answer: \\"{WRONG}\\""]}}',
+    f"{{'moves': '{RIGHT}', 'tried': '{WRONG}'}}",
+    f'{{"answer": "{RIGHT}", "start": "a3", "end": "b1"}}',
+    # Words that only look like the marks of a thought.
+    f"Analysis of the board shows {RIGHT}",
+    f"analysis: two knights must move.\nanswer: {RIGHT}",
+    f"Sure. Here is my thought process: {WRONG} fails. <answer>{RIGHT}</answer>",
 ]
 
 CLAIMS = [
@@ -203,6 +239,8 @@ def test_other_readings(text, moves):
         f"I tried {WRONG}, and more. Hence the puzzle is unsolvable.",
         f"{WRONG} fails.\n\nNo",
         f"Answer: no solution. For instance, {WRONG} fails.",
+        f"{WRONG} fails. There is no solution, because one move cannot change the order.",
+        f'{{"answer": "no solution", "tried": "{WRONG}"}}',
         f"{WRONG} <answer>By parity, this cannot be solved.</answer>",
     ],
 )
@@ -221,6 +259,19 @@ def test_a_claim_in_prose(text):
         f"<answer>{WRONG} or {RIGHT}</answer>",
         f"<answer>{RIGHT} or {WRONG}</answer>",
         f"\\boxed{{{RIGHT}, or it is unsolvable}}",
+        f"<answer>{RIGHT} does not work</answer>",
+        f"<answer>{RIGHT}</answer> Wait, that's wrong.",
+        f"\\boxed{{\\text{{not }} {RIGHT}}}",
+        f"\\boxed{{{RIGHT}}} is illegal.",
+        f"The answer is not {RIGHT}.",
+        f"I don't think the answer is {RIGHT}",
+        f"Answer: {RIGHT}\nNo, that doesn't work.",
+        f"{RIGHT} is wrong because c1 is taken.",
+        f"I tried {RIGHT}, but it failed.",
+        f"Try {RIGHT}. But then c2a1 is illegal.",
+        "It is not true that there is no solution.",
+        "No solution takes 1 move.",
+        f'{{"moves": null, "tried": "{RIGHT}"}}',
     ],
 )
 def test_no_answer_is_made_up(text):
@@ -233,13 +284,61 @@ def test_no_answer_is_made_up(text):
         ("a2c1 then home", "move 2, 'then'"),
         (f"I think {RIGHT}", "move 1, 'i'"),
         ("a2c1 b3 c2a1", "move 2, 'b3'"),
-        (f"<think>a3b1</think>{RIGHT}", "move 1, 'think>'"),
+        (f"<think>a3b1</think>{RIGHT}", "only --extract"),
         (f"Answer: {WRONG}\nAnswer: {RIGHT}", "move 3, 'answer:'"),
     ],
 )
 def test_without_extraction_a_stray_word_is_named(text, cause):
     with pytest.raises(Unreadable, match=cause):
         read_answer(text)
+
+
+THOUGHTS = [
+    *((f"<{tag}>", f"</{tag}>") for tag in ["think", "thought", "seed:think", "longcat_think"]),
+    *((f"<{tag}>", f"</{tag}>") for tag in ["THINKING", "reasoning", "scratchpad"]),
+    ('<think signature="e30=">', "</think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("<|channel|>commentary<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("analysis", "assistantfinal"),
+    ("assistantanalysis", "assistantfinal"),
+    ("assistantcommentary to=python ", "assistantfinal"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|><|begin_of_solution|>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("Here are my reasoning steps:\n", "\n[BEGIN FINAL RESPONSE]\n"),
+    ("Here is my thought process:\n", "\nHere is my response:\n"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), THOUGHTS)
+def test_a_thought_is_never_the_answer(opening, closing):
+    thought = f"<answer>{WRONG}</answer>"
+    assert read(f"{opening}{thought}{closing}{RIGHT}", True) == RIGHT
+    assert read(f"{thought}{closing}{RIGHT}", True) == RIGHT  # the prompt opened it
+    for extract in False, True:
+        assert not read(f"{opening}{thought}", extract)
+        assert not read(f"{opening}{thought}{closing}", extract)
+        assert not read(f"{opening}<analysis>So</analysis>{thought}", extract)
+
+
+def test_other_thoughts():
+    assert read(f"final{RIGHT}", True) == RIGHT
+    assert not read(f"thought\nPerhaps <answer>{RIGHT}</answer>", True)  # its end leaves no mark
+    assert not read(f'{{"reasoning": "The final answer is {RIGHT}, or', True)
+
+
+@pytest.mark.parametrize(("name", "column"), [("replies", "reply"), ("chat-parts", "messages")])
+def test_the_samples_are_graded_as_expected(tmp_path, name, column):
+    sample = Path(__file__).parent / "samples" / f"{name}.jsonl"
+    pipeline.grade(sample, tmp_path / "grades", moves_column=column, extract=True)
+    rows = pq.read_table(tmp_path / "grades" / "results").to_pylist()
+    assert len(rows) == len(sample.read_text().splitlines())
+    for row in rows:
+        assert row["score"] == (row["expected"] == "optimal"), row[column]
 
 
 PIECES = [
@@ -263,6 +362,7 @@ PIECES = [
         "```",
     ),
     *("<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "Answer:", "no", "-1", "\ud800"),
+    *('{"reason": ["', '{"to": "c1"', '"moves": "', "not ", "no solution "),
 ]
 
 
