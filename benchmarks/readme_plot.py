@@ -19,7 +19,7 @@ def effort_plot(benchmark: Path) -> str:
     folder = Location.of(benchmark)
     sides = Comparison(folder, read_manifest(folder, "benchmark")).typical()
     efforts = {label: each.scan.whole.common.nodes_by_length for label, each in sides.items()}
-    return drawing.svg(charts.effort_chart(efforts, "the boards that every cell solved"), WIDTH)
+    return drawing.svg(charts.effort_chart(efforts, "the boards that every case solved"), WIDTH)
 
 
 @click.command()

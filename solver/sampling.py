@@ -102,26 +102,26 @@ def _list_members(bitset: NDArray[np.int64], numbers: NDArray[np.int64]) -> None
             word = without_first(word)
 
 
-def lottery(seed: int, names: NDArray[np.int64], winners: int) -> NDArray[np.intp]:
+def lowest_hashes(seed: int, keys: NDArray[np.int64], count: int) -> NDArray[np.intp]:
     """A uniform choice among distinct rows of integers: those with the lowest seeded hash.
 
-    The choice does not depend on the rows' order, and more winners only add to it.
+    The choice does not depend on the rows' order, and a larger `count` only adds to it.
     """
-    tickets = np.empty(len(names), np.int64)
-    _hash_rows(seed, read_only(names, np.int64), tickets)
-    if winners >= len(tickets):
-        return np.argsort(tickets)
-    lowest = np.argpartition(tickets, winners)[:winners]
-    return lowest[np.argsort(tickets[lowest])]
+    hashes = np.empty(len(keys), np.int64)
+    _hash_rows(seed, read_only(keys, np.int64), hashes)
+    if count >= len(hashes):
+        return np.argsort(hashes)
+    lowest = np.argpartition(hashes, count)[:count]
+    return lowest[np.argsort(hashes[lowest])]
 
 
 @kernel
-def _hash_rows(seed: int, names: NDArray[np.int64], tickets: NDArray[np.int64]) -> None:
-    for row in range(len(names)):
+def _hash_rows(seed: int, keys: NDArray[np.int64], hashes: NDArray[np.int64]) -> None:
+    for row in range(len(keys)):
         state = seed
-        for column in range(names.shape[1]):
-            state = stream_of(state, names[row, column])
-        tickets[row] = state
+        for column in range(keys.shape[1]):
+            state = stream_of(state, keys[row, column])
+        hashes[row] = state
 
 
 def random_walks(puzzle: Puzzle, seed: int, first: int, aims: NDArray[np.int64]) -> Boards:

@@ -122,10 +122,10 @@ def census() -> Definition:
 def bench() -> Definition:
     """Compare heuristics and worker counts on the same boards. The same command again resumes.
 
-    Each combination of --heuristic, --memory, --pruning and --workers is a cell: an ordinary run.
+    Each combination of --heuristic, --memory, --pruning and --workers is a case: an ordinary run.
     """
     from pipeline.commands.bench.agreement import Disagreement
-    from pipeline.commands.bench.cells import BenchSettings, load_settings
+    from pipeline.commands.bench.cases import BenchSettings, load_settings
     from pipeline.commands.bench.running import compare
     from pipeline.commands.report.benchmark import describe_benchmark
     from pipeline.commands.report.reports import page_location, publish
@@ -146,7 +146,7 @@ def bench() -> Definition:
                 suspects = filter(None, map(caveat, varied.heuristic))
                 raise KnightshiftError("\n".join([str(error), *suspects])) from None  # no resume
             _print(publish(describe_benchmark(comparison), page), as_json, html)
-        if crashed := [each.cell.name for each in comparison.measured if each.row["errors"]]:
+        if crashed := [each.case.name for each in comparison.measured if each.row["errors"]]:
             raise KnightshiftError(
                 f"boards kept crashing a worker in {', '.join(crashed)}; see the rows with the "
                 "status error there"

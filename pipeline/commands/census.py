@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.execution.tables import exact_table
 from pipeline.settings.options import ConfigPath, Options, option
 from pipeline.settings.search import puzzle_of
+from pipeline.terminal import facts_table
 from pipeline.terminal.tables import text_table
 from solver.sampling import numbered_boards, numbers_in
 
@@ -40,15 +41,15 @@ class Census:
             (str(length), f"{count:,}", "#" * round(_BAR_WIDTH * count / most))
             for length, count in self.lengths.items()
         ]
-        lines = [
-            text_table(["Length", "Boards", ""], counts, left=[""]),
-            "",
-            f"Boards       {self.boards:,} ({self.goal})",
-            f"Solvable     {self.solvable:,}, in {self.mean_length:.2f} moves on average",
-            f"Unreachable  {self.unreachable:,}",
-            f"Hardest      {self.lengths[self.longest]:,} at {self.longest} moves",
-        ]
-        return "\n".join([*lines, *(f"  {board}" for board in self.hardest)])
+        facts = {
+            "Boards": f"{self.boards:,} ({self.goal})",
+            "Solvable": f"{self.solvable:,}, in {self.mean_length:.2f} moves on average",
+            "Unreachable": f"{self.unreachable:,}",
+            "Hardest": f"{self.lengths[self.longest]:,} at {self.longest} moves",
+        }
+        table = text_table(["Length", "Boards", ""], counts, left=[""])
+        hardest = (f"  {board}" for board in self.hardest)
+        return "\n".join([table, "", facts_table(facts.items(), 13), *hardest])
 
 
 def census(goal: str | None = None, *, config: ConfigPath | None = None, **options: Any) -> Census:

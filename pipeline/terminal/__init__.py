@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -38,3 +38,8 @@ def print_json(summary: Any) -> None:
 def counted(number: int, noun: str) -> str:
     """As in "1 board" and "2,000 boards"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def facts_table(facts: Iterable[tuple[str, object]], indent: int = 10) -> str:
+    """A line for each name and its value. One that has no value is left out."""
+    return "\n".join(f"{name:<{indent}}{plain(value)}" for name, value in facts if value)

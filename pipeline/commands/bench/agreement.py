@@ -44,7 +44,7 @@ class Agreement:
         if len(disputed := np.flatnonzero(self._at_least > self._at_most)):
             results = {run.name: _result(run, disputed[0]) for run in self._runs}
             raise Disagreement(
-                f"the cells disagree on {counted(len(disputed), 'board')}, so no figure can be "
+                f"the cases disagree on {counted(len(disputed), 'board')}, so no figure can be "
                 f"trusted. The first is row {disputed[0]}, {plain(results[run.name]['board'])}:"
                 + "".join(f"\n  {name}: {_claim(result)}" for name, result in results.items())
             )

@@ -1,4 +1,4 @@
-"""Sets the cells of a benchmark side by side."""
+"""Sets the cases of a benchmark side by side."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -7,14 +7,14 @@ from itertools import groupby
 import pyarrow as pa
 
 from pipeline.commands.bench.agreement import Agreement
-from pipeline.commands.bench.cells import Side, planned_cells
+from pipeline.commands.bench.cases import Side, planned_cases
 from pipeline.commands.bench.measuring import Measured, board_figures, finished_run, measure
 from pipeline.commands.bench.summary import COSTS, GAPS, SUMMARY_SCHEMA, BenchSummary
 from pipeline.commands.measures.columns import Figures
 from pipeline.commands.measures.distribution import ratio
-from pipeline.commands.measures.effort import SHAPE
-from pipeline.commands.measures.goals import goal_name
-from pipeline.commands.measures.worker_time import SHARES
+from pipeline.commands.measures.run_scan import SHAPE
+from pipeline.commands.measures.timing import SHARES
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 
@@ -46,30 +46,30 @@ def _median(repeats: Sequence[Measured], name: str) -> float | None:
 
 
 class Comparison:
-    """The finished cells. `agreement`, if given, has seen every one of them."""
+    """The finished cases. `agreement`, if given, has seen every one of them."""
 
     def __init__(
         self, folder: Location, manifest: Manifest, agreement: Agreement | None = None
     ) -> None:
-        self.folder, self.manifest, self._planned = folder, manifest, planned_cells(manifest)
-        runs = {cell: run for cell in self._planned if (run := finished_run(cell.folder(folder)))}
+        self.folder, self.manifest, self._planned = folder, manifest, planned_cases(manifest)
+        runs = {case: run for case in self._planned if (run := finished_run(case.folder(folder)))}
         if agreement is None:
             agreement = Agreement(max((run.rows or 0 for run in runs.values()), default=0))
-            for cell in runs:
-                agreement.add(cell.folder(folder))
+            for case in runs:
+                agreement.add(case.folder(folder))
         machines = manifest.details.get("machines", {})
         self.measured = [
-            measure(cell, cell.folder(folder), run, agreement.solved_by_all, machines)
-            for cell, run in runs.items()
+            measure(case, case.folder(folder), run, agreement.solved_by_all, machines)
+            for case, run in runs.items()
         ]
         # The repeats of each side and worker count, fewest workers first.
-        self._sizes = [_trusted([*own]) for _, own in groupby(self.measured, lambda m: m.cell[:2])]
-        # A side's cells with fewest workers, whose searches disturbed each other least.
-        self._baselines = {repeats[0].cell.side: repeats for repeats in reversed(self._sizes)}
-        self._sides = list(dict.fromkeys(cell.side for cell in runs))
+        self._sizes = [_trusted([*own]) for _, own in groupby(self.measured, lambda m: m.case[:2])]
+        # A side's cases with fewest workers, whose searches disturbed each other least.
+        self._baselines = {repeats[0].case.side: repeats for repeats in reversed(self._sizes)}
+        self._sides = list(dict.fromkeys(case.side for case in runs))
 
     def label(self, side: Side) -> str:
-        return side.label([cell.side for cell in self._planned])
+        return side.label([case.side for case in self._planned])
 
     def typical(self) -> dict[str, Measured]:
         """For each side's label, its baseline's repeat of median speed."""
@@ -77,13 +77,13 @@ class Comparison:
             sorted(self._baselines[side], key=lambda each: each.row["work_seconds"] or 0)
             for side in self._sides
         )
-        return {self.label(own[0].cell.side): own[(len(own) - 1) // 2] for own in by_speed}
+        return {self.label(own[0].case.side): own[(len(own) - 1) // 2] for own in by_speed}
 
     def summary(self) -> BenchSummary:
-        rows = [each.row | self._gain(each.cell.side, each.row) for each in self.measured]
+        rows = [each.row | self._gain(each.case.side, each.row) for each in self.measured]
         return BenchSummary(
             path=str(self.folder),
-            goal=goal_name(self.manifest),
+            goal=Goals.of(self.manifest).name,
             complete=self.manifest.complete and len(rows) == len(self._planned),
             boards=rows[0]["boards"] if rows else self.manifest.rows,
             common_boards=rows[0]["common_boards"] if rows else 0,
@@ -100,7 +100,7 @@ class Comparison:
         )
 
     def _digest(self, repeats: Sequence[Measured], names: Iterable[str]) -> Figures:
-        side = repeats[0].cell.side
+        side = repeats[0].case.side
         medians = {name: _median(repeats, name) for name in names}
         return {"side": self.label(side), **side._asdict(), **medians}
 
@@ -115,7 +115,7 @@ class Comparison:
         seconds = [each.row["work_seconds"] for each in repeats if each.row["work_seconds"]]
         return {
             **row,
-            **self._gain(repeats[0].cell.side, row),
+            **self._gain(repeats[0].case.side, row),
             "repeats": len(repeats),
             "work_seconds_min": min(seconds, default=None),
             "work_seconds_max": max(seconds, default=None),

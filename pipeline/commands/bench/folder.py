@@ -1,18 +1,18 @@
-"""The folder of a benchmark, which may gain cells but never lose one."""
+"""The folder of a benchmark, which may gain cases but never lose one."""
 
 from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.commands.bench.cells import planned_cells
+from pipeline.commands.bench.cases import planned_cases
 from pipeline.commands.bench.summary import SUMMARY_SCHEMA, BenchSummary
 from pipeline.errors import UsageError
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
-from pipeline.store.manifest import MIXED, Manifest
+from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
-from pipeline.store.parts import GOAL_KEY
 
 _FIXED = ("timeout", "max_length", "max_nodes", "goal_column")
 
@@ -35,24 +35,23 @@ class BenchmarkFolder(OutputFolder):
 
     def conclude(self, summary: BenchSummary) -> None:
         if not (self.location / layout.SUMMARY).exists() or not self.was_complete:
-            goal = self.manifest.goal
-            schema = SUMMARY_SCHEMA.with_metadata({} if goal == MIXED else {GOAL_KEY: goal})
+            schema = SUMMARY_SCHEMA.with_metadata(Goals.of(self.manifest).metadata)
             sink = pa.BufferOutputStream()
             pq.write_table(pa.Table.from_pylist(summary.cells, schema), sink)
             (self.location / layout.SUMMARY).write_bytes(sink.getvalue())
         self.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
 
     def _go_on_from(self, earlier: Manifest) -> None:
-        kept = {cell.name for cell in planned_cells(self.manifest)}
+        kept = {case.name for case in planned_cases(self.manifest)}
         dropped = [
-            cell.name
-            for cell in planned_cells(earlier)
-            if cell.name not in kept and cell.folder(self.location).exists()
+            case.name
+            for case in planned_cases(earlier)
+            if case.name not in kept and case.folder(self.location).exists()
         ]
         if dropped:
             raise UsageError(
-                f"{self.location} cannot be resumed: these options leave out its cell "
-                f"{dropped[0]}.\nA benchmark may only gain cells. Give the earlier values too, "
+                f"{self.location} cannot be resumed: these options leave out its case "
+                f"{dropped[0]}.\nA benchmark may only gain cases. Give the earlier values too, "
                 "another -o, or --overwrite to start again."
             )
         super()._go_on_from(earlier)

@@ -8,7 +8,7 @@ from typing import Any
 import psutil
 import pyarrow.compute as pc
 
-from pipeline.commands.measures.worker_time import load_tasks
+from pipeline.commands.measures.timing import load_tasks
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
 from solver.host import machine_memory

@@ -1,4 +1,4 @@
-"""The figures of one finished cell."""
+"""The figures of one finished case."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.commands.bench.cells import Cell
+from pipeline.commands.bench.cases import Case
 from pipeline.commands.bench.machines import Machine, describe
 from pipeline.commands.bench.summary import GAPS
 from pipeline.commands.measures.columns import Figures
 from pipeline.commands.measures.distribution import ratio, spread
-from pipeline.commands.measures.effort import SHAPE
-from pipeline.commands.measures.run_scan import RunScan, Tally
-from pipeline.commands.measures.worker_time import Stint, load_tasks, stints, time_shares
+from pipeline.commands.measures.run_scan import SHAPE, RunScan, RunTally
+from pipeline.commands.measures.timing import SessionWork, load_tasks, time_shares, work_by_session
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, find_manifest
@@ -25,10 +24,10 @@ _LOSSES = {"crashed", "node_lost", "abandoned"}
 
 
 class Measured(NamedTuple):
-    cell: Cell
+    case: Case
     row: Figures  # of summary.parquet
-    scan: RunScan  # whose common boards are those that every cell solved
-    work: list[Stint]
+    scan: RunScan  # whose common boards are those that every case solved
+    work: list[SessionWork]
 
 
 def finished_run(folder: Location) -> Manifest | None:
@@ -39,7 +38,7 @@ def finished_run(folder: Location) -> Manifest | None:
 
 
 def measure(
-    cell: Cell,
+    case: Case,
     folder: Location,
     run: Manifest,
     solved_by_all: NDArray[np.bool_],
@@ -48,15 +47,15 @@ def measure(
     scan = RunScan(folder, run, solved_by_all)
     nodes = int(scan.sums["nodes_expanded"])
     tasks = load_tasks(folder)
-    work = stints(tasks, run.sessions)
+    work = work_by_session(tasks, run.sessions)
     # A driver that was killed may have left no record of how long its rows took.
-    timed = sum(stint.rows for stint in work) >= (run.rows or 0)
-    seconds = sum(stint.seconds for stint in work) if timed else None
+    timed = sum(session.rows for session in work) >= (run.rows or 0)
+    seconds = sum(session.seconds for session in work) if timed else None
     used = {describe(machines[n]) for n in tasks["node"].unique().to_pylist() if n in machines}
     row = {
-        "cell": cell.name,
-        **cell.side._asdict(),
-        **_conditions(cell, run, tasks),
+        "cell": case.name,
+        **case.side._asdict(),
+        **_conditions(case, run, tasks),
         **board_figures(scan.whole),
         "nodes_expanded": nodes,
         **{name: sum(getattr(each, name) for each in run.sessions) for name in _TIMED_APART},
@@ -66,10 +65,10 @@ def measure(
         **{f"share_{name}": share for name, share in time_shares(work).items()},
         "hardware": "; ".join(sorted(used)) or None,
     }
-    return Measured(cell, row, scan, work)
+    return Measured(case, row, scan, work)
 
 
-def board_figures(tally: Tally) -> Figures:
+def board_figures(tally: RunTally) -> Figures:
     boards, common, gaps = tally.statuses.total(), tally.common.figures(), spread(tally.gaps)
     return {
         "boards": boards,
@@ -85,16 +84,16 @@ def board_figures(tally: Tally) -> Figures:
     }
 
 
-def _conditions(cell: Cell, run: Manifest, tasks: pa.Table) -> Figures:
+def _conditions(case: Case, run: Manifest, tasks: pa.Table) -> Figures:
     lost_a_worker = not _LOSSES.isdisjoint(tasks["outcome"].unique().to_pylist())
     used = max(session.workers for session in run.sessions)
     return {
-        "workers": cell.workers or used,
-        "repeat": cell.repeat,
+        "workers": case.workers or used,
+        "repeat": case.repeat,
         "started": run.sessions[0].started,
         "workers_used": used,
         "interrupted": run.sessions[-1].rows < (run.rows or 0) or lost_a_worker,
-        "fewer_workers": used < (cell.workers or 0),
+        "fewer_workers": used < (case.workers or 0),
         "mode": run.sessions[-1].mode,
         "node_count": max(session.nodes for session in run.sessions),
         "versions": ", ".join(f"{name} {version}" for name, version in run.versions.items()),

@@ -1,10 +1,10 @@
-"""`bench`: runs each cell, checks that they agree, and writes the summary."""
+"""`bench`: runs each case, checks that they agree, and writes the summary."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pipeline.commands.bench.agreement import Agreement, Disagreement
-from pipeline.commands.bench.cells import BenchSettings, Cell, load_settings
+from pipeline.commands.bench.cases import BenchSettings, Case, load_settings
 from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.bench.folder import BenchmarkFolder
 from pipeline.commands.bench.machines import record_machines
@@ -20,7 +20,7 @@ from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import MIXED, Manifest, find_manifest
+from pipeline.store.manifest import Manifest, find_manifest
 from pipeline.store.outages import retry_timeout
 from pipeline.terminal import notify
 from solver.board.puzzle import Puzzle
@@ -70,18 +70,16 @@ def compare(
         origin = Origin.of_inputs(boards)
         manifest = Manifest(
             kind="benchmark",
-            goal=MIXED if boards.mixed else boards.puzzle.goal,
-            settings=shared.as_dict()
-            | varied.as_dict()
-            | {"goal": None if boards.mixed else boards.puzzle.name},
+            goal=boards.goals.text,
+            settings=shared.as_dict() | varied.as_dict() | {"goal": boards.goals.setting},
             search_version=SEARCH_VERSION,
             inputs=boards.fingerprints,
             details=origin.details(),
         )
-        schedule = _checked(varied.schedule(manifest.goal), shared, origin)
-        for cell, search in () if overwrite else schedule.items():
-            _require_unedited(cell.folder(location), search.settings)
-        runtime.check_usable(max(cell.side.memory for cell in schedule))
+        schedule = _checked(varied.schedule(boards.goals), shared, origin)
+        for case, search in () if overwrite else schedule.items():
+            _require_unedited(case.folder(location), search.settings)
+        runtime.check_usable(max(case.side.memory for case in schedule))
         with BenchmarkFolder(location, manifest, overwrite, boards.files) as folder:
             try:
                 agreement = _solve_all(runtime, folder, boards, schedule)
@@ -93,52 +91,54 @@ def compare(
             return comparison
 
 
-class _Search(NamedTuple):
+class _CaseSearch(NamedTuple):
     settings: Settings
-    tabled: list[Puzzle]  # the goals whose exact tables it needs
+    goals_with_tables: list[Puzzle]
 
 
-def _checked(schedule: list[Cell], shared: Settings, origin: Origin) -> dict[Cell, _Search]:
-    """Finds now whatever would otherwise stop the benchmark at some late cell.
+def _checked(schedule: list[Case], shared: Settings, origin: Origin) -> dict[Case, _CaseSearch]:
+    """Finds now whatever would otherwise stop the benchmark at some late case.
 
-    A user's estimate is read now too, so that an edit cannot come between two cells.
+    A user's estimate is read now too, so that an edit cannot come between two cases.
     """
     searches = {}
-    for cell in dict.fromkeys(cell._replace(repeat=1) for cell in schedule):
-        search = (settings := cell.settings(shared)).search()
-        searches[cell] = _Search(settings, tabled_goals(search, origin.puzzle, origin.goal_rows))
+    for case in dict.fromkeys(case._replace(repeat=1) for case in schedule):
+        search = (settings := case.settings(shared)).search()
+        searches[case] = _CaseSearch(
+            settings, tabled_goals(search, origin.puzzle, origin.goal_rows)
+        )
         require_sound_estimate(search, next(iter(origin.goal_rows), origin.puzzle))
-    return {cell: searches[cell._replace(repeat=1)] for cell in schedule}
+    return {case: searches[case._replace(repeat=1)] for case in schedule}
 
 
-def _require_unedited(cell: Location, settings: Settings) -> None:
-    estimate, run = settings.search().estimate, find_manifest(cell)
+def _require_unedited(case: Location, settings: Settings) -> None:
+    estimate, run = settings.search().estimate, find_manifest(case)
     if estimate and run and run.settings.get("heuristic_hash") != estimate.hash:
         raise UsageError(
-            f"{settings.heuristic} has been edited since the cell {cell} ran.\nDelete its cells "
+            f"{settings.heuristic} has been edited since the case {case} ran.\nDelete its cases "
             "to measure only those again, or give another -o, or --overwrite to start again."
         )
 
 
 def _solve_all(
-    runtime: Runtime, folder: BenchmarkFolder, boards: Inputs, schedule: dict[Cell, _Search]
+    runtime: Runtime, folder: BenchmarkFolder, boards: Inputs, schedule: dict[Case, _CaseSearch]
 ) -> Agreement | None:
     """A disagreement stops the benchmark as soon as it shows."""
     due, agreement = {c for c in schedule if not finished_run(c.folder(folder.location))}, None
     if due:
         folder.withdraw_summary()
-    for goal in {goal for cell in due for goal in schedule[cell].tabled}:
+    for goal in {goal for case in due for goal in schedule[case].goals_with_tables}:
         runtime.table(goal)  # first, so that Ray starts with room for it
-    for number, cell in enumerate(schedule, 1):
+    for number, case in enumerate(schedule, 1):
         if runtime.progress:
-            state = "" if cell in due else " (done already)"
-            notify(f"Cell {number} of {len(schedule)}: {cell.name}{state}")
-        output = cell.folder(folder.location)
-        run = solve_on(runtime, boards, output, schedule[cell].settings)
+            state = "" if case in due else " (done already)"
+            notify(f"Case {number} of {len(schedule)}: {case.name}{state}")
+        output = case.folder(folder.location)
+        run = solve_on(runtime, boards, output, schedule[case].settings)
         folder.manifest.rows = run.rows
         if run.rows_now:
             record_machines(output, folder.manifest.details.setdefault("machines", {}))
-            folder.withdraw_summary()  # which saves the manifest; a done cell may have been mended
+            folder.withdraw_summary()  # which saves the manifest; a done case may have been mended
         agreement = agreement or Agreement(run.rows)
         agreement.add(output)
     return agreement

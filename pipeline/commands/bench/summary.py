@@ -1,12 +1,12 @@
-"""What a benchmark found: summary.parquet, with one row for each cell, and what `bench` returns."""
+"""What a benchmark found: summary.parquet, with one row for each case, and what `bench` returns."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.measures.effort import SHAPE
-from pipeline.commands.measures.worker_time import SHARES
+from pipeline.commands.measures.run_scan import SHAPE
+from pipeline.commands.measures.timing import SHARES
 
 STATISTICS = ("mean", "geomean", "median", "p95", "max")
 COSTS = tuple(f"{cost}_{name}" for cost in ("nodes", "seconds") for name in STATISTICS)
@@ -61,8 +61,8 @@ class BenchSummary:
     path: str
     goal: str
     complete: bool
-    boards: int | None  # None until a cell has counted them
-    common_boards: int  # that every cell solved
+    boards: int | None  # None until a case has counted them
+    common_boards: int  # that every case solved
     planned_cells: int
     settings: dict[str, Any]
     sides: list[dict[str, Any]]  # one for each heuristic, memory and pruning

@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.commands.dataset.candidates import fill_by_search
 from pipeline.commands.dataset.card import shares, shortfalls, write_card
-from pipeline.commands.dataset.choosing import Choice, choose_from_table, choose_near_the_goal
+from pipeline.commands.dataset.choosing import (
+    Choice,
+    choose_from_table,
+    choose_near_the_goal,
+    fill_by_search,
+)
 from pipeline.commands.dataset.labels import Chosen, LabelJob
-from pipeline.commands.dataset.lengths import spans
 from pipeline.commands.dataset.publishing import is_whole, publish
-from pipeline.commands.dataset.settings import DatasetSettings
+from pipeline.commands.dataset.settings import DatasetSettings, spans
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
 from pipeline.settings.options import ConfigPath
@@ -21,7 +24,7 @@ from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
 from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
-from pipeline.terminal import counted, notify, plain
+from pipeline.terminal import counted, facts_table, notify
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EXACT
 from solver.settings import SearchSettings
@@ -62,8 +65,8 @@ class DatasetSummary:
         if self.null_labels:
             nulls = ", ".join(f"{n:,} of {name}" for name, n in self.null_labels.items())
             lines.append(("Null", nulls))
-        lines.append(("Dataset", plain(self.output)))
-        return "\n".join(f"{name:<10}{text}" for name, text in lines)
+        lines.append(("Dataset", self.output))
+        return facts_table(lines)
 
 
 def dataset(

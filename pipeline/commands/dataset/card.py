@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pipeline.commands.dataset.labels import COLUMNS, dataset_schema
-from pipeline.commands.dataset.lengths import parse_lengths, spans
+from pipeline.commands.dataset.settings import parse_lengths, spans
 from pipeline.settings.options import flag
 from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
 from solver.board.symmetry import symmetries
 
 
-class Share(NamedTuple):
+class GoalPart(NamedTuple):
     """What a dataset holds of one goal."""
 
     puzzle: Puzzle
@@ -23,7 +23,7 @@ class Share(NamedTuple):
     unfilled: list[int]  # and for lack of budget
 
 
-def shares(manifest: Manifest) -> list[Share]:
+def shares(manifest: Manifest) -> list[GoalPart]:
     found = []
     asked, wanted = parse_lengths(manifest.settings["lengths"]), manifest.settings["per_length"]
     for goal, totals in manifest.totals.get("by_goal", {manifest.goal: manifest.totals}).items():
@@ -31,7 +31,7 @@ def shares(manifest: Manifest) -> list[Share]:
         short = [n for n in asked if totals["lengths"].get(str(n), 0) < wanted]
         exhausted = [n for n in short if str(n) in details["existing"]]
         unfilled = [n for n in short if str(n) not in details["existing"]]
-        found.append(Share(Puzzle.from_goal(goal), totals, details, exhausted, unfilled))
+        found.append(GoalPart(Puzzle.from_goal(goal), totals, details, exhausted, unfilled))
     return found
 
 
@@ -66,7 +66,7 @@ def write_card(manifest: Manifest) -> str:
     )
 
 
-def _command(settings: dict[str, Any], found: list[Share]) -> str:
+def _command(settings: dict[str, Any], found: list[GoalPart]) -> str:
     words = ["knightshift", "dataset"]
     for share in found:
         words += ["--goal", share.puzzle.name]

@@ -4,16 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.commands.dataset.overlap import overlaps
-from pipeline.commands.dataset.splits import in_usual_order
+from pipeline.commands.dataset.settings import in_usual_order
+from pipeline.inputs.buffers import one_array, row_strings, string_buffers
 from pipeline.store.locations import Location
 from pipeline.store.parts import read_parts
 from pipeline.store.reader import Damaged, read_rows
-from solver.board.puzzle import Puzzle
+from solver.board.notation import Bytes
+from solver.board.puzzle import Puzzle, members
+from solver.board.symmetry import symmetries
 
 _ROWS_A_FILE, _PROMPTS_A_FILE = 500_000, 50_000
 
@@ -46,9 +49,9 @@ def _rows_in(split: str, *places: Location) -> Iterator[pa.Table]:
 def _totals(puzzle: Puzzle, labelled: Location) -> dict[str, Any]:
     by_length, nulls, held_out = defaultdict[str, Counter[str]](Counter), Counter[str](), []
     for table in read_parts(labelled):
-        cells = table.group_by(["length", "split"]).aggregate([([], "count_all")])
-        for cell in cells.sort_by([("length", "ascending"), ("split", "ascending")]).to_pylist():
-            by_length[str(cell["length"])][cell["split"]] += cell["count_all"]
+        groups = table.group_by(["length", "split"]).aggregate([([], "count_all")])
+        for group in groups.sort_by([("length", "ascending"), ("split", "ascending")]).to_pylist():
+            by_length[str(group["length"])][group["split"]] += group["count_all"]
         nulls.update({name: table[name].null_count for name in table.column_names})
         held_out.append(table.select(["board", "split"]).filter(pc.field("split") != "train"))
     splits, training = sum(by_length.values(), Counter[str]()), _rows_in("train", labelled)
@@ -88,3 +91,44 @@ def is_whole(data: Location, rows: int | None) -> bool:
         return sum(len(batch) for file in files for batch in read_rows(file, pa.schema([]))) == rows
     except Damaged:
         return False
+
+
+def overlaps(
+    puzzle: Puzzle, training: Iterable[pa.Table], held_out: pa.Table
+) -> dict[str, dict[str, int]]:
+    """By split: the boards that lie on a solution, and those that do or have a mirror that does."""
+    images = [each.image(_texts(puzzle, held_out)) for each in symmetries(puzzle)]
+    watched = row_strings(np.vstack(images))
+    is_met = np.zeros((len(images), len(held_out)), np.bool_)
+    for table in training if len(held_out) else ():
+        passed = row_strings(_boards_passed(puzzle, table))
+        is_met |= np.asarray(pc.is_in(watched, passed)).reshape(is_met.shape)
+    splits = held_out["split"].to_numpy()
+    return {
+        name: {
+            "boards": int(is_met[0, splits == name].sum()),
+            "with_mirrors": int(is_met[:, splits == name].any(axis=0).sum()),
+        }
+        for name in np.unique(splits)
+    }
+
+
+def _texts(puzzle: Puzzle, table: pa.Table) -> Bytes:
+    return string_buffers(one_array(table["board"]))[1].reshape(-1, len(puzzle.goal))
+
+
+def _boards_passed(puzzle: Puzzle, table: pa.Table) -> Bytes:
+    """The board after each move of each solution."""
+    # Where each square stands in a board's text, whose rows end with a separator.
+    places = {puzzle.square_name(c): c + c // puzzle.columns for c in members(puzzle.squares)}
+    ends = {a + b: (places[a], places[b]) for a in places for b in places}
+    moves = pc.split_pattern(one_array(table["moves"]), " ")
+    boards, lengths = _texts(puzzle, table).copy(), table["length"].to_numpy()
+    played = pc.index_in(moves.flatten(), pa.array(list(ends))).fill_null(0)
+    swaps, passed = np.array(list(ends.values()))[played], [boards[:0]]
+    for step in range(lengths.max(initial=0)):
+        rows = np.flatnonzero(lengths > step)
+        source, target = swaps[moves.offsets.to_numpy()[rows] + step].T
+        boards[rows, source], boards[rows, target] = boards[rows, target], boards[rows, source]
+        passed.append(boards[rows])
+    return np.vstack(passed)

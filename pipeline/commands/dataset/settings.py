@@ -1,9 +1,14 @@
-"""The settings of `dataset`."""
+"""The settings of `dataset`, with the spellings of lengths and splits."""
 
+import hashlib
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate, groupby
+from math import ceil
 
-from pipeline.commands.dataset.lengths import parse_lengths, spell_lengths
-from pipeline.commands.dataset.splits import Splits
 from pipeline.errors import UsageError
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import option
@@ -54,7 +59,7 @@ class DatasetSettings(ExecutionSettings):
     def asked_lengths(self) -> list[int]:
         return parse_lengths(self.lengths or "")
 
-    def splits(self) -> Splits:
+    def splits(self) -> "Splits":
         return Splits.parse(self.split, self.seed)
 
     def candidate_budget(self) -> int:
@@ -76,3 +81,93 @@ class DatasetSettings(ExecutionSettings):
             "max_nodes": self.max_nodes,
             "max_candidates": self.candidate_budget(),
         }
+
+
+LONGEST = 10_000
+
+_RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:\.\.\s*([0-9]{1,9})\s*)?")
+
+
+def parse_lengths(text: str) -> list[int]:
+    lengths = set[int]()
+    for entry in text.split(","):
+        ends = _RANGE.fullmatch(entry)
+        if not ends or not int(ends[1]) <= int(ends[2] or ends[1]) <= LONGEST:
+            raise UsageError(
+                f"--lengths must be A..B with A at most B and B at most {LONGEST:,}, or one "
+                f"length, or a list of these such as 5,10,15, not {text[:100]!r}"
+            )
+        lengths.update(range(int(ends[1]), int(ends[2] or ends[1]) + 1))
+    return sorted(lengths)
+
+
+def _stretches(lengths: list[int]) -> list[tuple[int, int]]:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(lengths), lambda e: e[1] - e[0])]
+    return [(run[0], run[-1]) for run in runs]
+
+
+def spell_lengths(lengths: list[int]) -> str:
+    """As manifests hold them, where a lone length is 9..9."""
+    return ",".join(
+        f"{first}..{last}" if first < last or len(lengths) == 1 else str(first)
+        for first, last in _stretches(lengths)
+    )
+
+
+def spans(lengths: list[int]) -> str:
+    """As in "1 to 4, 9"."""
+    return ", ".join(f"{a} to {b}" if a < b else str(a) for a, b in _stretches(lengths))
+
+
+_ENTRY = re.compile(r"\s*([a-z][a-z0-9_]{0,39})\s*=\s*([0-9./]{1,40})\s*")
+_USUAL_ORDER = ("train", "validation", "test")
+
+
+def in_usual_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: ((*_USUAL_ORDER, name).index(name), name))
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Which split a board is in. The rule is part of the dataset format, and never changes."""
+
+    shares: dict[str, Fraction]
+    seed: int
+
+    @staticmethod
+    def parse(text: str, seed: int) -> "Splits":
+        shares: dict[str, Fraction] = {}
+        for entry in text.split(","):
+            name, share = _parse_entry(entry)
+            if name in shares:
+                raise UsageError(f"--split names {name} twice")
+            shares[name] = share
+        if (total := sum(shares.values())) != 1:
+            raise UsageError(f"the shares of --split add up to {float(total):.10g}, not to 1")
+        return Splits({name: shares[name] for name in in_usual_order(shares)}, seed)
+
+    def __str__(self) -> str:
+        return ",".join(f"{name}={_spelt(share)}" for name, share in self.shares.items())
+
+    def assign(self, canonical_boards: Iterable[str]) -> list[str]:
+        names = sorted(self.shares)  # so that the order in which they were given has no effect
+        ends = [ceil(share * 2**64) for share in accumulate(self.shares[name] for name in names)]
+        digests = (hashlib.sha256(f"{self.seed}:{b}".encode()).digest() for b in canonical_boards)
+        return [names[bisect_right(ends, int.from_bytes(digest[:8], "big"))] for digest in digests]
+
+
+def _parse_entry(entry: str) -> tuple[str, Fraction]:
+    try:
+        if (parts := _ENTRY.fullmatch(entry)) and parts[1] != "all":
+            return parts[1], Fraction(parts[2])
+    except (ValueError, ZeroDivisionError):
+        pass
+    raise UsageError(
+        f"--split has {entry[:100]!r} where NAME=SHARE should be, as in test=0.1 or test=1/3; "
+        "a name is lower-case letters, digits and _, and not 'all'"
+    )
+
+
+def _spelt(share: Fraction) -> str:
+    decimal = f"{float(share):.6f}".rstrip("0").removesuffix(".")
+    return decimal if Fraction(decimal) == share else str(share)

@@ -76,7 +76,7 @@ def _text(source: Inputs, format: str) -> Iterator[bytes]:
 
 def _judge_input(source: Inputs, contest: Contest) -> Iterator[bytes]:
     count = _count_boards(source, "judge input")
-    if source.mixed:
+    if source.goals.mixed:
         raise UsageError(
             "the rows have different goals, and judge input has no place for them; "
             "choose csv or jsonl, or one goal with --goal"
@@ -90,7 +90,7 @@ def _judge_input(source: Inputs, contest: Contest) -> Iterator[bytes]:
 
 
 def _decoded(source: Inputs) -> Iterator[Decoded]:
-    return (decode_rows(source.puzzle, table) for table in source.batches())
+    return (decode_rows(source.goals.default, table) for table in source.batches())
 
 
 def _count_boards(source: Inputs, form: str) -> int:
@@ -117,7 +117,7 @@ def _table_text(source: Inputs, is_csv: bool) -> Iterator[bytes]:
     if is_csv:
         yield csv_header(names)
     for table in source.batches():
-        decoded = decode_rows(source.puzzle, table)
+        decoded = decode_rows(source.goals.default, table)
         columns = [decoded.text, *extra_columns(table)]
         if goal_at is not None:
             columns.insert(goal_at, decoded.goal)
@@ -135,7 +135,7 @@ def _goal_position(source: Inputs) -> int | None:
         layout.goal or layout.named_goal not in (None, GOALS["classic"])
         for layout in source.layouts
     )
-    return 1 + len(source.extra_schema) if is_named and not source.foreign_goal else None
+    return 1 + len(source.extra_schema) if is_named and not source.goals.foreign_column else None
 
 
 def _save_problems(source: Inputs, folder: Location) -> None:

@@ -1,4 +1,4 @@
-"""Reads a few columns of many Parquet files, a batch at a time."""
+"""Reads a few columns of many Parquet files, a batch at a time, and finds rows again."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from pipeline.commands.measures.distribution import Floats
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import read_rows
 from pipeline.store.schema import RESULT_SCHEMA
 
 Figures = dict[str, Any]
+
+LISTED = 10  # rows in a table of examples
 
 
 class Bookmark(NamedTuple):
@@ -41,6 +44,11 @@ class Chunk(NamedTuple):
     def by(self, column: str) -> Iterator[tuple[Any, "Chunk"]]:
         """The rows of each value."""
         return ((value, self.where(self.holds(column, value))) for value in self.counts(column))
+
+    def by_goal(self, goals: Goals) -> Iterator[tuple[str, "Chunk"]]:
+        """The rows under each of the goals' labels; nothing if there is only one goal."""
+        for label, rows in goals.by_label(self.batch):
+            yield label, Chunk(self.file, self.offsets[rows], self.batch.take(rows))
 
     def numbers(self, column: str) -> Floats:
         """With NaN for null."""
@@ -82,3 +90,22 @@ def fetch(
 
 def result_files(folder: Location) -> list[Location]:
     return [part.location for part in list_parts(folder / layout.RESULTS)]
+
+
+class Leaders:
+    """Ranks by one column, then by another, then by who came first. A null score is out."""
+
+    def __init__(self) -> None:
+        self._best: list[tuple[float, float, Bookmark]] = []
+
+    def add(self, chunk: Chunk, score: str, tie_break: str) -> None:
+        least = self._best[-1][0] if len(self._best) == LISTED else -np.inf
+        rivals = chunk.where(chunk.numbers(score) >= least)
+        scores, ties = rivals.numbers(score), np.nan_to_num(rivals.numbers(tie_break))
+        top = np.lexsort((-ties, -scores))[:LISTED]
+        self._best += zip(scores[top], ties[top], rivals.marks(top), strict=True)
+        self._best = sorted(self._best, key=lambda leader: leader[:2], reverse=True)[:LISTED]
+
+    @property
+    def marks(self) -> list[Bookmark]:
+        return [mark for _, _, mark in self._best]

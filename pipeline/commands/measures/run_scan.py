@@ -1,26 +1,90 @@
-"""One pass over the results of a run."""
+"""One pass over the results of a run, for the figures that papers on search give."""
 
 from collections import Counter, defaultdict
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.measures.columns import Bookmark, Chunk, result_files, stream
-from pipeline.commands.measures.distribution import Distribution
-from pipeline.commands.measures.effort import SHORTEST_SECONDS, Effort
-from pipeline.commands.measures.goals import by_goal, listed_goals
-from pipeline.commands.measures.leaders import LISTED, Leaders
+from pipeline.commands.measures.columns import (
+    LISTED,
+    Bookmark,
+    Chunk,
+    Figures,
+    Leaders,
+    result_files,
+    stream,
+)
+from pipeline.commands.measures.distribution import ByLength, Distribution, Floats
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.schema import RETRIED_STATUSES
+from solver.heuristics import EXACT
+
+SHORTEST_SECONDS = 1e-7  # below any real search; a board at the goal may be timed as 0
+SHAPE = ("branching_factor", "iteration_growth", "estimate_share")
 
 SAMPLED = 1000  # boards, for plots that show each one
+
+_HALVINGS = 24
+
+
+class Effort:
+    """What solving a set of boards cost."""
+
+    COLUMNS = ("length", "heuristic", "initial_estimate", "nodes_by_bound")
+    SUMMED = ("nodes_expanded", "nodes_generated", "seconds")
+
+    def __init__(self) -> None:
+        self.nodes, self.seconds = Distribution(), Distribution(SHORTEST_SECONDS)
+        self.nodes_by_length, self.estimates_by_length = ByLength(), ByLength()
+        self._branching, self._growth, self._shares = (Distribution(0.001) for _ in SHAPE)
+
+    def add(self, solved: Chunk) -> None:
+        self.nodes.add(nodes := solved.numbers("nodes_expanded"))
+        self.seconds.add(solved.numbers("seconds"))
+        self.nodes_by_length.add(solved.numbers("length"), nodes)
+        searched = solved.where(~solved.holds("heuristic", EXACT) & (solved.numbers("length") > 0))
+        lengths, estimates = searched.numbers("length"), searched.numbers("initial_estimate")
+        self.estimates_by_length.add(lengths, estimates)
+        self._shares.add(estimates / lengths)
+        self._branching.add(branching_factors(searched.numbers("nodes_generated"), lengths))
+        self._growth.add(_iteration_growth(searched))
+
+    def figures(self) -> Figures:
+        return {
+            "nodes": self.nodes.figures(),
+            "seconds": self.seconds.figures(),
+            "branching_factor": self._branching.figures()["mean"],
+            "iteration_growth": self._growth.figures()["geomean"],
+            "estimate_share": self._shares.figures()["mean"],
+        }
+
+
+def branching_factors(nodes: Floats, depths: Floats) -> Floats:
+    """The b, at least 1, at which b + b^2 + ... + b^depth is `nodes`: by bisection on log b."""
+    low, high = np.zeros(len(nodes)), np.log(np.maximum(nodes, 2)) / depths
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        too_few = np.expm1(middle * depths) / -np.expm1(-middle) < nodes
+        low, high = np.where(too_few, middle, low), np.where(too_few, high, middle)
+    return np.asarray(np.exp(low))
+
+
+def _iteration_growth(solved: Chunk) -> Floats:
+    """Between the last two whole iterations, since the very last ends at the first solution."""
+    counts = solved.batch["nodes_by_bound"]
+    sizes = pc.list_value_length(counts).fill_null(0).to_numpy()
+    nodes, ends = np.maximum(counts.flatten().to_numpy(), 1), sizes.cumsum()[sizes >= 3]
+    return np.asarray(nodes[ends - 2] / nodes[ends - 3])
+
 
 _COLUMNS = ("row", "status", "lower_bound", "upper_bound", *Effort.COLUMNS, *Effort.SUMMED)
 
 
-class Tally:
-    """The figures of some rows. `common` marks, by row, the boards that every cell solved."""
+class RunTally:
+    """The figures of some rows. `common` marks, by row, the boards that every case solved."""
 
     def __init__(self, common: NDArray[np.bool_] | None) -> None:
         self.statuses = Counter[str]()
@@ -29,7 +93,7 @@ class Tally:
         self.gaps = Counter[int]()  # of those that have a solution
         # Of solved boards, by heuristic: a retry holds rows of several.
         self.efforts: defaultdict[str, Effort] = defaultdict(Effort)
-        # Only for a benchmark's cell, in place of `efforts`.
+        # Only for a benchmark's case, in place of `efforts`.
         self.common, self.solve_times = Effort(), Distribution(SHORTEST_SECONDS)
         self._is_common = common
 
@@ -56,7 +120,7 @@ class RunScan:
     def __init__(
         self, run: Location, manifest: Manifest, common: NDArray[np.bool_] | None = None
     ) -> None:
-        self.whole, goals = Tally(common), listed_goals(manifest)
+        self.whole, goals = RunTally(common), Goals.of(manifest)
         self.sums = dict.fromkeys(Effort.SUMMED, 0.0)
         self.costliest, self.longest = Leaders(), Leaders()
         self.unsolved: dict[str, list[Bookmark]] = {}  # the first few of each status
@@ -64,10 +128,10 @@ class RunScan:
         rows = 0 if common is None else len(common)
         self._sampled = np.random.default_rng(0).choice(rows, min(rows, SAMPLED), replace=False)
         self._sample: list[Chunk] = []
-        tallies = {name: Tally(common) for name in goals.values()}
-        for chunk in stream(result_files(run), [*_COLUMNS, *["goal"] * bool(goals)]):
+        tallies = {name: RunTally(common) for name in goals.labels()}
+        for chunk in stream(result_files(run), [*_COLUMNS, *["goal"] * goals.mixed]):
             self._add(chunk)
-            for name, own in by_goal(chunk, goals):
+            for name, own in chunk.by_goal(goals):
                 for status, alike in own.by("status"):
                     tallies[name].add(status, alike)
         self.by_goal = {name: tally for name, tally in tallies.items() if tally.statuses}

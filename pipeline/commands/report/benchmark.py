@@ -4,8 +4,7 @@ from pipeline.commands.bench.comparison import Comparison, is_flagged
 from pipeline.commands.bench.summary import BenchSummary
 from pipeline.commands.measures.columns import Figures, fetch
 from pipeline.commands.measures.distribution import ratio
-from pipeline.commands.measures.progress import progress
-from pipeline.commands.measures.worker_time import SHARES
+from pipeline.commands.measures.timing import SHARES, progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
 from pipeline.commands.report.goals import GoalLabels
@@ -40,16 +39,16 @@ def _sections(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) 
     compared = [compare_sides(comparison, summary, goals), _scaling(comparison, summary)]
     if len(summary.sides) == 1 < len(summary.scaling):
         compared.reverse()
-    return [*compared, _hardest(comparison, goals), _cells(summary)]
+    return [*compared, _hardest(comparison, goals), _cases(summary)]
 
 
 def _headlines(summary: BenchSummary) -> dict[str, str]:
     done, planned = len(summary.cells), summary.planned_cells
-    found = {"Cells (runs)": f"{done:,}" if done == planned else f"{done:,} of {planned:,}"}
+    found = {"Cases (runs)": f"{done:,}" if done == planned else f"{done:,} of {planned:,}"}
     if not done:
         return found
     found["Boards"] = formats.number(summary.boards)
-    found["Solved in every cell"] = formats.number(summary.common_boards)
+    found["Solved in every case"] = formats.number(summary.common_boards)
     if summary.common_boards and len(summary.sides) > 1:
         fastest = min(summary.sides, key=lambda side: side["seconds_geomean"] or 0)
         found["Fastest on those"] = text(fastest["side"])
@@ -61,29 +60,29 @@ def _headlines(summary: BenchSummary) -> dict[str, str]:
 
 
 def _facts(summary: BenchSummary) -> dict[str, str]:
-    cells = summary.cells
+    cases = summary.cells
     facts = {"Limits": shared.limits(summary.settings)}
-    if cells:
-        modes = ", ".join(dict.fromkeys(text(cell["mode"]) for cell in cells))
-        facts["Ran on"] = f"{counted(max(cell['node_count'] for cell in cells), 'node')} ({modes})"
+    if cases:
+        modes = ", ".join(dict.fromkeys(text(case["mode"]) for case in cases))
+        facts["Ran on"] = f"{counted(max(case['node_count'] for case in cases), 'node')} ({modes})"
         facts["Hardware"] = "; ".join(map(text, _hardware(summary)))
-        facts["Timed apart"] = shared.timed_apart(cells)
+        facts["Timed apart"] = shared.timed_apart(cases)
     return facts
 
 
 def _hardware(summary: BenchSummary) -> list[str]:
-    recorded = (cell["hardware"] for cell in summary.cells if cell["hardware"])
+    recorded = (case["hardware"] for case in summary.cells if case["hardware"])
     return sorted({machine for machines in recorded for machine in machines.split("; ")})
 
 
 def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
-    cells = summary.cells
-    flagged = [f"{cell['cell']} ({_flags(cell)})" for cell in cells if is_flagged(cell)]
+    cases = summary.cells
+    flagged = [f"{case['cell']} ({_flags(case)})" for case in cases if is_flagged(case)]
     cpus = max((each["cpus"] for each in manifest.details.get("machines", {}).values()), default=0)
     crowded = [
-        cell for cell in cells if cell["mode"] == "local" and cell["workers_used"] > cpus > 0
+        case for case in cases if case["mode"] == "local" and case["workers_used"] > cpus > 0
     ]
-    brief = [cell for cell in cells if 0 < (cell["work_seconds"] or 0) < _SHORT_CELL_SECONDS]
+    brief = [case for case in cases if 0 < (case["work_seconds"] or 0) < _SHORT_CELL_SECONDS]
     alone = {side["side"]: side["seconds_mean"] for side in summary.sides}
     slowdown, workers = max(
         ((ratio(r["seconds_mean"], alone[r["side"]]) or 1, r["workers"]) for r in summary.scaling),
@@ -93,13 +92,13 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
         **{
             text(note, 1000): note for note in (caveat(side["heuristic"]) for side in summary.sides)
         },
-        f"Flagged: {formats.listed(flagged)}. A flagged cell counts only where it has no "
+        f"Flagged: {formats.listed(flagged)}. A flagged case counts only where it has no "
         "sound repeat. To measure one again, delete its folder and run the same command.": flagged,
-        "No board was solved in every cell, so nodes and times cannot be compared. Raise the "
-        "limits or use easier boards.": cells and not summary.common_boards,
-        f"Some cells had more workers than the machine's {counted(cpus, 'CPU')}.": crowded,
-        "The cells did not all run on one kind of machine.": len(_hardware(summary)) > 1,
-        "Some cells took under a second, which is too short to judge a speed-up by. Use more "
+        "No board was solved in every case, so nodes and times cannot be compared. Raise the "
+        "limits or use easier boards.": cases and not summary.common_boards,
+        f"Some cases had more workers than the machine's {counted(cpus, 'CPU')}.": crowded,
+        "The cases did not all run on one kind of machine.": len(_hardware(summary)) > 1,
+        "Some cases took under a second, which is too short to judge a speed-up by. Use more "
         "boards.": brief and len(summary.scaling) > len(summary.sides),
         # Workers that slow each other down look busy, so the shares of time would not show it.
         f"The same searches took {formats.times(slowdown)} as long with {workers:,} workers as "
@@ -108,10 +107,10 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
     }
 
 
-def _flags(cell: Figures) -> str:
-    flags = ["interrupted"] if cell["interrupted"] else []
-    if cell["fewer_workers"]:
-        flags.append(f"{cell['workers_used']:,} of {cell['workers']:,} workers")
+def _flags(case: Figures) -> str:
+    flags = ["interrupted"] if case["interrupted"] else []
+    if case["fewer_workers"]:
+        flags.append(f"{case['workers_used']:,} of {case['workers']:,} workers")
     return ", ".join(flags)
 
 
@@ -137,7 +136,7 @@ def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
         _bar_label(row, summary): {name: row[f"share_{name}"] for name in SHARES} for row in rows
     }
     widest = max(comparison.measured, key=lambda each: each.row["workers_used"])
-    timeline = charts.timeline_chart(widest.work, f"Tasks by worker, in {widest.cell.name}")
+    timeline = charts.timeline_chart(widest.work, f"Tasks by worker, in {widest.case.name}")
     return Section(
         "Scaling" if varies else "Throughput",
         [*([_speedup_chart(rows)] if varies else []), charts.shares_chart(bars), timeline],
@@ -161,7 +160,7 @@ def _bar_label(row: Figures, summary: BenchSummary) -> str:
 
 
 def _speedup_chart(rows: list[Figures]) -> charts.Lines:
-    """Drawn at the workers that a cell really had."""
+    """Drawn at the workers that a case really had."""
     rows = [row for row in rows if row["speedup"]]
     counts = sorted({row["workers_used"] for row in rows})
     lines = {}
@@ -186,27 +185,27 @@ def _speedup_chart(rows: list[Figures]) -> charts.Lines:
 
 
 def _hardest(comparison: Comparison, goals: GoalLabels) -> Section:
-    """By length, on which all cells agree; from the cell that solved most."""
+    """By length, on which all cases agree; from the case that solved most."""
     best = max(comparison.measured, key=lambda each: each.row["solved"])
     longest = fetch(best.scan.longest.marks, shared.SOLVED)
-    note = f"As solved by {comparison.label(best.cell.side)}."
+    note = f"As solved by {comparison.label(best.case.side)}."
     columns = [*shared.SOLVED_COLUMNS, *goals.columns]
     table = Listing("Longest solutions", columns, longest, note, in_terminal=False)
     return Section("Hardest boards", tables=[table], walks=shared.walks(longest))
 
 
-def _cells(summary: BenchSummary) -> Section:
+def _cases(summary: BenchSummary) -> Section:
     columns = [
-        Column("Cell", "cell", text),
+        Column("Case", "cell", text),
         Column("Solved", "solved"),
         Column("Wall time", "work_seconds", formats.duration),
         Column("Warm-up", "warm_up_seconds", formats.duration),
         Column("Workers used", "workers_used"),
         Column("Flags", "flags", text),
     ]
-    ran = sorted(summary.cells, key=lambda cell: cell["started"])
-    records = [cell | {"flags": _flags(cell) or None} for cell in ran]
-    title = "Every cell, in the order in which they ran"
+    ran = sorted(summary.cells, key=lambda case: case["started"])
+    records = [case | {"flags": _flags(case) or None} for case in ran]
+    title = "Every case, in the order in which they ran"
     return Section(
-        "Cells", tables=[Listing(title, columns, records, folded=True, in_terminal=False)]
+        "Cases", tables=[Listing(title, columns, records, folded=True, in_terminal=False)]
     )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.commands.measures.distribution import ByLength, Distribution, Floats
-from pipeline.commands.measures.worker_time import Stint
+from pipeline.commands.measures.timing import SessionWork
 from pipeline.commands.report import formats
 
 BAND = "A band spans the 5th to the 95th percentile."
@@ -55,7 +55,7 @@ class Shares(Chart[Mapping[str, float]]):
     """Bars of parts that add up to 1."""
 
 
-class Timeline(Chart[Sequence[Stint]]):
+class Timeline(Chart[Sequence[SessionWork]]):
     """The tasks of each session, in lanes."""
 
 
@@ -157,6 +157,8 @@ def shares_chart(rows: Mapping[str, Mapping[str, Any]]) -> Shares:
     )
 
 
-def timeline_chart(work: Sequence[Stint], title: str = "Tasks by worker") -> Timeline:
+def timeline_chart(work: Sequence[SessionWork], title: str = "Tasks by worker") -> Timeline:
     caption = "Each bar is a task: a range of boards. A gap is idle time."
-    return Timeline(title, caption, {"sessions": [stint for stint in work if len(stint.tasks)]})
+    return Timeline(
+        title, caption, {"sessions": [session for session in work if len(session.tasks)]}
+    )

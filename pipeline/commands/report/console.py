@@ -5,6 +5,7 @@ import sys
 import textwrap
 
 from pipeline.commands.report.document import Document, Listing
+from pipeline.terminal import facts_table
 from pipeline.terminal.tables import text_table
 
 _PROSE_WIDTH = 100
@@ -17,10 +18,7 @@ def render(document: Document) -> str:
     blocks = [
         f"{document.manifest.kind.capitalize()}: {document.name}",
         *(textwrap.fill(f"Note: {warning}", width) for warning in document.notes),
-        *(
-            "\n".join(f"{name:<{indent}}{value}" for name, value in pairs.items())
-            for pairs in (document.headlines, document.facts)
-        ),
+        *(facts_table(pairs.items(), indent) for pairs in (document.headlines, document.facts)),
         *(_table(t, width) for each in document.sections for t in each.tables if t.in_terminal),
     ]
     shown, encoding = "\n\n".join(blocks), getattr(sys.stdout, "encoding", None) or "utf-8"

@@ -8,18 +8,15 @@ import pyarrow as pa
 
 from pipeline.commands.dataset.card import shares
 from pipeline.commands.dataset.labels import dataset_schema
-from pipeline.commands.dataset.lengths import spans
-from pipeline.commands.dataset.splits import in_usual_order
-from pipeline.commands.measures.columns import Chunk, Figures, fetch, stream
+from pipeline.commands.dataset.settings import in_usual_order, spans
+from pipeline.commands.measures.columns import Chunk, Figures, Leaders, fetch, stream
 from pipeline.commands.measures.distribution import ByLength
-from pipeline.commands.measures.goals import by_goal, listed_goals
-from pipeline.commands.measures.leaders import Leaders
-from pipeline.commands.measures.progress import progress
+from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
 from pipeline.commands.report.goals import MOST_CHARTED, MOST_DRAWN, GoalLabels
-from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 
@@ -30,7 +27,7 @@ _ESTIMATES = ("flow_estimate", "misplaced")
 _ASKED = {"Lengths asked": "lengths", "Boards a length": "per_length", "Seed": "seed"}
 
 
-class _Tally:
+class _DatasetTally:
     """The boards of one goal, or of all."""
 
     def __init__(self, labels: Iterable[str]) -> None:
@@ -62,18 +59,20 @@ class _Tally:
         }
 
 
-def _scan(folder: Location, manifest: Manifest) -> tuple[_Tally, dict[str, _Tally], list[Figures]]:
+def _scan(
+    folder: Location, manifest: Manifest
+) -> tuple[_DatasetTally, dict[str, _DatasetTally], list[Figures]]:
     """All the boards, those of each goal if there are several, and the longest."""
-    data, goals = folder / layout.DATA, listed_goals(manifest)
+    data, goals = folder / layout.DATA, Goals.of(manifest)
     files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
-    schema = dataset_schema(puzzle_of(manifest.goal), manifest.settings["effort"])
+    schema = dataset_schema(goals.default, manifest.settings["effort"])
     labels = [name for name in _LABELS if name in schema.names]
-    whole, hardest = _Tally(labels), Leaders()
-    tallies = {name: _Tally(labels) for name in goals.values()}
+    whole, hardest = _DatasetTally(labels), Leaders()
+    tallies = {name: _DatasetTally(labels) for name in goals.labels()}
     for chunk in stream(files, [*_GROUPS, *labels, "goal"], schema):
         whole.add(chunk)
         hardest.add(chunk, "length", _EFFORT if _EFFORT in labels else "length")
-        for name, own in by_goal(chunk, goals):
+        for name, own in chunk.by_goal(goals):
             tallies[name].add(own)
     longest = fetch(hardest.marks, ["board", "moves", *_GROUPS, *labels, "goal"], schema)
     return whole, {name: own for name, own in tallies.items() if own.by("length")}, longest
@@ -124,11 +123,11 @@ def _warnings(manifest: Manifest, complete: bool, goals: GoalLabels) -> dict[str
     return notes
 
 
-def _contents(tallies: Mapping[str, _Tally], summary: Figures, goals: GoalLabels) -> Section:
+def _contents(tallies: Mapping[str, _DatasetTally], summary: Figures, goals: GoalLabels) -> Section:
     splits, histograms = list(summary["splits"]), []
     for goal, own in list(tallies.items())[:MOST_CHARTED]:
-        cells, title = own.by("length", "split"), f"Optimal lengths{goals.in_title(goal)}"
-        stacks = {text(name): {n: cells[n, name] for n in own.by("length")} for name in splits}
+        counts, title = own.by("length", "split"), f"Optimal lengths{goals.in_title(goal)}"
+        stacks = {text(name): {n: counts[n, name] for n in own.by("length")} for name in splits}
         histograms.append(charts.Histogram(title, "Boards at each length, by split.", stacks))
     tiers = {text(name): count for name, count in summary["tiers"].items()}
     records = [{"goal": name, **own} for name, own in summary["by_goal"].items()]
@@ -146,16 +145,16 @@ def _contents(tallies: Mapping[str, _Tally], summary: Figures, goals: GoalLabels
 
 
 def _counts(
-    tallies: Mapping[str, _Tally], group: str, splits: list[str], goals: GoalLabels
+    tallies: Mapping[str, _DatasetTally], group: str, splits: list[str], goals: GoalLabels
 ) -> Listing:
     records = []
     for goal, own in tallies.items():
-        cells, pairs = own.by(group, "split"), own.by(group, "length")
+        counts, pairs = own.by(group, "split"), own.by(group, "length")
         for value, count in own.by(group).items():
             lengths = [length for each, length in pairs if each == value]
             span = formats.span(lengths[0], lengths[-1])
             record = {"goal": goal, group: value, "lengths": span, "boards": count}
-            records.append(record | {f"in {name}": cells[value, name] for name in splits})
+            records.append(record | {f"in {name}": counts[value, name] for name in splits})
     columns = [
         *goals.columns,
         Column(group.capitalize(), group, text),
@@ -166,7 +165,7 @@ def _counts(
     return Listing(f"Boards by {group}", columns, records, folded=group == "length")
 
 
-def _difficulty(tallies: Mapping[str, _Tally], goals: GoalLabels) -> Section:
+def _difficulty(tallies: Mapping[str, _DatasetTally], goals: GoalLabels) -> Section:
     drawn = [(goal, own.labels) for goal, own in tallies.items()][:MOST_DRAWN]
     solutions = {goals(goal): own["optimal_solutions"] for goal, own in drawn}
     efforts = {goals(goal) or "flow": own[_EFFORT] for goal, own in drawn if _EFFORT in own}

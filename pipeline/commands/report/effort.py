@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.effort import SHAPE, Effort
+from pipeline.commands.measures.run_scan import SHAPE, Effort
 from pipeline.commands.report import charts, formats
 from pipeline.commands.report.document import Column, Listing
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.goals import OTHER
 from pipeline.commands.report.document import Column, board
 from pipeline.settings.search import puzzle_of
+from pipeline.store.goals import OTHER
 from solver.board.puzzle import Puzzle
 
 MOST_DRAWN = 6  # goals in one chart

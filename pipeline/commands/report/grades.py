@@ -8,7 +8,7 @@ from functools import partial
 from pipeline.commands.grade.schema import GRADE_SCHEMA, VERDICTS
 from pipeline.commands.grade.statistics import grade_statistics
 from pipeline.commands.measures.columns import Figures, result_files, stream
-from pipeline.commands.measures.progress import progress
+from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
 from pipeline.commands.report.goals import MOST_CHARTED, GoalLabels

@@ -6,7 +6,6 @@ from typing import Any
 from pyarrow import fs
 
 from pipeline.commands.bench.comparison import Comparison
-from pipeline.commands.measures.goals import goal_name
 from pipeline.commands.report import console
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.dataset import describe_dataset
@@ -16,6 +15,7 @@ from pipeline.commands.report.run import describe_run
 from pipeline.errors import UsageError
 from pipeline.settings.execution import StorageSettings
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest, read_manifest
 from pipeline.store.outages import retry_timeout
@@ -40,7 +40,7 @@ class Report:
         return {
             "kind": manifest.kind,
             "path": str(folder),
-            "goal": goal_name(manifest),
+            "goal": Goals.of(manifest).name,
             "settings": manifest.settings,
             **self._document.figures,
         }

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, zip_longest
 
-from pipeline.commands.measures.columns import Figures, fetch
+from pipeline.commands.measures.columns import LISTED, Figures, fetch
 from pipeline.commands.measures.distribution import ratio, spread
-from pipeline.commands.measures.goals import OTHER
-from pipeline.commands.measures.leaders import LISTED
-from pipeline.commands.measures.progress import progress
-from pipeline.commands.measures.run_scan import RunScan, Tally
-from pipeline.commands.measures.worker_time import Stint, load_tasks, stints, time_shares
+from pipeline.commands.measures.run_scan import RunScan, RunTally
+from pipeline.commands.measures.timing import (
+    SessionWork,
+    load_tasks,
+    progress,
+    time_shares,
+    work_by_session,
+)
 from pipeline.commands.report import charts, effort, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
 from pipeline.commands.report.goals import MOST_DRAWN, GoalLabels
 from pipeline.commands.solve.summary import caveat
+from pipeline.store.goals import OTHER
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.schema import STATUSES
@@ -35,7 +39,7 @@ _UNSOLVED = (
 
 
 def describe_run(folder: Location, manifest: Manifest) -> Document:
-    scan, work = RunScan(folder, manifest), stints(load_tasks(folder), manifest.sessions)
+    scan, work = RunScan(folder, manifest), work_by_session(load_tasks(folder), manifest.sessions)
     summary = _summary(manifest, scan, work) | {"progress": progress(folder, manifest)}
     goals = GoalLabels(scan.by_goal)
     return Document(
@@ -55,9 +59,9 @@ def describe_run(folder: Location, manifest: Manifest) -> Document:
     )
 
 
-def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
-    done, timed = scan.whole.statuses.total(), sum(stint.rows for stint in work)
-    seconds = sum(stint.seconds for stint in work)
+def _summary(manifest: Manifest, scan: RunScan, work: list[SessionWork]) -> Figures:
+    done, timed = scan.whole.statuses.total(), sum(session.rows for session in work)
+    seconds = sum(session.seconds for session in work)
     # Taking turns lets a rare status show among many of another.
     unsolved = [mark for mark in chain(*zip_longest(*scan.unsolved.values())) if mark][:LISTED]
     solved = fetch([*scan.costliest.marks, *scan.longest.marks], shared.SOLVED)
@@ -74,8 +78,8 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
         "nodes_expanded": int(scan.sums["nodes_expanded"]),
         "nodes_generated": int(scan.sums["nodes_generated"]),
         "search_seconds": scan.sums["seconds"],
-        "workers": max((stint.workers for stint in work), default=0),
-        "tasks": sum(len(stint.tasks) for stint in work),
+        "workers": max((session.workers for session in work), default=0),
+        "tasks": sum(len(session.tasks) for session in work),
         "rows_timed": timed,
         "work_seconds": seconds,
         "boards_per_second": ratio(timed, seconds),
@@ -86,7 +90,7 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[Stint]) -> Figures:
     }
 
 
-def _figures(tally: Tally) -> Figures:
+def _figures(tally: RunTally) -> Figures:
     return {
         "statuses": dict.fromkeys(STATUSES, 0) | tally.statuses,
         **shared.length_figures(tally.lengths),
@@ -295,7 +299,7 @@ def _hardest(summary: Figures, goals: GoalLabels) -> Section:
     return Section("Hardest boards", tables=tables, walks=walks)
 
 
-def _workers(work: list[Stint], summary: Figures) -> Section:
+def _workers(work: list[SessionWork], summary: Figures) -> Section:
     shares = summary["worker_time"]
     columns = [Column(name.capitalize(), name, formats.percent) for name in shares]
     return Section(

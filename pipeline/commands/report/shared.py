@@ -8,10 +8,10 @@ from typing import Any
 
 from pipeline.commands.measures.columns import Figures
 from pipeline.commands.measures.distribution import spread
-from pipeline.commands.measures.goals import goal_name
 from pipeline.commands.report import formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
 
@@ -120,7 +120,7 @@ def provenance(manifest: Manifest, facts: Mapping[str, str]) -> dict[str, str]:
     versions = {**manifest.versions, "search_version": manifest.search_version}
     began = [datetime.fromtimestamp(session.started, UTC) for session in manifest.sessions[:1]]
     found = {
-        "Goal": goal_name(manifest),
+        "Goal": Goals.of(manifest).name,
         "Input": formats.listed(files),
         **facts,
         "Started": "".join(f"{time:%Y-%m-%d %H:%M} UTC" for time in began),

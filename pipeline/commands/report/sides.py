@@ -7,8 +7,7 @@ import numpy as np
 from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.bench.summary import BenchSummary
 from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.effort import SHORTEST_SECONDS
-from pipeline.commands.measures.run_scan import SAMPLED, RunScan
+from pipeline.commands.measures.run_scan import SAMPLED, SHORTEST_SECONDS, RunScan
 from pipeline.commands.report import charts, effort, formats
 from pipeline.commands.report.document import Column, Listing, Section, text
 from pipeline.commands.report.goals import MOST_CHARTED, GoalLabels
@@ -20,7 +19,7 @@ SIDE = Column("Search", "side", text)
 def compare_sides(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) -> Section:
     """With several goals, every table has rows for each goal, and none for all together."""
     scans = {text(label): each.scan for label, each in comparison.typical().items()}
-    common = f"the {counted(summary.common_boards, 'board')} that every cell solved"
+    common = f"the {counted(summary.common_boards, 'board')} that every case solved"
     plans = effort.plans_note((side["heuristic"], side["pruning"]) for side in summary.sides)
     names, records = [*goals.columns, SIDE], summary.by_goal or summary.sides
     return Section(
@@ -46,7 +45,7 @@ def _length_charts(
     largest = sorted(any_side, key=lambda goal: -any_side[goal].common.seconds.count)
     for goal in largest[:MOST_CHARTED] or [""]:
         efforts = {name: s.by_goal.get(goal, s.whole).common for name, s in scans.items()}
-        over, of = "the boards that every cell solved", goals.in_title(goal)
+        over, of = "the boards that every case solved", goals.in_title(goal)
         yield from effort.length_charts(efforts, over, plans, of)
 
 

@@ -24,7 +24,7 @@ Spans = tuple[Floats, Floats]  # starts and ends
 
 def draw_timeline(chart: Timeline, axes: Axes) -> None:
     """Sessions follow each other at once, however long the pause between them was."""
-    sessions = [stint.tasks for stint in chart.data["sessions"]]
+    sessions = [session.tasks for session in chart.data["sessions"]]
     begins = [pc.min(tasks["started"]).as_py() for tasks in sessions]
     lengths = [pc.max(t["ended"]).as_py() - at for t, at in zip(sessions, begins, strict=True)]
     total = max(sum(lengths), 1e-6)

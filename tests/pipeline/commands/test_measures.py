@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.commands.measures.columns import fetch, stream
+from pipeline.commands.measures.columns import Leaders, fetch, stream
 from pipeline.commands.measures.distribution import ByLength, Distribution
-from pipeline.commands.measures.effort import branching_factors
-from pipeline.commands.measures.leaders import Leaders
-from pipeline.commands.measures.worker_time import stints, time_shares
+from pipeline.commands.measures.run_scan import branching_factors
+from pipeline.commands.measures.timing import time_shares, work_by_session
 from pipeline.commands.report import formats
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
@@ -89,7 +88,7 @@ def task(started, ended, read=0, search=0, write=0, outcome="done", session=0):
 
 
 def shares(tasks, *sessions):
-    return time_shares(stints(pa.Table.from_pylist(tasks, TASK_SCHEMA), sessions))
+    return time_shares(work_by_session(pa.Table.from_pylist(tasks, TASK_SCHEMA), sessions))
 
 
 def test_shares_of_worker_time():

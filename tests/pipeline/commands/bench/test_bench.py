@@ -7,13 +7,16 @@ import pytest
 import pipeline
 from benchmarks.readme_plot import effort_plot
 from pipeline import KnightshiftError, UsageError
-from pipeline.commands.bench.cells import BenchSettings
+from pipeline.commands.bench.cases import BenchSettings
+from pipeline.store.goals import Goals
 from solver.board.puzzle import Puzzle
 from tests.support import editing, runs
 
 EASY = [row for row in runs.reference("classic_by_length") if row["true_length"] == "6"][:4]
 QUICK = {"heuristic": ["flow", "misplaced"], "memory": 1, "in_process": True}
 FLOW, MISPLACED = "flow-m1-all-r1", "misplaced-m1-r1"
+
+CLASSIC = Goals(Puzzle.from_goal("classic"))
 
 
 @pytest.fixture
@@ -27,15 +30,15 @@ def done(boards, tmp_path):
     return tmp_path / "bench"
 
 
-def by_cell(cells):
-    return {cell["cell"]: cell for cell in cells}
+def by_case(cases):
+    return {case["cell"]: case for case in cases}
 
 
 def picked(row, expected):
     return {name: row[name] for name in expected}
 
 
-def test_each_cell_is_a_run_with_a_row_in_the_summary(knightshift, boards, tmp_path):
+def test_each_case_is_a_run_with_a_row_in_the_summary(knightshift, boards, tmp_path):
     result = knightshift(
         *("bench", boards, "-o", tmp_path / "b", "--in-process", "--json"),
         *("--memory", 0, "--memory", 1, "--repeat", 2, "--html", tmp_path / "b" / "page.html"),
@@ -45,18 +48,18 @@ def test_each_cell_is_a_run_with_a_row_in_the_summary(knightshift, boards, tmp_p
     assert summary["cells"] == pq.read_table(tmp_path / "b" / "summary.parquet").to_pylist()
     assert [side["side"] for side in summary["sides"]] == ["flow, 0 MiB", "flow, 1 MiB"]
     assert len(summary["cells"]) == 4
-    for cell in summary["cells"]:
-        run = tmp_path / "b" / "cells" / cell["cell"]
+    for case in summary["cells"]:
+        run = tmp_path / "b" / "cells" / case["cell"]
         runs.assert_verified(run)
-        assert runs.manifest(run)["settings"]["memory"] == cell["memory"]
-        assert cell["nodes_max"] == max(runs.results(run)["nodes_expanded"].to_pylist())
-        assert "CPUs" in cell["hardware"]
-        assert "numba" in cell["versions"]
-        assert not cell["interrupted"]
+        assert runs.manifest(run)["settings"]["memory"] == case["memory"]
+        assert case["nodes_max"] == max(runs.results(run)["nodes_expanded"].to_pylist())
+        assert "CPUs" in case["hardware"]
+        assert "numba" in case["versions"]
+        assert not case["interrupted"]
     assert "Boards solved against time" in (tmp_path / "b" / "page.html").read_text()
 
 
-def test_means_cover_only_the_boards_that_every_cell_solved(boards, done):
+def test_means_cover_only_the_boards_that_every_case_solved(boards, done):
     editing.set_columns(
         done / "cells" / FLOW,
         cut_at=[1],
@@ -88,7 +91,7 @@ def test_means_cover_only_the_boards_that_every_cell_solved(boards, done):
     misplaced = {"coverage": 0.5, "nodes_geomean": 300, "nodes_expanded": 1007}
     misplaced |= {"unproven_with_solution": 2, "gap_mean": 4, "gap_max": 6}
     for name, expected in (FLOW, flow), (MISPLACED, misplaced):
-        assert picked(by_cell(summary.cells)[name], expected) == pytest.approx(expected)
+        assert picked(by_case(summary.cells)[name], expected) == pytest.approx(expected)
     assert pipeline.report(done).as_dict() == summary.as_dict()
 
 
@@ -98,11 +101,11 @@ def test_speedup_is_between_medians_and_passes_over_flagged_repeats(boards, tmp_
     seconds = {2: [12, 10, 50], 4: [6, 1, 8], 16: [3, 3, 3]}
     for workers, repeats in seconds.items():
         for repeat, taken in enumerate(repeats, 1):
-            cell = folder / "cells" / f"flow-m1-all-w{workers}-r{repeat}"
-            shutil.copytree(folder / "cells" / "flow-m1-all-w1-r1", cell)
+            case = folder / "cells" / f"flow-m1-all-w{workers}-r{repeat}"
+            shutil.copytree(folder / "cells" / "flow-m1-all-w1-r1", case)
             rows = 1 if taken == 1 else len(EASY)  # as if resumed for its last row
-            editing.set_session(cell, work_seconds=taken, workers=min(workers, 10), rows=rows)
-            editing.set_columns(cell, seconds=[0.3 if workers == 4 else 0.2] * len(EASY))
+            editing.set_session(case, work_seconds=taken, workers=min(workers, 10), rows=rows)
+            editing.set_columns(case, seconds=[0.3 if workers == 4 else 0.2] * len(EASY))
     settings = runs.manifest(folder)["settings"] | {"workers": [16, 2, 4], "repeat": 3}
     editing.set_manifest(folder, settings=settings)
 
@@ -156,51 +159,51 @@ def test_an_interrupted_benchmark_is_reported_and_resumed(boards, done):
     editing.set_columns(done / "cells" / MISPLACED, cut_at=[2])
     runs.part_files(done / "cells" / MISPLACED)[1].unlink()
     halfway = pipeline.report(done)
-    assert list(by_cell(halfway.as_dict()["cells"])) == [FLOW]
+    assert list(by_case(halfway.as_dict()["cells"])) == [FLOW]
     assert "not finished" in str(halfway)
 
     summary = pipeline.bench(boards, done, **QUICK)
     assert summary.complete
-    assert [cell["interrupted"] for cell in summary.cells] == [False, True]
+    assert [case["interrupted"] for case in summary.cells] == [False, True]
     assert runs.manifest(done / "cells" / FLOW) == untouched
 
 
-def test_a_cell_whose_time_was_not_recorded_has_no_speed(boards, done):
+def test_a_case_whose_time_was_not_recorded_has_no_speed(boards, done):
     shutil.rmtree(done / "cells" / FLOW / "tasks")
-    cell = by_cell(pipeline.bench(boards, done, **QUICK).cells)[FLOW]
-    assert cell["work_seconds"] is cell["boards_per_second"] is cell["speedup"] is None
+    case = by_case(pipeline.bench(boards, done, **QUICK).cells)[FLOW]
+    assert case["work_seconds"] is case["boards_per_second"] is case["speedup"] is None
     assert "Throughput" in pipeline.report(done).html()
 
 
-def test_a_benchmark_may_gain_cells_but_not_lose_any_or_change_limits(boards, done):
+def test_a_benchmark_may_gain_cases_but_not_lose_any_or_change_limits(boards, done):
     assert len(pipeline.bench(boards, done, **QUICK, repeat=2).cells) == 4
-    with pytest.raises(UsageError, match="leave out its cell flow-m1-all-r2"):
+    with pytest.raises(UsageError, match="leave out its case flow-m1-all-r2"):
         pipeline.bench(boards, done, **QUICK)
     with pytest.raises(UsageError, match="--max-nodes was not set"):
         pipeline.bench(boards, done, **QUICK, repeat=2, max_nodes=5)
     assert len(pq.read_table(done / "summary.parquet")) == 4
     pipeline.bench(boards, done, **QUICK, overwrite=True)
-    assert sorted(cell.name for cell in (done / "cells").iterdir()) == [FLOW, MISPLACED]
+    assert sorted(case.name for case in (done / "cells").iterdir()) == [FLOW, MISPLACED]
 
 
 def test_with_no_board_in_common_there_is_coverage_but_no_mean(boards, tmp_path):
     summary = pipeline.bench(boards, tmp_path / "b", **QUICK, max_length=1)
     assert [(side["coverage"], side["nodes_geomean"]) for side in summary.sides] == [(0, None)] * 2
-    assert "No board was solved in every cell" in pipeline.report(tmp_path / "b").html()
+    assert "No board was solved in every case" in pipeline.report(tmp_path / "b").html()
 
 
-def test_cells_run_in_shuffled_rounds():
+def test_cases_run_in_shuffled_rounds():
     grid = BenchSettings(heuristic=("flow", "distance", "misplaced"), workers=(1, 2, 4), repeat=2)
-    schedule = grid.schedule(runs.CLASSIC_GOAL)
-    assert sorted(schedule) == sorted(grid.cells(runs.CLASSIC_GOAL))
-    assert [cell.repeat for cell in schedule] == [1] * 9 + [2] * 9
-    assert [cell[:2] for cell in schedule[:9]] != [cell[:2] for cell in schedule[9:]]
-    assert schedule == grid.schedule(runs.CLASSIC_GOAL)
+    schedule = grid.schedule(CLASSIC)
+    assert sorted(schedule) == sorted(grid.cases(CLASSIC))
+    assert [case.repeat for case in schedule] == [1] * 9 + [2] * 9
+    assert [case[:2] for case in schedule[:9]] != [case[:2] for case in schedule[9:]]
+    assert schedule == grid.schedule(CLASSIC)
 
 
-def test_no_cell_is_planned_twice():
+def test_no_case_is_planned_twice():
     grid = BenchSettings(heuristic=("auto", "exact", "flow", "flow"), memory=(0, 1), workers=(1, 1))
-    names = [cell.name for cell in grid.cells(runs.CLASSIC_GOAL)]
+    names = [case.name for case in grid.cases(CLASSIC)]
     assert names == ["exact-w1-r1", "flow-m0-all-w1-r1", "flow-m1-all-w1-r1"]
 
 
@@ -256,8 +259,8 @@ def test_a_finished_benchmark_of_an_older_version_is_left_as_it_is(knightshift, 
     same = knightshift(*command, "--json")
     assert same.exit_code == 0, same.stderr
     stored = pq.read_table(folder / "summary.parquet")
-    cells = [picked(cell, stored.schema.names) for cell in json.loads(same.stdout)["cells"]]
-    assert cells == stored.to_pylist()
+    cases = [picked(case, stored.schema.names) for case in json.loads(same.stdout)["cells"]]
+    assert cases == stored.to_pylist()
     more = knightshift(*command, "--repeat", 2)
     assert (more.exit_code, "search_version was" in more.stderr) == (2, True), more.stderr
     assert files() == before
@@ -283,9 +286,9 @@ def test_sides_are_compared_within_each_goal(knightshift, tmp_path):
     assert {(each["goal"], each["side"]): each["solved"] for each in summary["by_goal"]} == {
         (goal, side): count for goal, count in solved.items() for side in ("auto", "misplaced")
     }
-    cell = runs.results(tmp_path / "b" / "cells" / MISPLACED)
-    assert cell["length"].to_pylist() == [6, 16, 0, 16, None]
+    case = runs.results(tmp_path / "b" / "cells" / MISPLACED)
+    assert case["length"].to_pylist() == [6, 16, 0, 16, None]
     classic = {each["side"]: each for each in summary["by_goal"] if each["goal"] == "classic"}
-    assert classic["misplaced"]["nodes_max"] == cell["nodes_expanded"][0].as_py()
+    assert classic["misplaced"]["nodes_max"] == case["nodes_expanded"][0].as_py()
     assert json.loads(knightshift(*command).stdout) == summary
     assert "Effort against length: guarini" in pipeline.report(tmp_path / "b").html()

@@ -11,7 +11,7 @@ from pipeline.execution.ray.head import loopback_only
 from tests.support import runs
 
 
-def cells_of(command):
+def cases_of(command):
     done = command.finish()
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["cells"]
@@ -21,18 +21,18 @@ def test_the_scaling_config(start, tmp_path):
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(40))
     config = runs.ROOT / "configs" / "bench-scaling.toml"
     flags = "--config", config, "--memory", 8, "--json"
-    cells = cells_of(start("bench", boards, "-o", tmp_path / "b", *flags))
-    assert [cell["workers"] for cell in cells] == [1, 1, 1, 2, 2, 2]
-    assert {(cell["mode"], cell["coverage"]) for cell in cells} == {("local", 1)}
-    assert len({cell["nodes_expanded"] for cell in cells}) == 1
-    assert sum(cell["startup_seconds"] > 0 for cell in cells) == 1  # one Ray serves them all
-    for cell in cells:
-        assert 1 <= cell["workers_used"] <= cell["workers"]
-        shares = [value for name, value in cell.items() if name.startswith("share_")]
+    cases = cases_of(start("bench", boards, "-o", tmp_path / "b", *flags))
+    assert [case["workers"] for case in cases] == [1, 1, 1, 2, 2, 2]
+    assert {(case["mode"], case["coverage"]) for case in cases} == {("local", 1)}
+    assert len({case["nodes_expanded"] for case in cases}) == 1
+    assert sum(case["startup_seconds"] > 0 for case in cases) == 1  # one Ray serves them all
+    for case in cases:
+        assert 1 <= case["workers_used"] <= case["workers"]
+        shares = [value for name, value in case.items() if name.startswith("share_")]
         assert sum(shares) == pytest.approx(1)
 
 
-def test_a_cell_that_a_cluster_cannot_staff_is_flagged(start, tmp_path, monkeypatch):
+def test_a_case_that_lacks_workers_on_a_cluster_is_flagged(start, tmp_path, monkeypatch):
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(10))
     monkeypatch.setenv("RAY_AUTH_TOKEN", "for-this-test")
     node = {"num_cpus": 1, "object_store_memory": 200 * 2**20, "include_dashboard": False}
@@ -41,12 +41,12 @@ def test_a_cell_that_a_cluster_cannot_staff_is_flagged(start, tmp_path, monkeypa
         try:
             flags = "--workers", 1, "--workers", 2, "--wait-for-workers", 1, "--memory", 8, "--json"
             place = "-o", tmp_path / "b", "--address", cluster.address
-            cells = cells_of(start("bench", boards, *place, *flags))
+            cases = cases_of(start("bench", boards, *place, *flags))
         finally:
             cluster.shutdown()
-    assert [(c["workers_used"], c["fewer_workers"]) for c in cells] == [(1, False), (1, True)]
-    assert {(cell["mode"], cell["node_count"]) for cell in cells} == {("cluster", 1)}
-    assert {cell["hardware"] for cell in cells} == {describe(this_machine())}
+    assert [(c["workers_used"], c["fewer_workers"]) for c in cases] == [(1, False), (1, True)]
+    assert {(case["mode"], case["node_count"]) for case in cases} == {("cluster", 1)}
+    assert {case["hardware"] for case in cases} == {describe(this_machine())}
 
 
 def test_the_drivers_load_is_measured(start):

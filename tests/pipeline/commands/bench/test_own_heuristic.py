@@ -10,8 +10,8 @@ open("was loaded", "w").close()
 
 
 def misplaced(goal):
-    cells = goal.replace("/", "")
-    white_goal, black_goal = (sum(1 << i for i, c in enumerate(cells) if c == s) for s in "01")
+    cases = goal.replace("/", "")
+    white_goal, black_goal = (sum(1 << i for i, c in enumerate(cases) if c == s) for s in "01")
 
     def estimate(white, black):
         astray, count = white & ~white_goal | black & ~black_goal, 0

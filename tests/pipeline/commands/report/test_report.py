@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from pipeline.commands.measures.worker_time import Stint
+from pipeline.commands.measures.timing import SessionWork
 from pipeline.commands.report import charts, drawing
 from pipeline.store.task_log import TASK_SCHEMA
 from tests.support import editing, runs
@@ -244,7 +244,7 @@ def test_the_timeline_of_a_large_cluster_stays_small():
     tasks = pa.table(
         {f.name: columns.get(f.name, pa.nulls(30_000, f.type)) for f in TASK_SCHEMA}, TASK_SCHEMA
     )
-    svg = drawing.svg(charts.timeline_chart([Stint(tasks, 100, 4_500)] * 2), width=10)
+    svg = drawing.svg(charts.timeline_chart([SessionWork(tasks, 100, 4_500)] * 2), width=10)
     assert len(svg) < 300_000
     for words in "first 64 of 100", "minutes", "resumed":
         assert words in svg

@@ -1,4 +1,4 @@
-"""What a benchmark varies, and the cells that follow from it."""
+"""What a benchmark varies, and the cases that follow from it."""
 
 import itertools
 import random
@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from pipeline.errors import UsageError
 from pipeline.settings.options import ConfigPath, Options, flag, gather, option
-from pipeline.settings.search import Settings, puzzle_of
+from pipeline.settings.search import Settings
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
-from pipeline.store.manifest import MIXED, Manifest
+from pipeline.store.manifest import Manifest
 from solver.heuristics import EXACT
 from solver.settings import DEFAULT_MEMORY, HEURISTIC_NAMES, PRUNING_NAMES, SearchSettings
 
@@ -45,7 +46,7 @@ class Side(NamedTuple):
         return ", ".join(words)
 
 
-class Cell(NamedTuple):
+class Case(NamedTuple):
     """One run of a benchmark."""
 
     side: Side
@@ -93,7 +94,7 @@ class BenchSettings(Options):
         ("all",), "The pruning rules of flow; repeat it to compare.", choices=PRUNING_NAMES
     )
     repeat: int = option(1, "How often each combination is run.", minimum=1, maximum=1000)
-    seed: int = option(0, "Decides the order in which the cells run.")
+    seed: int = option(0, "Decides the order in which the cases run.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,36 +104,35 @@ class BenchSettings(Options):
         for heuristic in self.heuristic:
             Settings(heuristic=heuristic)  # which checks the name, and loads nothing
 
-    def sides(self, goal: str) -> list[Side]:
-        """`goal` is as a manifest has it."""
-        auto = "auto" if goal == MIXED else SearchSettings("auto").heuristic_for(puzzle_of(goal))
+    def sides(self, goals: Goals) -> list[Side]:
+        auto = "auto" if goals.mixed else SearchSettings("auto").heuristic_for(goals.default)
         heuristics = [auto if name == "auto" else name for name in self.heuristic]
         combinations = itertools.product(heuristics, self.memory, self.pruning)
         return list(dict.fromkeys(Side.of(*each) for each in combinations))
 
-    def cells(self, goal: str) -> list[Cell]:
+    def cases(self, goals: Goals) -> list[Case]:
         """In the order of the summary."""
         counts: list[int | None] = [*sorted(set(self.workers))] or [None]
         repeats = range(1, self.repeat + 1)
-        return [Cell(*each) for each in itertools.product(self.sides(goal), counts, repeats)]
+        return [Case(*each) for each in itertools.product(self.sides(goals), counts, repeats)]
 
-    def schedule(self, goal: str) -> list[Cell]:
+    def schedule(self, goals: Goals) -> list[Case]:
         """In the order of running: a round for each repeat, shuffled so that drift favours none."""
-        cells = self.cells(goal)
-        random.Random(self.seed).shuffle(cells)
-        return sorted(cells, key=lambda cell: cell.repeat)
+        cases = self.cases(goals)
+        random.Random(self.seed).shuffle(cases)
+        return sorted(cases, key=lambda case: case.repeat)
 
 
 def load_settings(
     config: ConfigPath | None, given: Mapping[str, Any]
 ) -> tuple[BenchSettings, Settings]:
-    """What the cells vary, and what they share."""
+    """What the cases vary, and what they share."""
     varied, shared = gather(config, given, BenchSettings, Settings)
     return BenchSettings(**varied), Settings(**shared)
 
 
-def planned_cells(manifest: Manifest) -> list[Cell]:
+def planned_cases(manifest: Manifest) -> list[Case]:
     recorded = {
         name: value for name, value in manifest.settings.items() if name in BenchSettings.declared()
     }
-    return BenchSettings(**recorded).cells(manifest.goal)
+    return BenchSettings(**recorded).cases(Goals.of(manifest))

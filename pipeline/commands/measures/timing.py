@@ -1,5 +1,6 @@
-"""Where the workers' time went, from the task log."""
+"""How fast unfinished work is going, and where the workers' time went."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,18 +8,42 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.commands.measures.columns import Figures
+from pipeline.commands.measures.distribution import ratio
 from pipeline.errors import UsageError
 from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Session
+from pipeline.store.locks import holder
+from pipeline.store.manifest import Manifest, Session
+from pipeline.store.parts import list_parts
 from pipeline.store.task_log import read_tasks
 
 SHARES = ("searching", "reading", "writing", "idle")
 
 
-class Stint(NamedTuple):
-    """The work of one session."""
+def progress(folder: Location, manifest: Manifest) -> Figures | None:
+    """The rate is by the times at which the latest session's parts were written.
 
+    Those come from one clock, leave out start-up, and do not lag as the task log does.
+    """
+    if manifest.complete:
+        return None
+    parts = sorted(list_parts(folder / layout.RESULTS), key=lambda part: part.modified)
+    began = manifest.sessions[-1].started if manifest.sessions else 0
+    own = [part for part in parts if part.modified / 1e9 >= began]
+    rows = sum(part.end - part.first for part in own if part.modified > own[0].modified)
+    rate = ratio(rows, (own[-1].modified - own[0].modified) / 1e9) if own else None
+    done = sum(part.end - part.first for part in parts)
+    left = None if manifest.rows is None else max(manifest.rows - done, 0)
+    return {
+        "running": holder(folder) is not None,
+        "boards_per_second": rate,
+        "seconds_left": ratio(left, rate),
+        "seconds_since_result": max(time.time() - parts[-1].modified / 1e9, 0) if parts else None,
+    }
+
+
+class SessionWork(NamedTuple):
     tasks: pa.Table  # those that started
     workers: int
     seconds: float  # from the start of the first task to the end of the last
@@ -35,17 +60,17 @@ def load_tasks(folder: Location) -> pa.Table:
         raise UsageError(f"cannot read {folder / layout.TASKS}: {error}") from None
 
 
-def stints(tasks: pa.Table, sessions: Sequence[Session]) -> list[Stint]:
+def work_by_session(tasks: pa.Table, sessions: Sequence[Session]) -> list[SessionWork]:
     """A session that is still running, or was killed, has only its task log to speak for it."""
     started = tasks.filter(pc.field("started").is_valid() & pc.field("ended").is_valid())
     found = []
     for number, session in enumerate(sessions):
         own = started.filter(pc.field("session") == number)
         if session.ended is not None and session.work_seconds:
-            found.append(Stint(own, session.workers, session.work_seconds))
+            found.append(SessionWork(own, session.workers, session.work_seconds))
         elif len(own):
             seconds = pc.max(own["ended"]).as_py() - pc.min(own["started"]).as_py()
-            found.append(Stint(own, _most_at_once(own), seconds))
+            found.append(SessionWork(own, _most_at_once(own), seconds))
     return found
 
 
@@ -55,12 +80,12 @@ def _most_at_once(tasks: pa.Table) -> int:
     return max(1, int(at_work.max()))
 
 
-def time_shares(work: Sequence[Stint]) -> dict[str, float | None]:
+def time_shares(work: Sequence[SessionWork]) -> dict[str, float | None]:
     """Shares of workers x wall time, which add up to 1."""
-    offered = sum(stint.workers * stint.seconds for stint in work)
-    if offered <= 0 or not any(len(stint.tasks) for stint in work):
+    offered = sum(session.workers * session.seconds for session in work)
+    if offered <= 0 or not any(len(session.tasks) for session in work):
         return dict.fromkeys(SHARES)
-    tasks = pa.concat_tables(stint.tasks for stint in work)
+    tasks = pa.concat_tables(session.tasks for session in work)
     read, search, write = (
         tasks[f"{phase}_seconds"].fill_null(0).to_numpy() for phase in ("read", "search", "write")
     )
