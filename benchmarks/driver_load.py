@@ -17,7 +17,7 @@ import click
 import numpy as np
 import pyarrow as pa
 
-from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.execution.job import Job, Numbers, Output
 from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, TASKS_A_SECOND
 from pipeline.execution.runtime import Runtime
 from pipeline.settings.execution import ExecutionSettings
@@ -45,14 +45,14 @@ class Sleep(Job):
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
 
-    def work(self, rows: range, first: int, start_until: float) -> Iterator[Batch]:
+    def work(self, rows: range, first: int, start_until: float) -> Iterator[Output]:
         # Uneven, or all workers would end at the same moment for ever.
         time.sleep(self.seconds * random.Random(first).uniform(0.5, 1.5))
-        yield Batch(len(rows))
+        yield Output(len(rows))
 
 
 @dataclass(frozen=True)
-class Trial:
+class Measurement:
     """Measured."""
 
     sleep_seconds: float
@@ -77,7 +77,7 @@ class Projection:
 
 @dataclass(frozen=True)
 class DriverLoad:
-    trials: list[Trial]
+    trials: list[Measurement]
     projections: list[Projection]
 
 
@@ -92,7 +92,7 @@ def measure_driver_load(workers: int = 64, seconds: float = 10.0) -> DriverLoad:
     return DriverLoad(trials, [project(length, trials) for length in TASK_LENGTHS])
 
 
-def project(task_seconds: float, trials: list[Trial]) -> Projection:
+def project(task_seconds: float, trials: list[Measurement]) -> Projection:
     """Each progress report is charged as a whole task, though a task sends two messages."""
     needed = TARGET_CORES / task_seconds + REPORTS_A_SECOND
     by_rate = sorted(trials, key=lambda trial: trial.tasks_per_second)
@@ -112,7 +112,7 @@ def _start_workers(runtime: Runtime) -> int:
     return slots
 
 
-def _trial(runtime: Runtime, sleep: float, tasks: int) -> Trial:
+def _trial(runtime: Runtime, sleep: float, tasks: int) -> Measurement:
     manifest = Manifest(kind="sleep", goal=GOALS["classic"], settings={})
     with tempfile.TemporaryDirectory() as scratch:
         location = Location.of(scratch)
@@ -126,7 +126,7 @@ def _trial(runtime: Runtime, sleep: float, tasks: int) -> Trial:
     worker, started, ended = (log[name].to_numpy() for name in ("worker", "started", "ended"))
     gaps = (started[1:] - ended[:-1])[worker[1:] == worker[:-1]]
     steady = np.sort(started)[len(set(worker)) - 1 :]  # the first tasks all start at once
-    return Trial(
+    return Measurement(
         sleep_seconds=sleep,
         workers=len(set(worker)),
         tasks=len(log),

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from pipeline.commands.dataset.building import dataset as dataset
     from pipeline.commands.export.exporting import export as export
     from pipeline.commands.generate import generate as generate
-    from pipeline.commands.grade.frames import grade_table as grade_table
     from pipeline.commands.grade.grading import grade as grade
+    from pipeline.commands.grade.grading import grade_table as grade_table
     from pipeline.commands.grade.rewards import reward as reward
     from pipeline.commands.prompts import prompt as prompt
     from pipeline.commands.report import report as report
     from pipeline.commands.solve.running import retry as retry
     from pipeline.commands.solve.running import solve as solve
-    from pipeline.commands.solve.table import solve_table as solve_table
+    from pipeline.commands.solve.running import solve_table as solve_table
     from pipeline.commands.verify.verification import verify as verify
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
@@ -29,13 +29,13 @@ _MODULES = {
     "export": "export.exporting",
     "generate": "generate",
     "grade": "grade.grading",
-    "grade_table": "grade.frames",
+    "grade_table": "grade.grading",
     "prompt": "prompts",
     "report": "report",
     "retry": "solve.running",
     "reward": "grade.rewards",
     "solve": "solve.running",
-    "solve_table": "solve.table",
+    "solve_table": "solve.running",
     "verify": "verify.verification",
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.errors import UsageError
-from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.execution.job import Job, Numbers, Output
 from pipeline.execution.runtime import SPARED_RAY, Runtime
 from pipeline.inputs.buffers import row_strings
 from pipeline.settings.execution import ExecutionSettings
@@ -76,13 +76,13 @@ class GenerateJob(Job):
     def prepare(self) -> None:
         next(self.work(range(1), 0, 0.0))
 
-    def work(self, rows: range, first: int, start_until: float) -> Iterator[Batch]:
+    def work(self, rows: range, first: int, start_until: float) -> Iterator[Output]:
         if self._seed is None:
             boards = all_boards(self._puzzle, rows.start, rows.stop)
         else:
             boards = random_boards(self._puzzle, self._seed, rows.start, rows.stop)
         texts = row_strings(format_boards(self._puzzle, boards))
-        yield Batch(len(rows), pa.table([texts], schema=self.schema))
+        yield Output(len(rows), pa.table([texts], schema=self.schema))
 
 
 def generate(

@@ -60,7 +60,7 @@ def replaced(rows: pa.Table, positions: NDArray[np.intp], new: pa.Table) -> pa.T
     return table_of(columns_of(rows) | columns_of(new), rows.schema, len(rows))
 
 
-def doubted(rows: pa.Table) -> pa.Table:
+def without_users_proofs(rows: pa.Table) -> pa.Table:
     """What a user's estimate proved is open again. Its solutions stay, as the best known."""
     by_user = pc.match_substring(rows["heuristic"], ":").fill_null(False)
     positions = np.flatnonzero(by_user)

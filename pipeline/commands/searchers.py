@@ -18,14 +18,13 @@ from pipeline.commands.result_rows import ANSWER_SCHEMA, answers
 from pipeline.errors import UsageError
 from pipeline.execution.tables import exact_table, require_table_fits
 from pipeline.settings.search import estimate_errors
+from pipeline.store.goals import Goals, Positions
 from solver.api import check_estimate
 from solver.board.puzzle import Boards, Puzzle
 from solver.exact import Table
 from solver.heuristics import EXACT
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
-
-Positions = NDArray[np.intp]
 
 MOST_TABLES = 32
 _STATES_A_SEARCH = 10_000  # the table gains this many in the time that `flow` takes for a board
@@ -34,21 +33,19 @@ _TURN_ROWS, _TURN_SECONDS = 4096, 0.01  # how far a goal may run ahead of an ear
 _SECONDS_BETWEEN_YIELDS = 0.05
 
 
-def tabled_goals(
-    search: SearchSettings, puzzle: Puzzle, goal_rows: Mapping[Puzzle, int]
-) -> list[Puzzle]:
-    """`goal_rows` has the commonest first, and is empty if `puzzle` is the only goal."""
-    goals = [goal for goal in goal_rows or [puzzle] if search.heuristic_for(goal) == EXACT]
-    if goal_rows and search.heuristic != EXACT:
-        goals = [goal for goal in goals if _table_pays(goal, goal_rows[goal])][:MOST_TABLES]
-    if len(goals) > MOST_TABLES:
+def goals_with_tables(search: SearchSettings, goals: Goals) -> list[Puzzle]:
+    chosen = [goal for goal in goals.puzzles if search.heuristic_for(goal) == EXACT]
+    if goals.mixed and search.heuristic != EXACT:
+        chosen = [goal for goal in chosen if _table_pays(goal, goals.counts.get(goal, 0))]
+        del chosen[MOST_TABLES:]
+    if len(chosen) > MOST_TABLES:
         raise UsageError(
             f"--heuristic exact needs a table for each goal, and takes at most {MOST_TABLES} "
             "goals; auto builds a table only where it pays"
         )
-    for goal in goals:
+    for goal in chosen:
         require_table_fits(goal)
-    return goals
+    return chosen
 
 
 @lru_cache(maxsize=8)
@@ -63,7 +60,7 @@ def _table_pays(goal: Puzzle, rows: int) -> bool:
     return rows >= max(_FEWEST_ROWS_FOR_TABLE, goal.state_count / _STATES_A_SEARCH)
 
 
-class Answers(NamedTuple):
+class Searched(NamedTuple):
     positions: Positions  # rising
     table: pa.Table  # a row for each, in a run's columns
     until: int  # every position before this one is done with
@@ -79,7 +76,7 @@ class Searchers:
         only_tables = search.heuristic == EXACT or (tables and not mixed)
         self.memory = 0 if only_tables else search.memory
         self.current = ""  # how far the board in hand has got
-        self._walkers: dict[Puzzle, Searcher] = {}
+        self._by_table: dict[Puzzle, Searcher] = {}
         self._searcher: Searcher | None = None  # one for all other goals, as it holds the memory
 
     def heuristic_for(self, goal: Puzzle) -> str:
@@ -90,9 +87,9 @@ class Searchers:
     def of(self, goal: Puzzle) -> Searcher:
         """It serves this goal until the next call."""
         if goal in self.tables:
-            if goal not in self._walkers:
-                self._walkers[goal] = Searcher(goal, self.search, self.tables[goal])
-            return self._walkers[goal]
+            if goal not in self._by_table:
+                self._by_table[goal] = Searcher(goal, self.search, self.tables[goal])
+            return self._by_table[goal]
         with estimate_errors():
             if self._searcher is None:
                 search = replace(self.search, heuristic=self.heuristic_for(goal))
@@ -108,7 +105,7 @@ class Searchers:
         start_until: float = math.inf,
         start_bounds: NDArray[np.int32] | None = None,
         known_moves: NDArray[np.object_] | None = None,
-    ) -> Iterator[Answers]:
+    ) -> Iterator[Searched]:
         """The answers in order of position, several times a second even if there are none.
 
         No board but the first is started once `time.monotonic()` passes `start_until`. The goal
@@ -150,7 +147,7 @@ class Searchers:
             yield _release(held, waiting[0][0] if waiting else len(boards))
 
 
-def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Answers:
+def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Searched:
     """Takes what lies before `until` out of `held`."""
     ready, ahead = [], []
     for rows, table in held:
@@ -161,23 +158,23 @@ def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Answers:
             ahead.append((rows[cut:], table[cut:]))
     held[:] = ahead
     if not ready:
-        return Answers(np.empty(0, np.intp), ANSWER_SCHEMA.empty_table(), until)
+        return Searched(np.empty(0, np.intp), ANSWER_SCHEMA.empty_table(), until)
     rows = np.concatenate([rows for rows, _ in ready])
     table = pa.concat_tables(table for _, table in ready)
     if (np.diff(rows) < 0).any():
         order = np.argsort(rows, kind="stable")
         rows, table = rows[order], table.take(order)
-    return Answers(rows, table, until)
+    return Searched(rows, table, until)
 
 
 @lru_cache(maxsize=4)
-def _warm(search: SearchSettings, tabled: tuple[Puzzle, ...]) -> tuple[Searchers, threading.Lock]:
-    return Searchers(search, {goal: exact_table(goal) for goal in tabled}), threading.Lock()
+def _warm(search: SearchSettings, goals: tuple[Puzzle, ...]) -> tuple[Searchers, threading.Lock]:
+    return Searchers(search, {goal: exact_table(goal) for goal in goals}), threading.Lock()
 
 
 @contextmanager
-def warm_searchers(search: SearchSettings, tabled: Sequence[Puzzle]) -> Iterator[Searchers]:
+def warm_searchers(search: SearchSettings, goals: Sequence[Puzzle]) -> Iterator[Searchers]:
     """Those of an earlier call in this process, for one thread at a time."""
-    searchers, lock = _warm(search, tuple(tabled))
+    searchers, lock = _warm(search, tuple(goals))
     with lock:
         yield searchers

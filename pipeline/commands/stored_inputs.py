@@ -2,7 +2,8 @@
 
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs, inspect_inputs
-from pipeline.store.manifest import MIXED, Manifest, input_changes
+from pipeline.store.goals import Goals
+from pipeline.store.manifest import Manifest, input_changes
 
 
 def input_paths(manifest: Manifest) -> list[str]:
@@ -13,7 +14,7 @@ def reopen_inputs(manifest: Manifest, s3_endpoint: str | None) -> Inputs:
     """Raises UsageError if they have moved or changed. Files that came later are left out."""
     inputs = inspect_inputs(
         manifest.details.get("places") or input_paths(manifest),
-        goal=None if manifest.goal == MIXED else manifest.goal,
+        goal=Goals.of(manifest).setting,
         board_column=manifest.settings.get("board_column"),
         goal_column=manifest.settings.get("goal_column"),
         s3_endpoint=s3_endpoint,

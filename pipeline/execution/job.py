@@ -11,6 +11,7 @@ from pipeline.errors import KnightshiftError
 Totals = dict[str, float]  # counts and sums, which add up across parts
 
 WORKER_MEMORY = 256  # MiB for a worker's code and rows, besides what its job asks for
+_SLICE_BYTES = 64 * 2**20
 
 
 class Slice(Protocol):
@@ -48,7 +49,40 @@ class Numbers:
         return range(self.first, self.first + self.rows)
 
 
-class Batch(NamedTuple):
+@dataclass(frozen=True)
+class FrameSource:
+    """A table in the driver's memory."""
+
+    table: pa.Table
+    boundaries: Sequence[int] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.table)
+
+    def slice(self, first: int, end: int) -> "FrameSource":
+        rows = self.table[first:end]
+        return FrameSource(rows[: max(len(rows) * _SLICE_BYTES // max(rows.nbytes, 1), 1)])
+
+    def read(self) -> pa.Table:
+        return self.table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle alone would send the whole of the buffers that a slice points into."""
+        return _unpickled, (to_ipc(self.table),)
+
+
+def _unpickled(stream: bytes) -> FrameSource:
+    return FrameSource(pa.ipc.open_stream(stream).read_all())
+
+
+def to_ipc(table: pa.Table) -> bytes:
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+class Output(NamedTuple):
     """The output for the next `rows` rows of the source. The table may have any length."""
 
     rows: int
@@ -56,7 +90,7 @@ class Batch(NamedTuple):
     note: str = ""  # about the row in hand, for the progress line
 
 
-class Verdict(NamedTuple):
+class GiveUp(NamedTuple):
     """Why a row was given up."""
 
     status: str  # timeout or error
@@ -77,18 +111,18 @@ class Job:
     def prepare(self) -> None:
         """Compile and allocate. Called once in each worker, and counted against no row."""
 
-    def work(self, rows: Any, first: int, start_until: float) -> Iterator[Batch]:
+    def work(self, rows: Any, first: int, start_until: float) -> Iterator[Output]:
         """The output for what a slice read, in order; `first` is the number of its first row.
 
         A job whose rows may be slow starts none but the first once `time.monotonic()` has passed
-        `start_until`; the rest go to another task. While a row takes long it yields `Batch(0)`
+        `start_until`; the rest go to another task. While a row takes long it yields `Output(0)`
         several times a second, so that the rows before and after it need not wait.
         """
         raise NotImplementedError
 
-    def give_up(self, rows: Any, first: int, verdict: Verdict) -> pa.Table:
+    def give_up(self, rows: Any, first: int, reason: GiveUp) -> pa.Table:
         """The output for one row that overran the task timeout or kept crashing its worker."""
-        raise KnightshiftError(f"row {first}: {verdict.message}")
+        raise KnightshiftError(f"row {first}: {reason.message}")
 
     def totals(self, table: pa.Table) -> Totals:
         return {}

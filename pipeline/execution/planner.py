@@ -1,4 +1,4 @@
-"""Which rows the next task gets, and for how long.
+"""Which rows the next task gets and for how long, and what becomes of those of a failed task.
 
 A row costs a microsecond or an hour, so a task gets both a range and a time slice, and what it
 does not reach comes back. Both shrink as the work runs out, so that all workers end together.
@@ -8,12 +8,13 @@ import heapq
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from pipeline.execution.job import Job, Source, Verdict
-from pipeline.execution.messages import Pace
+from pipeline.errors import KnightshiftError, Outage, ShortOfMemory
+from pipeline.execution.job import GiveUp, Job, Source
+from pipeline.execution.worker import Failure, TimeSlice
 
 LONGEST_SLICE = 15.0
 LONGEST_HOLD = 22.0  # with the time to write, a kill costs a worker under 30 s of finished rows
@@ -24,6 +25,16 @@ TASKS_A_SECOND = 100  # with many workers, tasks are long enough that the driver
 REPORTS_A_SECOND = 20
 SLICES_A_RANGE = 16  # a range lasts several slices, so that few parts are cut short by its end
 SPLIT_WAYS = 8
+WORTH_RAY_SECONDS = 6.0  # on one core; less is over before Ray has started and caught up
+
+MOST_CRASHES = 3  # of one row alone
+MOST_FAILURES = 3  # to read or write one range
+MOST_MEMORY_KILLS = 8  # of one range
+
+_SHARE_THE_INPUT = (
+    "Every node must see the input: put it on a file system that they all mount at the same "
+    "path, or on s3:// with credentials on every node."
+)
 
 
 class Crash(NamedTuple):
@@ -40,8 +51,8 @@ class Span:
     crashes: tuple[Crash, ...] = field(default=(), compare=False)
     failures: int = field(default=0, compare=False)
     memory_kills: int = field(default=0, compare=False)
-    needs_proven_node: bool = field(default=False, compare=False)
-    verdict: Verdict | None = field(default=None, compare=False)
+    needs_working_node: bool = field(default=False, compare=False)
+    give_up: GiveUp | None = field(default=None, compare=False)
 
     @property
     def rows(self) -> int:
@@ -74,21 +85,21 @@ class RangePlanner:
         latest = max(seconds, 1e-4) / max(rows, 1)
         self._row_seconds = math.sqrt(latest * (self._row_seconds or latest))
 
-    def pace(self, workers: int, task_timeout: float | None) -> Pace:
+    def time_slice(self, workers: int, task_timeout: float | None) -> TimeSlice:
         report_every = max(1.0, workers / REPORTS_A_SECOND)
         if self._job.fixed_parts:
-            return Pace(math.inf, math.inf, report_every)
+            return TimeSlice(math.inf, math.inf, report_every)
         seconds = max(FIRST_SLICE, (time.monotonic() - self._began) / 2 if self._began else 0)
         if self._row_seconds is not None:
             seconds = min(seconds, self.waiting_rows * self._row_seconds / workers / 2)
         seconds = min(max(seconds, self._shortest_slice(workers)), LONGEST_SLICE)
         limit = task_timeout or math.inf
         hold_for = min(LONGEST_HOLD, limit / 2)
-        return Pace(min(seconds, limit / 4), hold_for, min(report_every, hold_for))
+        return TimeSlice(min(seconds, limit / 4), hold_for, min(report_every, hold_for))
 
-    def take(self, workers: int, pace: Pace) -> Span:
+    def take(self, workers: int, time_slice: TimeSlice) -> Span:
         span = heapq.heappop(self._waiting)
-        end = self._end_for(span, workers, pace)
+        end = self._end_for(span, workers, time_slice)
         self.waiting_rows -= span.rows
         if end < span.end:
             self.put(replace(span, first=end))
@@ -98,13 +109,13 @@ class RangePlanner:
     def _shortest_slice(workers: int) -> float:
         return max(SHORTEST_SLICE, workers / TASKS_A_SECOND)
 
-    def _end_for(self, span: Span, workers: int, pace: Pace) -> int:
+    def _end_for(self, span: Span, workers: int, time_slice: TimeSlice) -> int:
         if self._job.fixed_parts:
             return min(span.end, (span.first // self._job.max_rows + 1) * self._job.max_rows)
         most = self._job.max_rows
         rows = self.waiting_rows / (2 * workers) if workers > 1 else self.waiting_rows
         if self._row_seconds is not None:
-            rows = min(rows, SLICES_A_RANGE * pace.start_for / self._row_seconds)
+            rows = min(rows, SLICES_A_RANGE * time_slice.start_for / self._row_seconds)
             rows = max(rows, max(SHORTEST_RANGE, workers / TASKS_A_SECOND) / self._row_seconds)
         if span.rows <= min(1.5 * rows, most):
             return span.end
@@ -113,3 +124,81 @@ class RangePlanner:
         if before and self._boundaries[before - 1] > span.first + (end - span.first) // 2:
             return int(self._boundaries[before - 1])
         return end
+
+
+class Trial:
+    """Work of unknown cost begins in this process, and moves to Ray once it is seen to be long."""
+
+    SHORTEST_SECONDS = 0.5
+    TASK_SECONDS = 2.0  # paces the tasks as a task timeout would, so that little is held unwritten
+    SLOW_ROW_SECONDS = 1.0
+
+    def __init__(self, rows_left: int) -> None:
+        self._at_start = self._left = rows_left
+        self._began: float | None = None
+        self._last_row = 0.0
+
+    def is_outgrown(self, rows_left: int) -> bool:
+        """To be asked after each report, from the end of the warm-up on."""
+        now = time.monotonic()
+        if self._began is None:
+            self._began = self._last_row = now
+        if rows_left < self._left:
+            self._left, self._last_row = rows_left, now
+        row_seconds = (now - self._began) / max(self._at_start - rows_left, 1)
+        if now > self._last_row + self.SLOW_ROW_SECONDS:
+            row_seconds = max(row_seconds, now - self._last_row)
+        # Ray is of no help to the row in hand.
+        is_long = (rows_left - 1) * row_seconds > WORTH_RAY_SECONDS
+        return is_long and now > self._began + self.SHORTEST_SECONDS
+
+
+def after_kill(left: Span, was_alone: bool, task_timeout: float) -> list[Span]:
+    """Only a row that had a task's whole time to itself is given up."""
+    message = f"it overran the task timeout of {task_timeout:g} s"
+    if left.give_up is not None:
+        raise KnightshiftError(f"row {left.first} could not even be read and written: {message}")
+    return [replace(left, give_up=GiveUp("timeout", message))] if was_alone else left.split()
+
+
+def after_crash(
+    left: Span,
+    crash: Crash,
+    cause: str,
+    is_alive: Callable[[str], bool],
+    was_for_memory: Callable[[Crash], bool],
+) -> list[Span]:
+    """Try again; then narrow down to the row that does it, and give that one up."""
+    crashes = (*left.crashes, crash)
+    if left.rows > 1:
+        if len(crashes) == 1:
+            return [replace(left, crashes=crashes)]
+        # One crash is kept so that a piece which crashes is split at once; a lone row starts clean.
+        return [replace(s, crashes=(crash,) if s.rows > 1 else ()) for s in left.split()]
+    for _ in filter(was_for_memory, crashes):
+        left = after_memory_kill(left)
+    # A dying node may take its workers down first.
+    crashes = tuple(each for each in crashes if is_alive(each.node) and not was_for_memory(each))
+    if len(crashes) < MOST_CRASHES:
+        return [replace(left, crashes=crashes)]
+    if left.give_up is not None:
+        raise KnightshiftError(f"workers crash even on reading and writing row {left.first}")
+    message = f"its worker crashed {len(crashes)} times: {cause}"
+    return [replace(left, crashes=(), give_up=GiveUp("error", message))]
+
+
+def after_memory_kill(left: Span) -> Span:
+    """A worker's memory is fixed whatever the board, so no row is to blame."""
+    if left.memory_kills + 1 >= MOST_MEMORY_KILLS:
+        raise ShortOfMemory(
+            "workers keep being killed as their node runs out of memory; fewer --workers may fit"
+        )
+    return replace(left, memory_kills=left.memory_kills + 1, needs_working_node=True)
+
+
+def after_failure(left: Span, failure: Failure, on_cluster: bool) -> list[Span]:
+    """A disk may hiccup. Anything that lasts stops the run, since no row is to blame."""
+    if failure.is_transient and left.failures + 1 < MOST_FAILURES:
+        return [replace(left, failures=left.failures + 1)]
+    is_unseen = on_cluster and failure.phase == "read" and failure.kind is not Outage
+    raise failure.kind(failure.message + (f"\n{_SHARE_THE_INPUT}" if is_unseen else ""))

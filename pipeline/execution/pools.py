@@ -5,8 +5,7 @@ from collections.abc import Collection, Generator
 from typing import NamedTuple, Protocol
 
 from pipeline.execution.job import Job
-from pipeline.execution.messages import Order, TaskState
-from pipeline.execution.shard import Worker
+from pipeline.execution.worker import Task, TaskReport, Worker
 
 
 class Loss(NamedTuple):
@@ -17,7 +16,7 @@ class Loss(NamedTuple):
     was_for_memory: bool = False
 
 
-Event = tuple[int, TaskState | Loss]  # with the attempt's number
+Event = tuple[int, TaskReport | Loss]  # with the attempt's number
 
 
 class Pool(Protocol):
@@ -28,7 +27,7 @@ class Pool(Protocol):
 
     def cpus(self) -> int: ...
 
-    def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
+    def submit(self, task: Task, nodes: Collection[str] = ()) -> None:
         """To one of these nodes, if any is named."""
 
     def next_event(self, timeout: float) -> Event | None: ...
@@ -46,7 +45,7 @@ class InProcessPool:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._worker = Worker(socket.gethostname(), is_driver=True)
-        self._task: tuple[int, Generator[TaskState, None, None]] | None = None
+        self._running: tuple[int, Generator[TaskReport, None, None]] | None = None
 
     def slots(self, nodes: Collection[str] | None = None) -> int:
         return 1
@@ -54,22 +53,22 @@ class InProcessPool:
     def cpus(self) -> int:
         return 1
 
-    def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
-        self._task = order.attempt, self._worker.run(order, "the only job", lambda: self._job)
+    def submit(self, task: Task, nodes: Collection[str] = ()) -> None:
+        self._running = task.attempt, self._worker.run(task, "the only job", lambda: self._job)
 
     def next_event(self, timeout: float) -> Event | None:
-        if self._task is None:
+        if self._running is None:
             return None
-        attempt, reports = self._task
+        attempt, reports = self._running
         report = next(reports)
         if report.ended is not None:
             self.kill(attempt)  # the garbage collector could deadlock in joining its helper thread
         return attempt, report
 
     def kill(self, attempt: int) -> None:
-        if self._task is not None:
-            self._task[1].close()
-        self._task = None
+        if self._running is not None:
+            self._running[1].close()
+        self._running = None
 
     def is_alive(self, node: str) -> bool:
         return True

@@ -7,8 +7,7 @@ from typing import Self
 
 import pyarrow as pa
 
-from pipeline.execution.messages import StagedPart
-from pipeline.execution.shard import MARKER
+from pipeline.execution.worker import MARKER, StagedPart
 from pipeline.store import outages
 from pipeline.store.layout import part_name
 from pipeline.store.locations import Location

@@ -14,21 +14,21 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.execution.driver import Driver, Work
 from pipeline.execution.job import WORKER_MEMORY, Job, Source, Totals
-from pipeline.execution.planner import RangePlanner
+from pipeline.execution.planner import WORTH_RAY_SECONDS, RangePlanner, Trial
 from pipeline.execution.pools import InProcessPool, Pool
 from pipeline.execution.publisher import Collector, Publisher
 from pipeline.execution.ray import start as ray_start
 from pipeline.execution.tables import exact_table
-from pipeline.execution.trial import WORTH_RAY_SECONDS, Trial
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import parts
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
 from pipeline.store.output import OutputFolder
-from pipeline.terminal import counted, notify
+from pipeline.terminal import counted, notify, notify_once
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
 from solver.host import machine_memory
+from solver.jit import announce_compiling
 
 if TYPE_CHECKING:
     from pipeline.execution.ray.pool import RayLink
@@ -48,6 +48,7 @@ class Runtime:
         self._seconds = Counter[str]()  # not yet accounted to a session
 
     def __enter__(self) -> Self:
+        announce_compiling(notify_once)
         return self
 
     def __exit__(self, *_: object) -> None:

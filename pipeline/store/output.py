@@ -1,43 +1,25 @@
-"""A folder that a command fills: claimed, locked, resumed or refused, and finished."""
+"""A folder that a command fills: started, resumed or refused, and finished."""
 
-import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from types import TracebackType
 from typing import Any, Self
-
-from pyarrow import fs
 
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.store import layout, outages, parts
+from pipeline.store.folder import LockedFolder
 from pipeline.store.locations import Location
-from pipeline.store.locks import lock
-from pipeline.store.manifest import (
-    MIXED,
-    Manifest,
-    Session,
-    find_manifest,
-    input_changes,
-    only_adds,
-)
+from pipeline.store.manifest import Manifest, Session
 from pipeline.store.task_log import TaskLog
 from pipeline.terminal import counted, notify
 
-_NOT_CONTENT = (layout.LOCK, ".DS_Store", "lost+found")
 
-
-class OutputFolder:
+class OutputFolder(LockedFolder):
     """Entering it starts the work afresh, resumes it, or refuses; leaving it records how it went.
 
     `fixed` names the settings that a resume may not change. One that an older manifest lacks was
-    off, unless `defaults` has its value. `entries` are the files and folders that the command
-    writes, besides the manifest, tasks/ and staging/: `overwrite` removes those and nothing else.
-    `reads` are the inputs, which may not lie in them. With `append`, the manifest's inputs may go
-    on after those of the earlier work.
+    off, unless `defaults` has its value. `overwrite` removes the `entries` and nothing else.
     """
-
-    staging_name = layout.STAGING
 
     def __init__(
         self,
@@ -48,40 +30,26 @@ class OutputFolder:
         entries: Collection[str],
         defaults: Mapping[str, Any] = {},
         overwrite: bool = False,
-        append: bool = False,
         reads: Iterable[Location] = (),
     ) -> None:
-        self.location, self.manifest = location, manifest
-        self.staging = location / self.staging_name
+        super().__init__(location, manifest.kind, entries, reads)
+        self.manifest = manifest
         self.session = Session(started=time.time())
         self.was_complete = False  # and still is: there has been nothing to do
-        self._fixed, self._defaults, self._overwrite = fixed, defaults, overwrite
-        self._append = append
-        self._is_tentative = False  # new inputs are recorded only once they have proven readable
+        self._fixed, self._defaults, self.overwrite = fixed, defaults, overwrite
         self._search_version = manifest.search_version
-        self._products = list(entries)
-        self._entries = [*entries, layout.TASKS, self.staging_name]
         self._log: TaskLog | None = None
-        self._check_apart_from(reads)
 
     def __enter__(self) -> Self:
-        try:
-            self._earlier_manifest()  # a stranger's folder is not to be touched, even by the lock
-            self._is_new = not self.location.exists()
-            self.location.make_folder()
-            self.lock = lock(self.location)
-        except OSError as error:
-            raise UsageError(f"cannot write to {self.location}: {error}") from None
+        self._acquire()
         try:
             self._begin()
         except BaseException:
-            self.lock.release()
+            self._release()
             raise
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type | None, error: BaseException | None, _: object) -> None:
         if error is not None:
             error.work_has_begun = True  # type: ignore[attr-defined]
         # After a failure or Ctrl-C, the store gets one try.
@@ -90,21 +58,12 @@ class OutputFolder:
                 with suppress(OSError, KnightshiftError):  # the first failure is the one to report
                     self._record_end(error)
             finally:
-                self.lock.release()
-        if self._is_new and not self.location.on_s3:
-            with suppress(OSError):
-                os.rmdir(self.location.path)  # if it is empty
+                self._release()
 
     def take_stock(
         self, folder: Location, rows: int
     ) -> tuple[list[tuple[int, int]], dict[str, float]]:
         """Ready a folder of parts for work. Gives the ranges to do, and the totals of the rest."""
-        if self._is_tentative:
-            (folder / layout.SUCCESS).remove()
-            self._is_tentative = False
-            self.save()
-            if rows:
-                (folder / layout.part_name(0, 0)).remove()  # of a run that had no rows
         found = parts.survey(folder, rows)
         missing = parts.gaps(found.sound, rows) if found.sound else [(0, rows)]
         if missing or found.unsound:
@@ -138,105 +97,35 @@ class OutputFolder:
     def save(self) -> None:
         self._save_in(self.location)
 
-    def while_held(self, write: Callable[[], None]) -> None:
-        """The lock is checked before each try, since it may be lost in an outage."""
-
-        def check_and_write() -> None:
-            self.lock.check()
-            write()
-
-        outages.with_retries(self.location, check_and_write)
-
     def log_task(self, row: dict[str, Any]) -> None:
         if self._log is None:
             self._log = TaskLog(self.location, len(self.manifest.sessions) - 1, self.manifest.goal)
         self._log.add(row)
 
     def _save_in(self, folder: Location) -> None:
-        if not self._is_tentative:
-            self.while_held(lambda: (folder / layout.MANIFEST).write_bytes(self.manifest.to_json()))
+        self.while_held(lambda: (folder / layout.MANIFEST).write_bytes(self.manifest.to_json()))
 
     def _record_end(self, error: BaseException | None) -> None:
-        if self._is_tentative:
-            self.while_held(self.staging.remove_tree)
-        elif isinstance(error, UsageError) and not self._holds_work(self.manifest):
-            self._withdraw()
+        if isinstance(error, UsageError) and not self._holds_work(self.manifest):
+            self._roll_back()
         elif not self.manifest.complete:
             self._end_session("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
 
-    def _find_manifest(self) -> Manifest | None:
-        return find_manifest(self.location)
-
-    def _check_apart_from(self, inputs: Iterable[Location]) -> None:
-        own = [self.location / name for name in self._entries]
-        for file in inputs:
-            if any(file.is_within(entry) for entry in own):
-                raise UsageError(f"the input {file} lies in the output; choose another -o")
-
-    def _is_content(self, name: str) -> bool:
-        return name not in _NOT_CONTENT and not name.endswith(".draft")
-
-    def _earlier_manifest(self) -> Manifest | None:
-        if self.location.info().type == fs.FileType.File:
-            raise UsageError(f"{self.location} is a file; the output is a folder")
-        earlier = self._find_manifest()
-        if earlier is None and any(self._is_content(c.base_name) for c in self.location.children()):
-            raise UsageError(
-                f"{self.location} holds files that this command did not write, and is never "
-                "emptied; choose a new or empty folder"
-            )
-        if earlier is not None and earlier.kind != self.manifest.kind:
-            raise UsageError(
-                f"{self.location} holds another command's output ({earlier.kind}); "
-                "choose a new or empty folder"
-            )
-        return earlier
-
     def _begin(self) -> None:
         earlier = self._earlier_manifest()
-        if earlier is not None and (self._overwrite or self._was_false_start(earlier)):
+        if earlier is not None and (self.overwrite or self._was_false_start(earlier)):
             self._clear()
         elif earlier is not None:
             self._go_on_from(earlier)
         if not self.was_complete:
             self._start_session()
 
-    def _holds_work(self, manifest: Manifest) -> bool:
-        places = [self.location / name for name in self._products]
-        return any(session.rows for session in manifest.sessions) or any(
-            place.info().is_file or place.children() for place in places
-        )
-
     def _was_false_start(self, earlier: Manifest) -> bool:
         """It failed with nothing done, so the remedy may well be another setting."""
         failed = bool(earlier.sessions) and earlier.sessions[-1].outcome == "failed"
         return failed and not self._holds_work(earlier)
 
-    def _withdraw(self) -> None:
-        """A mistake that was found late leaves no more behind than one found early."""
-        self.lock.check()
-        self._clear()
-        self.staging.remove_tree()
-        (self.location / layout.MANIFEST).remove()
-
-    def _clear(self) -> None:
-        """The manifest stays until it is replaced, so that the folder is always known as ours."""
-        for name in self._entries:
-            entry = self.location / name
-            if entry.info().type == fs.FileType.Directory:
-                (entry / layout.SUCCESS).remove()
-                entry.remove_tree()
-            else:
-                entry.remove()
-
     def _go_on_from(self, earlier: Manifest) -> None:
-        if only_adds(earlier.inputs, self.manifest.inputs) and earlier.kind == "run":
-            self._grow(earlier)
-        elif self._append and earlier.complete:
-            self.manifest.retry_of = earlier.retry_of
-        if self._append:  # a retry would not take the new rows
-            changes = input_changes(earlier.inputs, self.manifest.inputs)
-            self._refuse_if(*changes, remedy="Restore the earlier input, or use")
         self._refuse_if(*self.manifest.changes_from(earlier, self._fixed, self._defaults))
         if earlier.complete:
             self.was_complete = True
@@ -246,22 +135,6 @@ class OutputFolder:
             earlier.retry_of = self.manifest.retry_of
             earlier.details |= self.manifest.details
         self.manifest = earlier
-
-    def _grow(self, earlier: Manifest) -> None:
-        """Make the earlier manifest that of unfinished work on all of today's inputs."""
-        now = self.manifest
-        if not self._append:
-            changes = input_changes(earlier.inputs, now.inputs)
-            self._refuse_if(*changes, remedy="Use --append to solve the new files too,")
-        earlier.inputs = earlier.inputs + now.inputs[len(earlier.inputs) :]
-        if now.goal == MIXED:
-            earlier.goal = MIXED
-            if now.settings.get("heuristic") == "auto":  # a mixed run does not resolve it
-                earlier.settings["heuristic"] = "auto"
-        if earlier.complete:  # a finished retry holds every row, as a plain run does
-            earlier.retry_of = None
-        earlier.rows, earlier.complete, earlier.totals = None, False, {}
-        self._is_tentative = True
 
     def _check_same_search(self, earlier: Manifest) -> None:
         """Finished work of any version stands, but no other search adds to it."""

@@ -5,16 +5,15 @@ import os
 import signal
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pyarrow as pa
 from ray import cloudpickle
 
-from pipeline.commands.solve.origins import Origin
-from pipeline.commands.solve.running import make_run
-from pipeline.commands.solve.search_job import SolveJob
-from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.commands.solve import running
+from pipeline.commands.solve.job import SolveJob
+from pipeline.execution.job import Job, Numbers, Output
 from pipeline.inputs import inspect_inputs
 from pipeline.settings.search import Settings
 from pipeline.store.locations import Location
@@ -41,9 +40,9 @@ def solve_with_trap(runtime, boards, run, row, trap, **settings):
                 trap()
             return super().work(rows, first, start_until)
 
-    origin = replace(Origin.of_inputs(inspect_inputs(boards)), job=Trapped)
-    output = Location.of(run)
-    return make_run(runtime, origin, output, Settings(**settings), overwrite=False, began=0)
+    with patch.object(running, "SolveJob", Trapped):
+        inputs, output = inspect_inputs(boards), Location.of(run)
+        return running.solve_on(runtime, inputs, output, Settings(**settings), began=1)
 
 
 class Count(Job):
@@ -63,9 +62,9 @@ class Count(Job):
                 return
             while row in self.waits and not list(Path("/").glob(self.waits[row].lstrip("/"))):
                 time.sleep(0.02)
-                yield Batch(0)
+                yield Output(0)
             time.sleep(self.seconds)
-            yield Batch(1, pa.table({"row": [row]}, schema=self.schema))
+            yield Output(1, pa.table({"row": [row]}, schema=self.schema))
 
     def totals(self, table):
         return {"sum": sum(table["row"].to_pylist())}

@@ -10,8 +10,7 @@ from pipeline.commands.bench.folder import BenchmarkFolder
 from pipeline.commands.bench.machines import record_machines
 from pipeline.commands.bench.measuring import finished_run
 from pipeline.commands.bench.summary import BenchSummary
-from pipeline.commands.searchers import require_sound_estimate, tabled_goals
-from pipeline.commands.solve.origins import Origin
+from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
 from pipeline.commands.solve.running import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
@@ -19,6 +18,7 @@ from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest
 from pipeline.store.outages import retry_timeout
@@ -67,16 +67,15 @@ def compare(
         )
         if not any(map(len, boards.batches())):
             raise UsageError("the input has no boards, so there is nothing to measure")
-        origin = Origin.of_inputs(boards)
         manifest = Manifest(
             kind="benchmark",
             goal=boards.goals.text,
             settings=shared.as_dict() | varied.as_dict() | {"goal": boards.goals.setting},
             search_version=SEARCH_VERSION,
             inputs=boards.fingerprints,
-            details=origin.details(),
+            details={"places": boards.places} | boards.goals.details(),
         )
-        schedule = _checked(varied.schedule(boards.goals), shared, origin)
+        schedule = _checked(varied.schedule(boards.goals), shared, boards.goals)
         for case, search in () if overwrite else schedule.items():
             _require_unedited(case.folder(location), search.settings)
         runtime.check_usable(max(case.side.memory for case in schedule))
@@ -96,7 +95,7 @@ class _CaseSearch(NamedTuple):
     goals_with_tables: list[Puzzle]
 
 
-def _checked(schedule: list[Case], shared: Settings, origin: Origin) -> dict[Case, _CaseSearch]:
+def _checked(schedule: list[Case], shared: Settings, goals: Goals) -> dict[Case, _CaseSearch]:
     """Finds now whatever would otherwise stop the benchmark at some late case.
 
     A user's estimate is read now too, so that an edit cannot come between two cases.
@@ -104,10 +103,8 @@ def _checked(schedule: list[Case], shared: Settings, origin: Origin) -> dict[Cas
     searches = {}
     for case in dict.fromkeys(case._replace(repeat=1) for case in schedule):
         search = (settings := case.settings(shared)).search()
-        searches[case] = _CaseSearch(
-            settings, tabled_goals(search, origin.puzzle, origin.goal_rows)
-        )
-        require_sound_estimate(search, next(iter(origin.goal_rows), origin.puzzle))
+        searches[case] = _CaseSearch(settings, goals_with_tables(search, goals))
+        require_sound_estimate(search, goals.puzzles[0])
     return {case: searches[case._replace(repeat=1)] for case in schedule}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.commands.dataset.settings import DatasetSettings
-from pipeline.execution.job import Batch, Job, Numbers
+from pipeline.execution.job import Job, Numbers, Output
 from pipeline.execution.runtime import Runtime
 from pipeline.store.locations import Location
 from pipeline.store.output import OutputFolder
@@ -82,12 +82,12 @@ class CandidateJob(Job):
         self._searcher = Searcher(self._puzzle, self._search)
         self._candidates(range(1))
 
-    def work(self, rows: range, first: int, start_until: float) -> Iterator[Batch]:
+    def work(self, rows: range, first: int, start_until: float) -> Iterator[Output]:
         boards = self._candidates(rows)
         for results in self._searcher.stream(boards, start_until=start_until):
             done, boards = boards[: len(results)], boards[len(results) :]
             columns = [done[:, WHITE], done[:, BLACK], results.length, results.status]
-            yield Batch(len(done), pa.table(columns, schema=self.schema))
+            yield Output(len(done), pa.table(columns, schema=self.schema))
 
     def _candidates(self, rows: range) -> Boards:
         numbers = np.arange(rows.start, rows.stop)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pipeline.commands.dataset.settings import DatasetSettings
 from pipeline.commands.prompts import prompt_for
-from pipeline.execution.job import Batch, Job
+from pipeline.execution.job import Job, Output
 from pipeline.inputs import decode_boards
 from pipeline.inputs.buffers import row_strings, strings
 from pipeline.store.parts import GOAL_KEY
@@ -96,13 +96,13 @@ class LabelJob(Job):
             self._solver, self._judge = self._flow, judge_by_search(self._flow, self._budget)
         self._label(Chosen(np.array([self._puzzle.goal_board]), np.array([0])))
 
-    def work(self, rows: Chosen, first: int, start_until: float) -> Iterator[Batch]:
+    def work(self, rows: Chosen, first: int, start_until: float) -> Iterator[Output]:
         step = 1 if self._table is None else _BOARDS_AT_ONCE // (8 if self._has_effort else 1)
         for start in range(0, rows.rows, step):
             if start and time.monotonic() > start_until:
                 return
             table = self._label(rows.slice(start, start + step))
-            yield Batch(len(table), table)
+            yield Output(len(table), table)
 
     def _label(self, chosen: Chosen) -> pa.Table:
         puzzle, boards, lengths = self._puzzle, chosen.boards, chosen.lengths

@@ -12,6 +12,7 @@ from pipeline.commands.grade.answers import Answers
 from pipeline.commands.grade.cells import values_as_text
 from pipeline.commands.replay import Outcome
 from pipeline.commands.searchers import Searchers
+from pipeline.store.goals import grouped
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
 from solver.results import UNKNOWN
@@ -76,10 +77,7 @@ class Distances:
         if not len(waiting):
             yield size
         while len(waiting):
-            order = np.argsort(goals[waiting // 2], kind="stable")
-            numbers, cuts = np.unique(goals[waiting // 2][order], return_index=True)
-            puzzles = (self._groups[number][0] for number in numbers)
-            groups = list(zip(puzzles, np.split(order, cuts[1:]), strict=True))
+            groups = [(self._groups[goal][0], at) for goal, at in grouped(goals[waiting // 2])]
             for positions, found, until in searchers.stream(groups, boards[waiting], start_until):
                 is_unsolvable = pc.equal(found["status"], "unsolvable")
                 bounds = pc.if_else(is_unsolvable, NO_WAY, found["lower_bound"])

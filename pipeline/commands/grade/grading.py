@@ -1,24 +1,25 @@
-"""`grade`: a verdict on each of someone else's solutions."""
+"""`grade` and `grade_table`: a verdict on each of someone else's solutions."""
 
 from typing import Any
 
+import pyarrow as pa
+
+from pipeline.commands import runner
 from pipeline.commands.grade.job import GradeJob
 from pipeline.commands.grade.plan import GradePlan, group_column
 from pipeline.commands.grade.settings import OF_ANSWERS, GradeSettings
 from pipeline.commands.grade.statistics import grade_statistics
-from pipeline.commands.grade.summary import GradeSummary, grade_totals
-from pipeline.commands.searchers import Searchers
+from pipeline.commands.grade.summary import GradeSummary
+from pipeline.errors import UsageError
+from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import SEARCH_SETTINGS
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import MIXED, Manifest
 from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
-from solver.version import SEARCH_VERSION
 
 _FIXED = (*SEARCH_SETTINGS, *OF_ANSWERS, "goal_column")
 
@@ -39,35 +40,28 @@ def grade(
     settings = GradeSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
     with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
-        inspected = inspect_inputs(
-            inputs,
-            goal=settings.goal,
-            board_column=settings.board_column,
-            goal_column=settings.goal_column,
-            s3_endpoint=settings.s3_endpoint,
-        )
+        inspected = runner.open_files(inputs, settings)
         plan = GradePlan.of(inspected, settings)
         grouping = None if settings.group_by is None else group_column(inspected, settings.group_by)
         if overwrite:
             runtime.check_usable(settings.memory * plan.searches)
         with OutputFolder(
             location,
-            _manifest(inspected, settings),
+            runner.new_manifest("grades", settings, inspected.goals, inspected.fingerprints),
             fixed=_FIXED,
             entries=[RESULTS],
             overwrite=overwrite,
             reads=inspected.files,
         ) as folder:
             _regroup(folder, settings.group_by, grouping)
+            job = GradeJob(settings, plan)
+            runner.run_in_folder(runtime, folder, lambda staging: (job, inspected.stage(staging)))
             totals = folder.manifest.totals
-            if not folder.is_intact(location / RESULTS):
-                totals = _fill(folder, runtime, inspected, plan, settings)
-            folder.finish(totals, success_in=location / RESULTS)
             statistics = grade_statistics(location, folder.manifest)
     return GradeSummary(
         output=str(location),
         results=str(location / RESULTS),
-        goal=MIXED if inspected.mixed else inspected.puzzle.name,
+        goal=inspected.goals.name,
         rows=folder.manifest.rows or 0,
         optimum_from=plan.optimum_from,
         verdicts=totals["verdicts"],
@@ -80,14 +74,26 @@ def grade(
     )
 
 
-def _manifest(inputs: Inputs, settings: GradeSettings) -> Manifest:
-    return Manifest(
-        kind="grades",
-        goal=MIXED if inputs.mixed else inputs.puzzle.goal,
-        settings=settings.as_dict() | {"goal": None if inputs.mixed else inputs.puzzle.name},
-        search_version=SEARCH_VERSION,
-        inputs=inputs.fingerprints,
-    )
+def grade_table(
+    data: Any,
+    moves_column: str,
+    *,
+    config: ConfigPath | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> pa.Table:
+    """Grade a dict of columns, or any frame that gives an Arrow stream.
+
+    `options` are those of `grade`. The work stays in this process, unless `workers` or `address`
+    is among them.
+    """
+    if options.get("group_by") is not None:
+        raise UsageError("grade_table gives rows and no statistics; pipeline.grade takes group_by")
+    options["goal"] = runner.goal_text(options.get("goal"))
+    settings = GradeSettings.load(config, moves_column=moves_column, **options)
+    inputs = runner.open_frame(data, settings)
+    job = GradeJob(settings, GradePlan.of(inputs, settings))
+    return runner.run_on_frame(settings, job, FrameSource(inputs.table()), progress)
 
 
 def _regroup(folder: OutputFolder, group_by: str | None, column: str | None) -> None:
@@ -96,20 +102,3 @@ def _regroup(folder: OutputFolder, group_by: str | None, column: str | None) -> 
         folder.manifest.settings["group_by"] = group_by
         folder.manifest.details["group_column"] = column
         folder.save()
-
-
-def _fill(
-    folder: OutputFolder, runtime: Runtime, inputs: Inputs, plan: GradePlan, settings: GradeSettings
-) -> dict[str, Any]:
-    source = inputs.stage(folder.staging / "input")
-    folder.manifest.rows = source.rows
-    tables = {goal: runtime.table(goal) for goal in plan.tabled if source.rows}
-    filled = runtime.fill(
-        folder,
-        folder.location / RESULTS,
-        GradeJob(plan, Searchers(settings.search(), tables, inputs.mixed)),
-        source,
-        workers=settings.workers,
-        task_timeout=plan.task_timeout,
-    )
-    return grade_totals(filled)

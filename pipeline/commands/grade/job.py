@@ -1,7 +1,7 @@
 """The job of `grade`: play each answer, find its distances, and judge it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +12,13 @@ from pipeline.commands.grade import cells
 from pipeline.commands.grade.answers import Answers, play_answers
 from pipeline.commands.grade.distances import Distances
 from pipeline.commands.grade.plan import GradePlan
+from pipeline.commands.grade.summary import grade_totals
 from pipeline.commands.grade.verdicts import judged
-from pipeline.commands.searchers import Searchers
-from pipeline.execution.job import Batch, Job, Totals, Verdict
+from pipeline.commands.runner import SearchJob, task_timeout
+from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs import decode_boards, decode_rows
+from pipeline.settings.search import Settings
+from pipeline.store.locations import Location
 
 _MOST_BYTES = 2**26  # of an input's columns in one task, once they are repeated for each sample
 
@@ -29,32 +32,32 @@ class _Sheet(NamedTuple):
     distances: Distances
 
 
-class GradeJob(Job):
-    def __init__(self, plan: GradePlan, searchers: Searchers) -> None:
-        self._plan, self._searchers = plan, searchers
-        self.schema, self.memory = plan.schema, searchers.memory
+class GradeJob(SearchJob):
+    def __init__(self, settings: Settings, plan: GradePlan) -> None:
+        super().__init__(settings, plan.goals, plan.schema)
+        self._plan, self.task_timeout = plan, task_timeout(settings, plan.searches_a_row)
 
     def prepare(self) -> None:
-        puzzle = self._plan.puzzle
+        puzzle = self.goals.default
         boards = decode_boards(puzzle, pa.array([puzzle.goal, ""]))
-        Distances(play_answers(boards, pa.array(["", ""]), False), self._searchers.tables)
+        Distances(play_answers(boards, pa.array(["", ""]), False), self.searchers.tables)
         if self._plan.searches and self._plan.lengths is None:  # else there may be no search
-            self._searchers.of(puzzle)
+            self.searchers.of(puzzle)
 
-    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Batch]:
+    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
         sheet, done, has_waited = self._sheet(rows), 0, False
-        for settled in sheet.distances.search(self._searchers, start_until, sheet.starts[1]):
+        for settled in sheet.distances.search(self.searchers, start_until, sheet.starts[1]):
             until = int(np.searchsorted(sheet.starts, settled, "right")) - 1
             if until == done:
                 has_waited = True
-                yield Batch(0, note=self._searchers.current)
+                yield Output(0, note=self.searchers.current)
                 continue
             # The rows after a slow one may have been given away, and a table cannot be cut by them.
             for end in sorted({done + 1, until} if has_waited else {until}):
-                yield Batch(end - done, self._graded(sheet, done, done := end, first))
+                yield Output(end - done, self._graded(sheet, done, done := end, first))
             has_waited = False
 
-    def give_up(self, rows: pa.Table, first: int, verdict: Verdict) -> pa.Table:
+    def give_up(self, rows: pa.Table, first: int, reason: GiveUp) -> pa.Table:
         """The moves can still be judged, though not against the optimum."""
         return self._graded(self._sheet(rows), 0, len(rows), first)
 
@@ -66,14 +69,17 @@ class GradeJob(Job):
             totals[f"{length}:{group['verdict']}"] = group["count_all"]
         return totals
 
+    def summed(self, totals: Totals, results: Location) -> dict[str, Any]:
+        return grade_totals(totals)
+
     def _sheet(self, rows: pa.Table) -> _Sheet:
         plan = self._plan
         if plan.samples:
             starts, rows, texts = self._one_row_a_sample(rows)
         else:
             starts, texts = np.arange(len(rows) + 1), cells.one_text_each(plan.moves.of(rows))
-        answers = play_answers(decode_rows(plan.puzzle, rows), texts, plan.extract)
-        distances = Distances(answers, self._searchers.tables, plan.labels(rows))
+        answers = play_answers(decode_rows(self.goals.default, rows), texts, plan.extract)
+        distances = Distances(answers, self.searchers.tables, plan.labels(rows))
         return _Sheet(starts, rows, answers, distances)
 
     def _one_row_a_sample(self, rows: pa.Table) -> tuple[NDArray[np.int64], pa.Table, pa.Array]:

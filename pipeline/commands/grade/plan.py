@@ -1,6 +1,6 @@
 """Which of an input's columns are what, settled once before any row is graded."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,24 +8,21 @@ import pyarrow.compute as pc
 from pipeline.commands.grade import cells
 from pipeline.commands.grade.schema import GRADE_SCHEMA
 from pipeline.commands.grade.settings import GradeSettings
-from pipeline.commands.searchers import tabled_goals
-from pipeline.commands.solve.running import task_timeout
+from pipeline.commands.searchers import goals_with_tables
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs
 from pipeline.inputs.buffers import one_array
 from pipeline.inputs.paths import Column, find_path
-from pipeline.store.parts import GOAL_KEY
+from pipeline.store.goals import Goals
 from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
-from solver.board.puzzle import Puzzle
 
-_CELLS_LOOKED_AT = 200
+_ROWS_LOOKED_AT = 200
 
 
 @dataclass(frozen=True)
 class GradePlan:
-    puzzle: Puzzle  # of the rows that name no goal
-    tabled: list[Puzzle]
+    goals: Goals
     searches: bool  # some goal has no table
     schema: pa.Schema  # of the grades
     passed: list[str]  # the input's columns that end the schema, under their own names
@@ -35,7 +32,7 @@ class GradePlan:
     extract: bool
     samples: bool
     is_wrapped: bool  # the list of samples lies in a list of one
-    task_timeout: float | None
+    searches_a_row: int  # at most: from its board, and from where each of its answers ends
 
     @staticmethod
     def of(inputs: Inputs, settings: GradeSettings) -> "GradePlan":
@@ -45,7 +42,7 @@ class GradePlan:
                 f"{inputs.name}: the column {moves.name!r} is {moves.type}, "
                 "but moves are text or a list of texts"
             )
-        head = next(inputs.batches(), pa.Table.from_batches([], inputs.schema))[:_CELLS_LOOKED_AT]
+        head = next(inputs.batches(), pa.Table.from_batches([], inputs.schema))[:_ROWS_LOOKED_AT]
         lists = cells.lists_in(moves.of(head))
         if is_wrapped := cells.is_wrapped(lists):
             lists = list(map(cells.unwrapped, lists))
@@ -54,14 +51,12 @@ class GradePlan:
                 f"The column {moves.name!r} seems to hold several answers in a row. They are "
                 "joined into one; --samples grades each."
             )
-        tabled = tabled_goals(settings.search(), inputs.puzzle, inputs.goal_rows)
-        searches = len(tabled) < max(len(inputs.goal_rows), 1)
+        goals = inputs.goals
+        searches = len(goals_with_tables(settings.search(), goals)) < len(goals.puzzles)
         is_own_run = inputs.own_lengths and not settings.length_column and inputs.find("status")
-        # A row is searched from its board, and from where each of its answers ends.
         most = max(map(len, lists), default=1) if settings.samples else 1
         return GradePlan(
-            inputs.puzzle,
-            tabled,
+            goals,
             searches,
             _schema(inputs, moves if settings.samples else None),
             inputs.extra_schema.names,
@@ -71,7 +66,7 @@ class GradePlan:
             settings.extract,
             settings.samples,
             is_wrapped,
-            task_timeout(replace(settings, timeout=settings.timeout * (1 + most))),
+            1 + most,
         )
 
     def labels(self, rows: pa.Table) -> pa.Array | None:
@@ -90,13 +85,10 @@ class GradePlan:
 
 
 def _schema(inputs: Inputs, split: Column | None) -> pa.Schema:
-    own, extra = GRADE_SCHEMA, inputs.extra_schema
-    if inputs.foreign_goal:
-        own = own.remove(own.get_field_index("goal"))
+    own, extra = inputs.goals.own_columns(GRADE_SCHEMA), inputs.extra_schema
     if split and not split.steps:  # each row gets its own answer, and not the whole list again
         extra = extra.set(extra.get_field_index(split.root), pa.field(split.root, pa.string()))
-    metadata = {} if inputs.mixed else {GOAL_KEY: inputs.puzzle.goal}
-    return with_input_columns(own, extra).with_metadata(metadata)
+    return with_input_columns(own, extra).with_metadata(inputs.goals.metadata)
 
 
 def _lengths(inputs: Inputs, settings: GradeSettings, searches: bool) -> Column | None:

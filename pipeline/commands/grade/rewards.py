@@ -11,11 +11,12 @@ from pipeline.commands.grade.answers import play_answers
 from pipeline.commands.grade.cells import texts_of
 from pipeline.commands.grade.distances import Distances
 from pipeline.commands.grade.verdicts import scores
-from pipeline.commands.searchers import tabled_goals, warm_searchers
+from pipeline.commands.searchers import goals_with_tables, warm_searchers
 from pipeline.errors import UsageError
 from pipeline.inputs import decode_boards
 from pipeline.inputs.cells import board_text
 from pipeline.settings.search import puzzle_of
+from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle
 from solver.heuristics import EXACT
 from solver.settings import SearchSettings
@@ -56,7 +57,7 @@ def reward(completions: Sequence[Any], board: Any, goal: Any = None, **ignored: 
 def _gets_table(puzzle: Puzzle) -> bool:
     if puzzle.name in GOALS:
         return _SEARCH.heuristic_for(puzzle) == EXACT
-    return bool(tabled_goals(_SEARCH, puzzle, {puzzle: _rewarded[puzzle]}))
+    return bool(goals_with_tables(_SEARCH, Goals(puzzle, True, {puzzle: _rewarded[puzzle]})))
 
 
 def _column(name: str, values: Any, size: int) -> pa.Array:

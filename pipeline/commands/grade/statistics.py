@@ -7,7 +7,8 @@ from math import comb, sqrt
 from statistics import NormalDist
 from typing import Any, TypeVar
 
-from pipeline.commands.grade.tallies import Tally, read_answers, tally_boards
+from pipeline.commands.grade.tallies import AnswerTally, read_answers, tally_boards
+from pipeline.store.goals import GOALS_APART, OTHER
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
@@ -17,7 +18,6 @@ Key = TypeVar("Key", bound=Hashable)
 
 _Z = NormalDist().inv_cdf(0.975)
 _KS = (*range(1, 11), 16, 20, 25, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000, 1024)
-_GOALS_APART = 20  # the commonest; the rest are taken together
 
 
 def grade_statistics(folder: Location, manifest: Manifest) -> Figures:
@@ -28,30 +28,30 @@ def grade_statistics(folder: Location, manifest: Manifest) -> Figures:
     sizes = Counter[str]()
     for tally in pooled:
         sizes[tally.goal] += tally.boards * tally.answers
-    commonest = sorted(sizes, key=lambda goal: (-sizes[goal], goal))[:_GOALS_APART]
+    commonest = sorted(sizes, key=lambda goal: (-sizes[goal], goal))[:GOALS_APART]
     names = {goal: Puzzle(goal).name for goal in commonest if len(sizes) > 1}
-    pools, groups = (
-        _split(each, lambda t: names.get(t.goal, "other")) for each in (pooled, grouped)
-    )
+    pools, groups = (_split(each, lambda t: names.get(t.goal, OTHER)) for each in (pooled, grouped))
     return {
         "group_by": manifest.settings.get("group_by"),
         **_with_groups(pooled, grouped),
         "by_goal": {
             name: _with_groups(pools[name], groups[name])
-            for name in [*names.values(), "other"]
+            for name in [*names.values(), OTHER]
             if names and name in pools
         },
     }
 
 
-def _split(tallies: list[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:
+def _split(
+    tallies: list[AnswerTally], key: Callable[[AnswerTally], Key]
+) -> dict[Key, list[AnswerTally]]:
     parts = defaultdict(list)
     for tally in tallies:
         parts[key(tally)].append(tally)
     return parts
 
 
-def _with_groups(pooled: list[Tally], grouped: list[Tally]) -> Figures:
+def _with_groups(pooled: list[AnswerTally], grouped: list[AnswerTally]) -> Figures:
     groups = _split(grouped, lambda tally: str(tally.group))
     return {
         **_with_lengths(pooled),
@@ -65,14 +65,14 @@ def _natural(name: str) -> tuple[float, str]:
     return float(name) if is_number else float("inf"), name
 
 
-def _with_lengths(tallies: list[Tally]) -> Figures:
+def _with_lengths(tallies: list[AnswerTally]) -> Figures:
     lengths = _split(tallies, lambda tally: tally.length)
     known = sorted(length for length in lengths if length is not None)
     return {"all": figures(tallies), "by_length": {n: figures(lengths[n]) for n in known}}
 
 
-def figures(tallies: list[Tally]) -> Figures:
-    def rate(count: Callable[[Tally], int]) -> Figures | None:
+def figures(tallies: list[AnswerTally]) -> Figures:
+    def rate(count: Callable[[AnswerTally], int]) -> Figures | None:
         return _estimate(
             (t.boards, t.answers, t.boards * count(t), t.boards * count(t) ** 2) for t in tallies
         )
@@ -93,8 +93,8 @@ def figures(tallies: list[Tally]) -> Figures:
     }
 
 
-def _passing(tallies: list[Tally], k: int) -> Figures:
-    def mean(count: Callable[[Tally], int]) -> Figures | None:
+def _passing(tallies: list[AnswerTally], k: int) -> Figures:
+    def mean(count: Callable[[AnswerTally], int]) -> Figures | None:
         chances = ((t.boards, _pass_at(k, t.answers, count(t))) for t in tallies)
         return _estimate((boards, 1, boards * p, boards * p * p) for boards, p in chances)
 

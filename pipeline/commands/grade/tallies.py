@@ -21,7 +21,7 @@ _READ = ["goal", "board", "verdict", "optimal_length", "answer_length", "score"]
 _WEIGHTS = np.random.default_rng(0).integers(2**63, size=40) | 1
 
 
-class Tally(NamedTuple):
+class AnswerTally(NamedTuple):
     """Boards that are alike in all but their scores. The counts are those of each one."""
 
     goal: str
@@ -76,7 +76,7 @@ def _fingerprints(boards: pa.ChunkedArray) -> NDArray[np.int64]:
     return sums
 
 
-def tally_boards(answers: pa.Table, by_group: bool) -> list[Tally]:
+def tally_boards(answers: pa.Table, by_group: bool) -> list[AnswerTally]:
     keys = answers["board"].to_numpy() + answers["length"].fill_null(-1).to_numpy() * _WEIGHTS[-1]
     names = ["goal", "group"] if by_group else ["goal"]
     for name, weight in zip(names, _WEIGHTS[-3:-1], strict=False):
@@ -94,6 +94,6 @@ def tally_boards(answers: pa.Table, by_group: bool) -> list[Tally]:
     totals = [([], "count_all"), ("score", "sum"), ("squared", "sum")]
     fields = ["goal", "group", "length", "answers", "solved", "optimal"]
     return [
-        Tally._make(map(row.get, [*fields, "count_all", "score_sum", "squared_sum"]))
+        AnswerTally._make(map(row.get, [*fields, "count_all", "score_sum", "squared_sum"]))
         for row in boards.group_by(alike, use_threads=False).aggregate(totals).to_pylist()
     ]

@@ -51,9 +51,9 @@ def judged(answers: Answers, distances: Distances, span: slice) -> dict[str, pa.
         list(rules.values()), [VERDICTS.index(name) for name in rules], VERDICTS.index("incomplete")
     )
     was_read = valid & np.asarray(some.moves.is_valid()) & ~is_unparsable
-    culprits, illegal = np.full(len(valid), None, object), np.flatnonzero(is_illegal)
+    illegal_moves, illegal = np.full(len(valid), None, object), np.flatnonzero(is_illegal)
     for row, moves in zip(illegal.tolist(), some.moves.take(illegal).to_pylist(), strict=True):
-        culprits[row] = faulty_move(moves, some.fault_at[row])
+        illegal_moves[row] = faulty_move(moves, some.fault_at[row])
     messages = np.where(claims, "it says that there is no solution", some.fault)
     return {
         "board": boards.text[span],
@@ -61,7 +61,7 @@ def judged(answers: Answers, distances: Distances, span: slice) -> dict[str, pa.
         "optimal_length": pa.array(least, mask=~is_known),
         "answer_length": pa.array(length, mask=~was_read),
         "excess_moves": pa.array(length - least, mask=~(solves & is_known)),
-        "illegal_move": pa.array(culprits, pa.string()),
+        "illegal_move": pa.array(illegal_moves, pa.string()),
         "illegal_move_number": pa.array(some.fault_at, mask=~is_illegal),
         "message": pc.coalesce(boards.message[span], pa.array(messages, pa.string())),
         "extracted_moves": pc.if_else(was_read, some.moves, None),

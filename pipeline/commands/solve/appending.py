@@ -1,16 +1,77 @@
 """`--append`: old files keep their rows' numbers, and new ones must fit the run's columns."""
 
 from contextlib import suppress
+from typing import Any
 
-from pipeline.commands.solve.sources import Form
+from pipeline.commands.solve.sources import result_schema
 from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs
 from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest, find_manifest
+from pipeline.store.manifest import MIXED, Manifest, find_manifest, input_changes, only_adds
+from pipeline.store.output import OutputFolder
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
+from pipeline.store.schema import RESULT_SCHEMA
+
+
+class RunFolder(OutputFolder):
+    """With `append`, the manifest's inputs may go on after those of the earlier work."""
+
+    def __init__(self, location: Location, manifest: Manifest, append: bool, **rules: Any) -> None:
+        super().__init__(location, manifest, entries=[layout.RESULTS], **rules)
+        self._append = append
+        self._is_tentative = False  # new inputs are recorded only once they have proven readable
+        if append:
+            manifest.details["appended"] = True
+
+    def take_stock(
+        self, folder: Location, rows: int
+    ) -> tuple[list[tuple[int, int]], dict[str, float]]:
+        if self._is_tentative:
+            (folder / layout.SUCCESS).remove()
+            self._is_tentative = False
+            self.save()
+            if rows:
+                (folder / layout.part_name(0, 0)).remove()  # of a run that had no rows
+        return super().take_stock(folder, rows)
+
+    def save(self) -> None:
+        if not self._is_tentative:
+            super().save()
+
+    def _record_end(self, error: BaseException | None) -> None:
+        if self._is_tentative:
+            self.while_held(self.staging.remove_tree)
+        else:
+            super()._record_end(error)
+
+    def _go_on_from(self, earlier: Manifest) -> None:
+        if only_adds(earlier.inputs, self.manifest.inputs):
+            self._grow(earlier)
+        elif self._append and earlier.complete:
+            self.manifest.retry_of = earlier.retry_of
+        if self._append:  # a retry would not take the new rows
+            changes = input_changes(earlier.inputs, self.manifest.inputs)
+            self._refuse_if(*changes, remedy="Restore the earlier input, or use")
+        super()._go_on_from(earlier)
+
+    def _grow(self, earlier: Manifest) -> None:
+        """Make the earlier manifest that of unfinished work on all of today's inputs."""
+        now = self.manifest
+        if not self._append:
+            changes = input_changes(earlier.inputs, now.inputs)
+            self._refuse_if(*changes, remedy="Use --append to solve the new files too,")
+        earlier.inputs = earlier.inputs + now.inputs[len(earlier.inputs) :]
+        if now.goal == MIXED:
+            earlier.goal = MIXED
+            if now.settings.get("heuristic") == "auto":  # a mixed run does not resolve it
+                earlier.settings["heuristic"] = "auto"
+        if earlier.complete:  # a finished retry holds every row, as a plain run does
+            earlier.retry_of = None
+        earlier.rows, earlier.complete, earlier.totals = None, False, {}
+        self._is_tentative = True
 
 
 def run_to_extend(run: Location, append: bool) -> Manifest | None:
@@ -26,14 +87,14 @@ def require_same_columns(run: Location, earlier: Manifest, inputs: Inputs) -> No
     """Other tools cannot open a folder whose parts differ in their columns."""
     if set(map(str, inputs.files)) <= set(input_paths(earlier)):
         return
-    form = Form.of(inputs)
+    own = inputs.goals.own_columns(RESULT_SCHEMA)
     for part in list_parts(run / layout.RESULTS):
-        with suppress(Damaged), open_rows(part.location, form.own) as stored:
+        with suppress(Damaged), open_rows(part.location, own) as stored:
             before = {column.name: column.type for column in stored.schema}
             break
     else:
         return
-    for column in form.schema:
+    for column in result_schema(inputs):
         if column.type != before.get(column.name):
             had = f"has it as {before[column.name]}" if column.name in before else "lacks it"
             raise UsageError(

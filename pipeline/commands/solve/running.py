@@ -1,31 +1,34 @@
-"""The course of a run, which is the same for `solve` and `retry`."""
+"""`solve`, `retry` and `solve_table`."""
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from pipeline.commands.searchers import Searchers, require_sound_estimate, tabled_goals
-from pipeline.commands.solve.appending import require_same_columns, run_to_extend
-from pipeline.commands.solve.origins import Origin
-from pipeline.commands.solve.summary import RunSummary, run_totals, totals_by_goal
+import pyarrow as pa
+
+from pipeline.commands import runner
+from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
+from pipeline.commands.solve.appending import RunFolder, require_same_columns, run_to_extend
+from pipeline.commands.solve.job import SolveJob
+from pipeline.commands.solve.sources import RunRows, UnsearchedRows
+from pipeline.commands.solve.summary import RunSummary
 from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
-from pipeline.execution.planner import LONGEST_SLICE
+from pipeline.execution.job import FrameSource, Source
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs import Inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, SolveSettings, puzzle_of
+from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import MIXED, Manifest, read_manifest
+from pipeline.store.manifest import Manifest, read_manifest
 from pipeline.store.outages import retry_timeout
-from pipeline.store.output import OutputFolder
-from pipeline.store.parts import GOAL_KEY
-from solver.version import SEARCH_VERSION
 
-TASK_MARGIN_SECONDS = 120  # for reading and writing
-_LOOKUPS_A_SECOND = 800_000  # rows that one core reads, solves from the table and writes
+_FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
 
 
 def solve(
@@ -46,26 +49,10 @@ def solve(
     location = Location.of(output, settings.s3_endpoint)
     with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         earlier = None if overwrite else run_to_extend(location, settings.append)
-        inspected = inspect_inputs(
-            inputs,
-            goal=settings.goal,
-            board_column=settings.board_column,
-            goal_column=settings.goal_column,
-            s3_endpoint=settings.s3_endpoint,
-            first=input_paths(earlier) if earlier else (),
-        )
+        opened = runner.open_files(inputs, settings, input_paths(earlier) if earlier else ())
         if earlier and settings.append:
-            require_same_columns(location, earlier, inspected)
-        origin = Origin.of_inputs(inspected)
-        return make_run(
-            runtime,
-            origin,
-            location,
-            settings,
-            began=began,
-            overwrite=overwrite,
-            append=settings.append,
-        )
+            require_same_columns(location, earlier, opened)
+        return solve_on(runtime, opened, location, settings, began=began, overwrite=overwrite)
 
 
 def retry(
@@ -87,95 +74,93 @@ def retry(
     if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
         raise UsageError(f"a retry leaves {old} as it is; choose another -o")
     with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
-        manifest = read_manifest(old, "run")
+        earlier = read_manifest(old, "run")
         # So that `verify` and `--append` can read the inputs as the first run did.
-        board, goal = (manifest.settings.get(name) for name in ("board_column", "goal_column"))
-        settings = replace(settings, board_column=board, goal_column=goal)
-        origin = Origin.of_run(old, manifest, settings.search().estimate)
-        if settings.goal and (origin.goal_rows or puzzle_of(settings.goal) != origin.puzzle):
-            its = "several goals" if origin.goal_rows else f"the goal {origin.puzzle.name}"
+        board, goal = (earlier.settings.get(name) for name in ("board_column", "goal_column"))
+        settings, goals = replace(settings, board_column=board, goal_column=goal), Goals.of(earlier)
+        if settings.goal and puzzle_of(settings.goal) != goals.only:
+            its = "several goals" if goals.mixed else f"the goal {goals.name}"
             raise UsageError(f"{old} is for {its}, which a retry cannot change")
-        return make_run(runtime, origin, new, settings, overwrite=overwrite, began=began)
+        manifest = _manifest(settings, goals, earlier.inputs, earlier.details.get("places", ()))
+        manifest.retry_of = str(old)
+        reads = [old, *([Location.of(earlier.retry_of)] if earlier.retry_of else [])]
+        folder = RunFolder(new, manifest, False, fixed=_FIXED, overwrite=overwrite, reads=reads)
+        rows = partial(RunRows, old, earlier, estimate=settings.search().estimate)
+        return _make_run(runtime, settings, goals, folder, rows, began)
 
 
-def solve_on(runtime: Runtime, inputs: Inputs, output: Location, settings: Settings) -> RunSummary:
-    """One of several runs on the same Ray. Its workers warm up first, so that timings are fair."""
-    origin, began = Origin.of_inputs(inputs), time.monotonic()
-    return make_run(runtime, origin, output, settings, began=began, all_workers_first=True)
+def solve_table(
+    data: Any,
+    goal: Any = None,
+    *,
+    config: ConfigPath | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> pa.Table:
+    """Solve a list of boards, a dict of columns, or any frame that gives an Arrow stream.
+
+    `options` are those of `solve`. The work stays in this process, unless `workers` or `address`
+    is among them.
+    """
+    settings = Settings.load(config, goal=runner.goal_text(goal), **options)
+    inputs = runner.open_frame(data, settings)
+    rows = UnsearchedRows(inputs, FrameSource(inputs.table()))
+    job = SolveJob(settings, rows.goals, rows.schema)
+    require_sound_estimate(job.search, rows.goals.puzzles[0])
+    return runner.run_on_frame(settings, job, rows, progress)
 
 
-def task_timeout(settings: Settings) -> float | None:
-    """By default there is time for a board that starts at the very end of its task's slice."""
-    if settings.task_timeout is not None:
-        return settings.task_timeout or None
-    if not settings.timeout:
-        return None
-    return LONGEST_SLICE + 1.25 * settings.timeout + TASK_MARGIN_SECONDS
-
-
-def make_run(
+def solve_on(
     runtime: Runtime,
-    origin: Origin,
+    inputs: Inputs,
     output: Location,
     settings: Settings,
     *,
-    began: float,
+    began: float | None = None,
     overwrite: bool = False,
-    append: bool = False,
-    all_workers_first: bool = False,
 ) -> RunSummary:
-    search, results = settings.search(), output / RESULTS
-    tabled = tabled_goals(search, origin.puzzle, origin.goal_rows)
-    require_sound_estimate(search, next(iter(origin.goal_rows), origin.puzzle))
-    manifest = _manifest(origin, settings)
-    if append:
-        manifest.details["appended"] = True
-    if overwrite:
-        runtime.check_usable(0 if tabled and not origin.goal_rows else settings.memory)
-    with OutputFolder(
-        output,
-        manifest,
-        fixed=[*SEARCH_SETTINGS, "heuristic_hash", "goal_column"],
-        entries=[RESULTS],
-        overwrite=overwrite,
-        append=append,
-        reads=origin.reads,
-    ) as folder:
-        totals = folder.manifest.totals
-        if not folder.is_intact(results):
-            source = origin.stage(folder.staging / "input")
-            folder.manifest.rows, form = source.rows, source.form
-            tables = {goal: runtime.table(goal) for goal in tabled if source.rows}
-            schema = form.schema.with_metadata({} if form.mixed else {GOAL_KEY: form.puzzle.goal})
-            filled = runtime.fill(
-                folder,
-                results,
-                origin.job(schema, Searchers(search, tables, form.mixed), form.puzzle, form.mixed),
-                source,
-                workers=settings.workers,
-                task_timeout=task_timeout(settings),
-                all_workers_first=all_workers_first,
-                seconds=source.rows / _LOOKUPS_A_SECOND if tables and not form.mixed else None,
-            )
-            totals = run_totals(filled)
-            if form.mixed:
-                totals["by_goal"] = totals_by_goal(results, (p.goal for p in origin.goal_rows))
-        folder.finish(totals, success_in=results)
+    """Without `began` it is one of a benchmark's runs, whose workers warm up before the clock."""
+
+    def rows(staging: Location) -> UnsearchedRows:
+        return UnsearchedRows(inputs, inputs.stage(staging))
+
+    manifest = _manifest(settings, inputs.goals, inputs.fingerprints, inputs.places)
+    append, reads = isinstance(settings, SolveSettings) and settings.append, inputs.files
+    folder = RunFolder(output, manifest, append, fixed=_FIXED, overwrite=overwrite, reads=reads)
+    return _make_run(runtime, settings, inputs.goals, folder, rows, began)
+
+
+def _make_run(
+    runtime: Runtime,
+    settings: Settings,
+    goals: Goals,
+    folder: RunFolder,
+    rows: Callable[[Location], UnsearchedRows | RunRows],
+    began: float | None,
+) -> RunSummary:
+    def stage(staging: Location) -> tuple[SolveJob, Source]:
+        source = rows(staging)
+        its_goals = replace(goals, default=source.goals.default)
+        return SolveJob(settings, its_goals, source.schema.with_metadata(goals.metadata)), source
+
+    all_workers_first, began = began is None, began or time.monotonic()
+    has_table = goals_with_tables(settings.search(), goals) and not goals.mixed
+    require_sound_estimate(settings.search(), goals.puzzles[0])
+    if folder.overwrite:
+        runtime.check_usable(0 if has_table else settings.memory)
+    with folder:
+        options = {"workers": settings.workers, "all_workers_first": all_workers_first}
+        runner.run_in_folder(runtime, folder, stage, **options)
     return RunSummary.of(folder, time.monotonic() - began, runtime.spared_ray)
 
 
-def _manifest(origin: Origin, settings: Settings) -> Manifest:
-    estimate = settings.search().estimate
-    used = {"goal": None, "heuristic_hash": estimate.hash if estimate else None}
-    if not origin.goal_rows:
-        used["goal"] = origin.puzzle.name
-        used["heuristic"] = settings.search().heuristic_for(origin.puzzle)
-    return Manifest(
-        kind="run",
-        goal=MIXED if origin.goal_rows else origin.puzzle.goal,
-        settings=settings.as_dict() | used,
-        search_version=SEARCH_VERSION,
-        inputs=origin.fingerprints,
-        retry_of=origin.retry_of,
-        details=origin.details(),
-    )
+def _manifest(
+    settings: Settings, goals: Goals, fingerprints: list[dict[str, Any]], places: Sequence[str]
+) -> Manifest:
+    """`places` are the inputs as they were named: a folder's names may be columns too."""
+    manifest, search = runner.new_manifest("run", settings, goals, fingerprints), settings.search()
+    manifest.settings["heuristic_hash"] = search.estimate.hash if search.estimate else None
+    if goals.only:
+        manifest.settings["heuristic"] = search.heuristic_for(goals.only)
+    manifest.details = ({"places": places} if places else {}) | goals.details()
+    return manifest

@@ -2,89 +2,84 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.commands.result_rows import doubted, table_of
+from pipeline.commands.result_rows import table_of, without_users_proofs
 from pipeline.commands.stored_inputs import reopen_inputs
 from pipeline.errors import UsageError
 from pipeline.execution.job import Slice, Source
 from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.inputs.source import SLICE_BYTES
-from pipeline.settings.search import is_users, puzzle_of
+from pipeline.settings.search import is_users
 from pipeline.store import layout, parts
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
-from pipeline.store.manifest import MIXED, Manifest, input_changes, read_manifest
+from pipeline.store.manifest import Manifest, input_changes, read_manifest
 from pipeline.store.reader import open_rows, read_rows
-from pipeline.store.schema import RESULT_SCHEMA, with_input_columns, without_goal
+from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from pipeline.terminal import notify
-from solver.board.puzzle import Puzzle
 from solver.heuristics import UserEstimate
 
 
-class Form(NamedTuple):
-    """The columns and goals of a run's rows."""
-
-    own: pa.Schema
-    schema: pa.Schema  # `own`, then the input's columns
-    puzzle: Puzzle  # if mixed, of the rows that name none
-    mixed: bool
-
-    @staticmethod
-    def of(inputs: Inputs) -> "Form":
-        is_foreign = inputs.foreign_goal and not inputs.mixed
-        own = without_goal(RESULT_SCHEMA) if is_foreign else RESULT_SCHEMA
-        return Form(own, with_input_columns(own, inputs.extra_schema), inputs.puzzle, inputs.mixed)
-
-    def unsearched(self, inputs: pa.Table, first: int) -> pa.Table:
-        columns = {
-            "row": pa.array(np.arange(first, first + len(inputs))),
-            "board": inputs[0],
-            "goal": inputs[-1] if self.mixed else pa.repeat(self.puzzle.goal, len(inputs)),
-        }
-        columns.update(zip(self.schema.names[len(self.own) :], inputs.columns[1:], strict=False))
-        return table_of(columns, self.schema, len(inputs))
+def result_schema(inputs: Inputs) -> pa.Schema:
+    own = inputs.goals.own_columns(RESULT_SCHEMA)
+    return with_input_columns(own, inputs.extra_schema)
 
 
 class _UnsearchedSlice(NamedTuple):
     rows: Slice
     first: int
-    form: Form
+    goals: Goals
+    schema: pa.Schema
 
     def read(self) -> pa.Table:
-        return self.form.unsearched(self.rows.read(), self.first)
+        inputs, goals = self.rows.read(), self.goals
+        columns = {
+            "row": pa.array(np.arange(self.first, self.first + len(inputs))),
+            "board": inputs[0],
+            "goal": inputs[-1] if goals.mixed else pa.repeat(goals.text, len(inputs)),
+        }
+        passed = self.schema.names[len(goals.own_columns(RESULT_SCHEMA)) :]
+        columns.update(zip(passed, inputs.columns[1:], strict=False))
+        return table_of(columns, self.schema, len(inputs))
 
 
 class UnsearchedRows:
-    def __init__(self, form: Form, source: Source) -> None:
-        self.form, self._source = form, source
-        self.rows, self.boundaries = source.rows, source.boundaries
+    """`source` has the rows of `inputs`."""
+
+    def __init__(self, inputs: Inputs, source: Source) -> None:
+        self.goals, self.schema = inputs.goals, result_schema(inputs)
+        self._source, self.rows, self.boundaries = source, source.rows, source.boundaries
 
     def slice(self, first: int, end: int) -> Slice:
-        return _UnsearchedSlice(self._source.slice(first, end), first, self.form)
+        rows = self._source.slice(first, end)
+        return _UnsearchedSlice(rows, first, replace(self.goals, counts={}), self.schema)
 
 
 class _PartSlice(NamedTuple):
     part: parts.Part
-    form: Form
+    own: pa.Schema  # the columns that are not the input's
+    schema: pa.Schema
     is_trusted: bool
     first: int
     end: int
 
     def read(self) -> pa.Table:
-        table = pa.Table.from_batches(read_rows(self.part.location, self.form.own))
+        table = pa.Table.from_batches(read_rows(self.part.location, self.own))
         table = table[self.first - self.part.first : self.end - self.part.first]
         # An earlier version may have seen other columns in the input, or finer times.
         columns = {
             field.name: table[field.name].cast(field.type, safe=False)
-            for field in self.form.schema
+            for field in self.schema
             if field.name in table.column_names
         }
-        table = table_of(columns, self.form.schema, len(table))
-        return table if self.is_trusted else doubted(table)
+        table = table_of(columns, self.schema, len(table))
+        return table if self.is_trusted else without_users_proofs(table)
 
 
 class _Joined(NamedTuple):
@@ -102,10 +97,13 @@ class _Joined(NamedTuple):
 
 
 class RunRows:
-    """A run's parts, with the rows of its own origin in the gaps.
+    """A run's parts, with the rows that it was to read in the gaps.
 
     What a user's estimate proved is trusted only if that is `estimate`, unedited.
     """
+
+    goals: Goals
+    schema: pa.Schema
 
     def __init__(
         self,
@@ -121,16 +119,17 @@ class RunRows:
         self._pieces: dict[int, Callable[[int, int], Slice]] = {}
         if manifest.rows is not None and parts.tile(found.sound, manifest.rows):
             self.rows: int = manifest.rows
-            self.form: Form = stored_form(found.sound[0].location, manifest)
+            self.goals, self.schema = _stored_columns(found.sound[0].location, manifest)
         else:
             rest = _own_rows(run, manifest, staging, estimate, later)
-            self.rows, self.form = rest.rows, rest.form
+            self.rows, self.goals, self.schema = rest.rows, rest.goals, rest.schema
             self._pieces = {first: rest.slice for first, _ in parts.gaps(found.sound, rest.rows)}
         used = manifest.settings["heuristic"], manifest.settings.get("heuristic_hash")
         is_same = estimate is not None and used == (estimate.name, estimate.hash)
         is_trusted = is_same or not is_users(used[0])
+        own = self.goals.own_columns(RESULT_SCHEMA)
         for part in found.sound:
-            self._pieces[part.first] = partial(_PartSlice, part, self.form, is_trusted)
+            self._pieces[part.first] = partial(_PartSlice, part, own, self.schema, is_trusted)
         self.boundaries = sorted(self._pieces)
 
     def slice(self, first: int, end: int) -> Slice:
@@ -144,18 +143,17 @@ class RunRows:
         return _Joined(slices)
 
 
-def stored_form(part: Location, manifest: Manifest) -> Form:
-    mixed = manifest.goal == MIXED
+def _stored_columns(part: Location, manifest: Manifest) -> tuple[Goals, pa.Schema]:
     with open_rows(part, RESULT_SCHEMA) as stored:
-        has_namesake = "goal" in map(str.casefold, stored.input_names)
+        input_has_goal = "goal" in map(str.casefold, stored.input_names)
     # The first release passed any column `goal` through, even one of goals that it ignored.
-    is_foreign = has_namesake and (
+    is_foreign = input_has_goal and (
         manifest.format_version > 1
-        or inspect_inputs(part, goal=manifest.goal, notify=lambda _: None).foreign_goal
+        or inspect_inputs(part, goal=manifest.goal, notify=lambda _: None).goals.foreign_column
     )
-    own = without_goal(RESULT_SCHEMA) if is_foreign else RESULT_SCHEMA
-    with open_rows(part, own) as stored:
-        return Form(own, stored.schema, puzzle_of(None if mixed else manifest.goal), mixed)
+    goals = replace(Goals.of(manifest), foreign_column=is_foreign)
+    with open_rows(part, goals.own_columns(RESULT_SCHEMA)) as stored:
+        return goals, stored.schema
 
 
 def _own_rows(
@@ -170,7 +168,7 @@ def _own_rows(
     try:
         if manifest.retry_of is None:
             inputs = reopen_inputs(manifest, endpoint)
-            return UnsearchedRows(Form.of(inputs), inputs.stage(staging))
+            return UnsearchedRows(inputs, inputs.stage(staging))
         before = Location.of(manifest.retry_of, endpoint)
         its_manifest = read_manifest(before, "run")
         changed = input_changes(manifest.inputs, its_manifest.inputs)

@@ -1,9 +1,8 @@
 """The totals of a run: added up from its parts, kept in its manifest, and shown at its end."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -11,13 +10,13 @@ import pyarrow.compute as pc
 
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
-from pipeline.settings.search import is_users, puzzle_of
+from pipeline.settings.search import is_users
 from pipeline.store import layout
+from pipeline.store.goals import OTHER, Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import MIXED
 from pipeline.store.output import OutputFolder
-from pipeline.store.parts import list_parts
-from pipeline.store.reader import read_rows
+from pipeline.store.reader import read_folder
 from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES, STATUSES
 from pipeline.terminal import counted, plain
 
@@ -26,7 +25,6 @@ SUMS = {
     "nodes_generated": "nodes_generated",
     "search_seconds": "seconds",
 }
-GOALS_APART = 20  # the rest are counted together, as "other"
 
 _COUNTED = ("status", "length", "lower_bound", "upper_bound")
 
@@ -60,22 +58,19 @@ def _nested(totals: Mapping[str, float]) -> dict[str, Any]:
     return {"statuses": statuses, "lengths": histogram("length"), "gaps": histogram("gap")}
 
 
-def run_totals(totals: Totals) -> dict[str, Any]:
+def run_totals(totals: Totals, results: Location, goals: Goals) -> dict[str, Any]:
     """The sum of the parts' totals, as the manifest holds it."""
-    return _nested(totals) | {name: totals.get(name, 0) for name in SUMS}
+    summed = _nested(totals) | {name: totals.get(name, 0) for name in SUMS}
+    return summed | {"by_goal": _totals_by_goal(results, goals)} if goals.mixed else summed
 
 
-def totals_by_goal(results: Location, commonest: Iterable[str]) -> dict[str, Any]:
+def _totals_by_goal(results: Location, goals: Goals) -> dict[str, Any]:
     """From the rows, not the parts' totals, since an append changes which goals are commonest."""
-    goals = list(islice(commonest, GOALS_APART))
-    totals = defaultdict[int, Counter[str]](Counter)
-    for part in list_parts(results):
-        for batch in read_rows(part.location, RESULT_SCHEMA, ["goal", *_COUNTED]):
-            codes = pc.index_in(batch["goal"], pa.array(goals, pa.string())).fill_null(len(goals))
-            for code in codes.unique():
-                totals[code.as_py()].update(_counts(batch.filter(pc.equal(codes, code))))
-    names = [*(puzzle_of(goal).name for goal in goals), "other"]
-    by_goal = {names[code]: _nested(totals[code]) for code in sorted(totals)}
+    totals = {label: Counter[str]() for label in goals.labels()}
+    for batch in read_folder(results, RESULT_SCHEMA, ["goal", *_COUNTED]):
+        for label, positions in goals.by_label(batch):
+            totals[label].update(_counts(batch.take(positions)))
+    by_goal = {label: _nested(its) for label, its in totals.items() if its}
     return {name: {"rows": sum(its["statuses"].values()), **its} for name, its in by_goal.items()}
 
 
@@ -116,7 +111,7 @@ class RunSummary:
         return RunSummary(
             output=str(folder.location),
             results=str(folder.location / layout.RESULTS),
-            goal=MIXED if manifest.goal == MIXED else puzzle_of(manifest.goal).name,
+            goal=Goals.of(manifest).name,
             heuristic=manifest.settings["heuristic"],
             rows=manifest.rows or 0,
             statuses=totals["statuses"],
@@ -147,7 +142,7 @@ class RunSummary:
             yield "Gaps", _describe_gaps(self.gaps)
         for goal, its in self.by_goal.items():
             yield "Goal", f"{goal}: {_describe_statuses(its['statuses'])}"
-            if goal != "other":  # whose lengths are those of different puzzles
+            if goal != OTHER:  # whose lengths are those of different puzzles
                 yield "  Lengths", _describe_lengths(its["lengths"], its["statuses"])
             yield "  Gaps", _describe_gaps(its["gaps"])
         yield "Nodes", f"{self.nodes_expanded:,} expanded, {self.nodes_generated:,} generated"

@@ -14,9 +14,9 @@ import ray
 from ray import cloudpickle, exceptions
 
 from pipeline.execution.job import Job
-from pipeline.execution.messages import Order
 from pipeline.execution.pools import Event, Loss
 from pipeline.execution.ray.task import make_task
+from pipeline.execution.worker import Task
 from pipeline.store import outages
 
 NODES_SECONDS = 1.0  # between looks at the cluster's nodes
@@ -34,7 +34,7 @@ class RayLink:
     def __init__(self) -> None:
         # Ray's own retries would hide a second start from the driver.
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
-        self.task = ray.remote(**options)(make_task())
+        self.function = ray.remote(**options)(make_task())
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
@@ -78,7 +78,7 @@ class RayPool:
     def __init__(self, link: RayLink, job: Job, mode: str, task_memory: int) -> None:
         """A task asks for `task_memory` MiB."""
         self.mode, self._link, self._memory = mode, link, task_memory * 2**20
-        self._task = link.task.options(memory=self._memory)
+        self._function = link.function.options(memory=self._memory)
         self._job = [uuid.uuid4().hex, *link.share(job)]
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._streams: dict[int, Any] = {}
@@ -93,14 +93,14 @@ class RayPool:
     def cpus(self) -> int:
         return int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
 
-    def submit(self, order: Order, nodes: Collection[str] = ()) -> None:
-        task = self._task
+    def submit(self, task: Task, nodes: Collection[str] = ()) -> None:
+        function = self._function
         if nodes:
             among = {"ray.io/node-id": f"in({','.join(sorted(nodes))})"}
-            task = self._link.task.options(memory=self._memory, label_selector=among)
-        stream = task.remote(_pickle((order, outages.current_timeout())), *self._job)
-        self._streams[order.attempt] = stream
-        asyncio.run_coroutine_threadsafe(self._forward(order.attempt, stream), self._link.loop)
+            function = self._link.function.options(memory=self._memory, label_selector=among)
+        stream = function.remote(_pickle((task, outages.current_timeout())), *self._job)
+        self._streams[task.attempt] = stream
+        asyncio.run_coroutine_threadsafe(self._forward(task.attempt, stream), self._link.loop)
 
     def next_event(self, timeout: float) -> Event | None:
         self._watch_nodes()
@@ -130,7 +130,7 @@ class RayPool:
         To Ray, a task that asks for one byte less is of another kind, with a queue of its own.
         """
         self._memory -= 1
-        self._task = self._link.task.options(memory=self._memory)
+        self._function = self._link.function.options(memory=self._memory)
         for attempt in list(self._streams):
             if self._running_on.get(attempt) not in self._slots:
                 self._events.put((attempt, Loss("node_lost", "a node has left the cluster")))

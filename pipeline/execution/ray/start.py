@@ -84,8 +84,8 @@ def joined_cluster(address: str) -> Iterator[None]:
     if address != "auto":
         _check_reachable(address)
     # One try: what answers but is no Ray would otherwise be asked again for many minutes.
-    patience = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": "10"}
-    with environment(QUIET_RAY | patience), ExitStack() as stack:
+    one_try = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": "10"}
+    with environment(QUIET_RAY | one_try), ExitStack() as stack:
         try:
             stack.enter_context(_connected(address))
         except Exception as error:

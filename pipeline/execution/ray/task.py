@@ -10,8 +10,7 @@ from typing import Any
 
 import ray
 
-from pipeline.execution.messages import TaskState
-from pipeline.execution.shard import Worker
+from pipeline.execution.worker import TaskReport, Worker
 from pipeline.store import outages
 from pipeline.store.manifest import TOOL, installed_version
 from solver.version import SOLVER_VERSION, source_hash
@@ -31,13 +30,13 @@ def _worker() -> Worker:
     return Worker(ray.get_runtime_context().get_node_id())
 
 
-def serve(order: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[TaskState]:
-    task, storage_timeout = pickle.loads(order)
+def serve(pickled: bytes, job_id: str, job: bytes, buffers: Any) -> Iterator[TaskReport]:
+    task, storage_timeout = pickle.loads(pickled)
     with outages.retry_timeout(storage_timeout):
         yield from _worker().run(task, job_id, lambda: pickle.loads(job, buffers=buffers))
 
 
-def make_task() -> Callable[..., Iterator[TaskState | str]]:
+def make_task() -> Callable[..., Iterator[TaskReport | str]]:
     """A nested function travels by value, so it runs even where this package is missing or old.
 
     For the same reason neither its arguments nor its annotations are of this package's types.
@@ -48,7 +47,7 @@ def make_task() -> Callable[..., Iterator[TaskState | str]]:
     users_folders = {os.getcwd(), os.path.dirname(os.path.realpath(sys.argv[0]))}
     users_folders.discard(str(_PACKAGE.parent))
 
-    def knightshift(order: bytes, job_id: str, job: bytes, *buffers: Any) -> Iterator[Any]:
+    def knightshift(pickled: bytes, job_id: str, job: bytes, *buffers: Any) -> Iterator[Any]:
         import socket
 
         sys.path.sort(key=lambda folder: folder in users_folders)
@@ -59,7 +58,7 @@ def make_task() -> Callable[..., Iterator[TaskState | str]]:
         except ImportError as error:
             found = f"cannot import Knightshift ({error})"
         if found == f"has Knightshift {wanted}":
-            yield from ray_task.serve(order, job_id, job, buffers)
+            yield from ray_task.serve(pickled, job_id, job, buffers)
         else:
             yield (
                 f"the worker on {socket.gethostname()} {found}, but this command is Knightshift "

@@ -13,7 +13,7 @@ import pytest
 from ray.cluster_utils import Cluster
 
 from pipeline.errors import ShortOfMemory
-from pipeline.execution import planner, staffing
+from pipeline.execution import monitor, planner
 from pipeline.execution.ray.head import loopback_only
 from pipeline.execution.ray.pool import RayPool
 from pipeline.execution.runtime import Runtime
@@ -110,9 +110,9 @@ def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
     class Stranding(RayPool):
         """Leaves one task waiting for ever, as Ray may beside a node that starts no worker."""
 
-        def submit(self, order, nodes):
-            if order.attempt != 2:
-                super().submit(order, nodes)
+        def submit(self, task, nodes):
+            if task.attempt != 2:
+                super().submit(task, nodes)
 
     (tmp_path / "old" / "pipeline").mkdir(parents=True)
     (tmp_path / "old" / "pipeline" / "__init__.py").write_text("raise ImportError")
@@ -120,7 +120,7 @@ def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
 
     monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", Stranding)
     monkeypatch.setattr(TaskLog, "add", lambda _, row: log.append(row))
-    monkeypatch.setattr(staffing, "WORKER_START_SECONDS", 2)
+    monkeypatch.setattr(monitor, "WORKER_START_SECONDS", 2)
     monkeypatch.setattr(planner, "LONGEST_SLICE", 0.5)
     monkeypatch.chdir(
         tmp_path / "old" / "pipeline"

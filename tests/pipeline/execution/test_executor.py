@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline import KnightshiftError
-from pipeline.execution.job import Batch, Numbers
+from pipeline.execution.job import Numbers, Output
 from pipeline.execution.pools import Loss
 from pipeline.execution.ray.pool import RayPool
 from pipeline.execution.runtime import Runtime
@@ -118,9 +118,9 @@ def test_a_task_given_up_for_dead_that_finishes_adds_no_rows(runtime, tmp_path, 
     class Unreliable(RayPool):
         """Says that the first task's node is lost, while the task runs on and reports."""
 
-        def submit(self, order, nodes):
-            super().submit(order, nodes)
-            if order.attempt == 0:
+        def submit(self, task, nodes):
+            super().submit(task, nodes)
+            if task.attempt == 0:
                 self._events.put((0, Loss("node_lost", "no heartbeat")))
 
     def note_the_start():
@@ -140,7 +140,7 @@ def test_a_job_may_write_fewer_rows_than_it_reads(runtime, tmp_path):
     class Tens(Count):
         def work(self, rows, first, start_until):
             kept = [row for row in rows if row % 10 == 0]
-            yield Batch(len(rows), pa.table({"row": kept}, schema=self.schema))
+            yield Output(len(rows), pa.table({"row": kept}, schema=self.schema))
 
     fill(runtime, tmp_path, Tens(), 35)
     assert counted_rows(tmp_path) == [0, 10, 20, 30]
@@ -156,7 +156,7 @@ def test_rows_are_collected_without_a_folder_even_if_a_slice_gives_only_its_firs
 
     class Copy(Count):
         def work(self, rows, first, start_until):
-            yield Batch(len(rows), rows)
+            yield Output(len(rows), rows)
 
     assert runtime.collect(Copy(), Wide(50))["row"].to_pylist() == list(range(50))
     assert runtime.collect(Copy(), Wide(0)).equals(Copy.schema.empty_table())

@@ -3,12 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import KnightshiftError
-from pipeline.commands.solve.running import task_timeout
+from pipeline.commands.runner import task_timeout
 from pipeline.errors import ShortOfMemory
-from pipeline.execution import faults
 from pipeline.execution.job import Job, Numbers
-from pipeline.execution.messages import Failure
-from pipeline.execution.planner import Crash, RangePlanner, Span
+from pipeline.execution.planner import Crash, RangePlanner, Span, after_crash, after_failure
+from pipeline.execution.worker import Failure
 from pipeline.settings.search import Settings
 
 
@@ -29,7 +28,7 @@ def never(_):
 def test_every_row_is_handed_out_once(rows, workers, boundaries, row_seconds):
     planner, covered = RangePlanner([(0, rows)], Job(), Numbers(rows, 0, boundaries)), 0
     while planner:
-        span = planner.take(workers, planner.pace(workers, None))
+        span = planner.take(workers, planner.time_slice(workers, None))
         assert span.first == covered
         assert 0 < span.rows <= Job.max_rows
         planner.observe(span.rows, span.rows * row_seconds)
@@ -39,21 +38,21 @@ def test_every_row_is_handed_out_once(rows, workers, boundaries, row_seconds):
 
 def test_ranges_end_where_row_groups_do():
     planner = RangePlanner([(0, 10**7)], Job(), Numbers(10**7, 0, range(0, 10**7, 60_000)))
-    assert planner.take(2, planner.pace(2, None)) == Span(0, 240_000)
+    assert planner.take(2, planner.time_slice(2, None)) == Span(0, 240_000)
 
 
 def test_the_last_slow_rows_go_out_one_by_one():
     planner = RangePlanner([(0, 8)], Job(), Numbers(8))
     planner.observe(1, 30.0)
-    assert [planner.take(8, planner.pace(8, None)).rows for _ in range(8)] == [1] * 8
+    assert [planner.take(8, planner.time_slice(8, None)).rows for _ in range(8)] == [1] * 8
 
 
 @pytest.mark.parametrize("timeout", [0.01, 60, 86_400])
 def test_a_board_within_its_timeout_is_never_killed_or_held_long(timeout):
     limit = task_timeout(Settings(timeout=timeout))
-    pace = RangePlanner([(0, 10**9)], Job(), Numbers(10**9)).pace(100_000, limit)
-    assert pace.start_for + timeout + 60 < limit
-    assert pace.start_for < pace.hold_for < 30
+    time_slice = RangePlanner([(0, 10**9)], Job(), Numbers(10**9)).time_slice(100_000, limit)
+    assert time_slice.start_for + timeout + 60 < limit
+    assert time_slice.start_for < time_slice.hold_for < 30
 
 
 def test_no_timeout_means_no_task_timeout():
@@ -64,20 +63,20 @@ def test_no_timeout_means_no_task_timeout():
 
 def test_one_deadly_row_among_many_is_found_in_a_few_crashes():
     waiting, crashes = [Span(0, 250_000)], 0
-    while not (span := next(s for s in waiting if s.first <= 123_456 < s.end)).verdict:
+    while not (span := next(s for s in waiting if s.first <= 123_456 < s.end)).give_up:
         waiting, crashes = (
-            faults.after_crash(span, Crash("node"), "boom", always, never),
+            after_crash(span, Crash("node"), "boom", always, never),
             crashes + 1,
         )
-    assert (span.first, span.rows, span.verdict.status) == (123_456, 1, "error")
+    assert (span.first, span.rows, span.give_up.status) == (123_456, 1, "error")
     assert crashes <= 10
 
 
 def test_crashes_on_nodes_that_were_lost_never_make_an_error_row():
     span = Span(0, 1)
     for node in map(str, range(10)):  # each is noticed as lost only after its crash
-        [span] = faults.after_crash(span, Crash(node), "boom", node.__eq__, never)
-    assert span.verdict is None
+        [span] = after_crash(span, Crash(node), "boom", node.__eq__, never)
+    assert span.give_up is None
 
 
 def test_kills_for_a_nodes_want_of_memory_stop_the_run_and_blame_no_row():
@@ -85,16 +84,16 @@ def test_kills_for_a_nodes_want_of_memory_stop_the_run_and_blame_no_row():
         span = Span(0, 1)
         for kills in range(100):  # each is known for what it was once the next task has begun
             crash = Crash("node", kills)
-            [span] = faults.after_crash(span, crash, "died", always, crash.__gt__)
-            assert span.verdict is None
+            [span] = after_crash(span, crash, "died", always, crash.__gt__)
+            assert span.give_up is None
 
     with pytest.raises(ShortOfMemory, match="node runs out of memory"):
         crash_for_ever()
 
 
 def test_a_write_is_tried_three_times():
-    failure, span = Failure("write", "disk full", may_pass=True), Span(0, 9)
+    failure, span = Failure("write", "disk full", is_transient=True), Span(0, 9)
     for _ in range(2):
-        [span] = faults.after_failure(span, failure, on_cluster=False)
+        [span] = after_failure(span, failure, on_cluster=False)
     with pytest.raises(KnightshiftError, match="disk full"):
-        faults.after_failure(span, failure, on_cluster=False)
+        after_failure(span, failure, on_cluster=False)

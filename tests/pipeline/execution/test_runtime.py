@@ -5,8 +5,7 @@ import time
 
 import pytest
 
-from pipeline.execution import trial
-from pipeline.execution.job import Batch
+from pipeline.execution.job import Output
 from pipeline.execution.ray import start
 from pipeline.execution.ray.start import NotPrivate
 from pipeline.execution.runtime import Runtime
@@ -26,7 +25,7 @@ def test_small_work_stays_in_this_process_and_leaves_no_thread(tmp_path):
 
 
 def test_work_that_proves_long_moves_to_ray_and_keeps_what_is_done(tmp_path, monkeypatch):
-    monkeypatch.setattr(trial, "WORTH_RAY_SECONDS", 1)
+    monkeypatch.setattr("pipeline.execution.planner.WORTH_RAY_SECONDS", 1)
     # Row 3 ends only once the rows after it are published, which one process cannot do.
     job = Count(waits={3: f"{tmp_path}/results/part-*-{6:012}.parquet"})
     private_ray = start.private_ray
@@ -84,7 +83,7 @@ def test_a_note_on_a_slow_row_reaches_the_progress_line(tmp_path, monkeypatch, c
     class Talkative(Count):
         def work(self, rows, first, start_until):
             time.sleep(1.05)  # a report is due each second
-            yield Batch(0, note="7 to [9] moves")
+            yield Output(0, note="7 to [9] moves")
             yield from super().work(rows, first, start_until)
 
     monkeypatch.setattr("pipeline.terminal.progress.LINE_SECONDS", 0)

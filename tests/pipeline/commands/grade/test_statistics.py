@@ -7,7 +7,7 @@ import pytest
 
 import pipeline
 from pipeline.commands.grade.statistics import figures
-from pipeline.commands.grade.tallies import Tally
+from pipeline.commands.grade.tallies import AnswerTally
 from tests.support.puzzles import breadth_first, successors
 from tests.support.runs import manifest, snapshot, write_boards
 
@@ -16,7 +16,7 @@ RIGHT, LONG = "a2c1 c2a1", "a2c1 c2a1 a1b3 b3a1"
 
 
 def tally(answers, solved, boards=1):
-    return Tally(
+    return AnswerTally(
         GOAL, None, 2, answers, solved, solved, boards, boards * solved, boards * solved**2
     )
 

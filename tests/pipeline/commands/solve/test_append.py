@@ -5,7 +5,7 @@ import pytest
 
 import pipeline
 from pipeline import UsageError
-from pipeline.commands.solve.search_job import SolveJob
+from pipeline.commands.solve.job import SolveJob
 from tests.support import runs
 
 BOARDS, LENGTHS = runs.classic_boards(30), runs.classic_lengths(30)

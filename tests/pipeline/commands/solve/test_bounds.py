@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import pipeline
-from pipeline.commands.solve.search_job import SolveJob
-from pipeline.execution.job import Batch
+from pipeline.commands.solve.job import SolveJob
+from pipeline.execution.job import Output
 from solver.board.puzzle import GOALS
 from tests.support import runs
 from tests.support.editing import set_columns
@@ -55,7 +55,7 @@ def test_a_weaker_retry_loses_neither_bound(unproven, tmp_path, options):
 def test_a_killed_board_keeps_its_solution(unproven, tmp_path, monkeypatch):
     def hang(self, rows, first, start_until):
         while True:
-            yield Batch(0)
+            yield Output(0)
 
     monkeypatch.setattr(SolveJob, "work", hang)
     summary = pipeline.retry(unproven[0], tmp_path, task_timeout=0.05, **HERE)

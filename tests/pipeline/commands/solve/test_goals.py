@@ -10,8 +10,9 @@ import pipeline
 import solver
 from pipeline import UsageError
 from pipeline.commands import searchers
-from pipeline.commands.searchers import Searchers, tabled_goals
+from pipeline.commands.searchers import Searchers, goals_with_tables
 from pipeline.inputs import decode_boards
+from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle
 from solver.settings import SearchSettings
 from tests.support import runs
@@ -122,14 +123,14 @@ def test_many_goals_leave_no_tables(tmp_path, monkeypatch):
 
 def test_a_table_is_built_only_where_it_pays():
     guarini, large = Puzzle.from_goal("guarini"), Puzzle.from_goal("6x6")
-    auto = SearchSettings()
-    assert tabled_goals(auto, CLASSIC, {}) == [CLASSIC]
-    assert tabled_goals(auto, CLASSIC, {large: 10**9, CLASSIC: 1000, guarini: 100}) == [guarini]
-    assert tabled_goals(auto, CLASSIC, {CLASSIC: 10_000, guarini: 99}) == [CLASSIC]
+    auto, counts = SearchSettings(), {large: 10**9, CLASSIC: 1000, guarini: 100}
+    assert goals_with_tables(auto, Goals(CLASSIC)) == [CLASSIC]
+    assert goals_with_tables(auto, Goals(CLASSIC, True, counts)) == [guarini]
+    assert goals_with_tables(auto, Goals(CLASSIC, True, {CLASSIC: 10**4, guarini: 99})) == [CLASSIC]
     many = {Puzzle.from_goal("0" * size + "*/" + "1" * size + "*"): 1 for size in range(26)}
     many |= {Puzzle.from_goal("0" * size + "*"): 1 for size in range(20)}
     with pytest.raises(UsageError, match="at most 32 goals"):
-        tabled_goals(SearchSettings("exact"), CLASSIC, many)
+        goals_with_tables(SearchSettings("exact"), Goals(CLASSIC, True, many))
 
 
 @pytest.mark.parametrize("start_until", [0.0, float("inf")])

@@ -14,7 +14,7 @@ import pytest
 
 import pipeline
 from pipeline import UsageError
-from pipeline.commands.solve.search_job import SolveJob
+from pipeline.commands.solve.job import SolveJob
 from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from tests.support import runs
 from tests.support.runs import CLASSIC_GOAL, snapshot
@@ -172,7 +172,7 @@ def test_results_open_in_every_reader_in_order_finished_or_not(tmp_path, run, bo
             raise KeyboardInterrupt
         return work(self, rows, first, start_until)
 
-    monkeypatch.setattr("pipeline.commands.solve.search_job.SolveJob.work", interrupt_at_row_20)
+    monkeypatch.setattr("pipeline.commands.solve.job.SolveJob.work", interrupt_at_row_20)
     with pytest.raises(KeyboardInterrupt):
         solve(boards, tmp_path / "stopped")
     assert rows_in_every_reader(tmp_path / "stopped") == [list(range(20))] * 4
@@ -261,7 +261,7 @@ def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
         solve([boards, boards], run)
     runs.part_files(run)[0].unlink()
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.commands.solve.running.SEARCH_VERSION", "newer")
+        patch.setattr("pipeline.commands.runner.SEARCH_VERSION", "newer")
         with pytest.raises(UsageError, match=r"search_version was .* is now newer"):
             solve(boards, run)
     runs.write_boards(boards, runs.classic_boards(50)[::-1], id=range(50))

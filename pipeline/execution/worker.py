@@ -1,4 +1,4 @@
-"""The shard routine: what a worker does with one range of rows, on Ray or in-process."""
+"""A task, the reports on it, and how a worker runs it, on Ray or in this process."""
 
 import os
 import re
@@ -8,25 +8,76 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from pipeline.errors import KnightshiftError, Outage, ShortOfMemory, UsageError
-from pipeline.execution.job import Batch, Job
-from pipeline.execution.messages import Failure, Order, StagedPart, TaskState
+from pipeline.execution.job import GiveUp, Job, Output, Slice, Totals, to_ipc
 from pipeline.store import outages
 from pipeline.store.locations import Location
 from pipeline.store.parts import encode_part
-from pipeline.terminal import notify_once
 from solver.jit import announce_compiling
 
 Result = TypeVar("Result")
 
 MARKER = "_marker"  # in the staging folder, so that a worker can tell that it sees the real one
 LOOK_SECONDS = 0.25  # between looks at a read or a write that is taking long
+
+
+class TimeSlice(NamedTuple):
+    """A task's time slice, in seconds from the start of its search."""
+
+    start_for: float  # after this no row is started, and the unstarted ones are given back
+    hold_for: float  # after this finished rows are written, even if a slow one is still running
+    report_every: float
+
+
+@dataclass(frozen=True)
+class Task:
+    attempt: int
+    first: int
+    end: int
+    rows: Slice | None  # None asks only for a warm-up
+    staging: Location | None  # without one, parts are sent to the driver
+    time_slice: TimeSlice
+    give_up: GiveUp | None = None  # if the one row is to be given up, not tried
+
+
+class StagedPart(NamedTuple):
+    name: str
+    end: int  # it starts where the task's last part ended
+    totals: Totals
+    stream: bytes = b""  # its rows as Arrow IPC, if there is no staging folder
+
+
+class Failure(NamedTuple):
+    phase: str
+    message: str
+    kind: type[KnightshiftError] = KnightshiftError
+    is_transient: bool = False
+
+
+@dataclass
+class TaskReport:
+    """The driver gets one whenever there is news."""
+
+    node: str
+    host: str
+    worker: int
+    done_until: int  # rows before this are finished, though maybe not yet written
+    kept_until: int  # rows from this on are given back
+    memory_kills: int = 0  # by the node's kernel, before this task
+    started: float | None = None  # Unix time; None during the warm-up
+    ended: float | None = None
+    seconds: dict[str, float] = field(default_factory=dict)  # by phase
+    note: str = ""  # about the row in hand
+    compiling: str = ""  # the notice of that
+    outage: str | None = None  # while it waits for S3: "", or the notice of an outage
+    part: StagedPart | None = None
+    failure: Failure | None = None
 
 
 class Worker:
@@ -38,24 +89,24 @@ class Worker:
         self.job = Job()
 
     def run(
-        self, order: Order, job_id: str, load_job: Callable[[], Job]
-    ) -> Generator[TaskState, None, None]:
-        task = _Task(order, self.node)
+        self, task: Task, job_id: str, load_job: Callable[[], Job]
+    ) -> Generator[TaskReport, None, None]:
+        running = _RunningTask(task, self.node)
         try:
             if job_id != self.job_id:
-                yield task.report()
-                with task.phase("warm_up"):
-                    yield from task.aside(lambda: _check_sees(order.staging))
+                yield running.report()
+                with running.phase("warm_up"):
+                    yield from running.aside(lambda: _check_sees(task.staging))
                     self.job_id, self.job = None, Job()  # free the last job's memory first
                     self.job = load_job()
-                    if order.end > 0 or order.rows is None:  # an empty input needs no code
-                        yield from task.prepare(self.job, self._is_driver)
+                    if task.end > 0 or task.rows is None:  # an empty input needs no code
+                        yield from running.prepare(self.job, self._is_driver)
                         self.job_id = job_id
-            yield from task.run(self.job)
+            yield from running.run(self.job)
         except Exception as error:
-            yield task.report(ended=time.time(), failure=_failure(task.current_phase, error))
+            yield running.report(ended=time.time(), failure=_failure(running.current_phase, error))
         finally:
-            task.close()
+            running.close()
 
 
 def _check_sees(staging: Location | None) -> None:
@@ -86,35 +137,35 @@ def _failure(phase: str, error: Exception) -> Failure:
         return Failure(phase, f"on {socket.gethostname()}, {error}", Outage)
     if isinstance(error, KnightshiftError):
         kind = UsageError if isinstance(error, UsageError) else KnightshiftError
-        return Failure(phase, str(error), kind, may_pass=phase == "read")
+        return Failure(phase, str(error), kind, is_transient=phase == "read")
     if isinstance(error, MemoryError):
         return Failure(phase, "a worker ran out of memory", ShortOfMemory)
     if isinstance(error, OSError):
         return Failure(
-            phase, f"a worker could not {phase.replace('_', ' ')}: {error}", may_pass=True
+            phase, f"a worker could not {phase.replace('_', ' ')}: {error}", is_transient=True
         )
     return Failure(phase, "a worker failed:\n" + "".join(traceback.format_exception(error)))
 
 
-class _Task:
+class _RunningTask:
     """Reads and writes on a helper thread, so as to search on, or speak, while a store is away."""
 
-    def __init__(self, order: Order, node: str) -> None:
+    def __init__(self, task: Task, node: str) -> None:
         self.current_phase = "warm_up"
-        self._order = order
-        self._state = TaskState(
-            node, socket.gethostname(), os.getpid(), order.first, order.end, _memory_kills()
+        self._task = task
+        self._state = TaskReport(
+            node, socket.gethostname(), os.getpid(), task.first, task.end, _memory_kills()
         )
         self._helper = outages.StoreThreads(1)
         self._writing: Future[StagedPart] | None = None
-        self._written_until = order.first
+        self._written_until = task.first
         self._held: list[pa.Table] = []
 
     def close(self) -> None:
         with outages.retry_timeout(0):
             self._helper.shutdown()
 
-    def report(self, **news: Any) -> TaskState:
+    def report(self, **news: Any) -> TaskReport:
         return replace(self._state, seconds=dict(self._state.seconds), **news)
 
     @contextmanager
@@ -124,46 +175,45 @@ class _Task:
         seconds = self._state.seconds
         seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - began
 
-    def aside(self, call: Callable[[], Result]) -> Generator[TaskState, None, Result]:
+    def aside(self, call: Callable[[], Result]) -> Generator[TaskReport, None, Result]:
         return self._await(self._helper.submit(call))
 
-    def prepare(self, job: Job, is_driver: bool) -> Iterator[TaskState]:
+    def prepare(self, job: Job, is_driver: bool) -> Iterator[TaskReport]:
         if is_driver:  # on the main thread, which Ctrl-C reaches
-            announce_compiling(notify_once)
             job.prepare()
         else:
             announce_compiling(lambda notice: setattr(self._state, "compiling", notice))
             yield from self.aside(job.prepare)
 
-    def run(self, job: Job) -> Iterator[TaskState]:
-        order, state = self._order, self._state
+    def run(self, job: Job) -> Iterator[TaskReport]:
+        task, state = self._task, self._state
         state.started = time.time()
         yield self.report()
-        if order.rows is None:
-            time.sleep(order.pace.start_for)  # so that the other warm-ups go to other workers
+        if task.rows is None:
+            time.sleep(task.time_slice.start_for)  # so that the other warm-ups go to other workers
             yield self.report(ended=time.time())
             return
         with self.phase("read"):
-            rows = (yield from self.aside(order.rows.read)) if order.end > order.first else None
+            rows = (yield from self.aside(task.rows.read)) if task.end > task.first else None
         if isinstance(rows, pa.Table):  # of wide rows, a slice gives only as many as fit
-            state.kept_until = order.first + len(rows)
-        if state.kept_until < order.end or state.seconds["read"] > LOOK_SECONDS:
+            state.kept_until = task.first + len(rows)
+        if state.kept_until < task.end or state.seconds["read"] > LOOK_SECONDS:
             yield self.report()
-        if order.verdict is not None:
-            self._accept(Batch(1, job.give_up(rows, order.first, order.verdict)))
-        elif order.end > order.first:
+        if task.give_up is not None:
+            self._accept(Output(1, job.give_up(rows, task.first, task.give_up)))
+        elif task.end > task.first:
             yield from self._search(job, rows)
         part = None
         with self.phase("write"):
             if self._writing:
                 part = yield from self._await(self._writing)
-            if state.done_until > self._written_until or order.first == order.end:
+            if state.done_until > self._written_until or task.first == task.end:
                 if part:
                     yield self.report(part=part, outage="")
                 part = yield from self._await(self._write(job))
         yield self.report(part=part, ended=time.time())
 
-    def _await(self, future: Future[Result]) -> Generator[TaskState, None, Result]:
+    def _await(self, future: Future[Result]) -> Generator[TaskReport, None, Result]:
         outage: str | None = None
         told = outage, self._state.compiling
         while not wait([future], LOOK_SECONDS).done:
@@ -173,40 +223,40 @@ class _Task:
                 yield self.report(outage=outage)
         return future.result()
 
-    def _search(self, job: Job, rows: object) -> Iterator[TaskState]:
-        state, pace = self._state, self._order.pace
+    def _search(self, job: Job, rows: object) -> Iterator[TaskReport]:
+        state, time_slice = self._state, self._task.time_slice
         began = reported = time.monotonic()
-        batches = job.work(rows, self._order.first, began + pace.start_for)
+        outputs = job.work(rows, self._task.first, began + time_slice.start_for)
         while True:
             with self.phase("search"):
-                batch = next(batches, None)
-            if batch is not None:
-                self._accept(batch)
-            if batch is None or state.done_until == state.kept_until:
+                output = next(outputs, None)
+            if output is not None:
+                self._accept(output)
+            if output is None or state.done_until == state.kept_until:
                 break
             now, part = time.monotonic(), None
-            on_slow_row = batch.rows == 0 and now > began + pace.start_for
+            on_slow_row = output.rows == 0 and now > began + time_slice.start_for
             if on_slow_row and state.kept_until > state.done_until + 1:
                 state.kept_until, reported = state.done_until + 1, float("-inf")
             if self._writing and self._writing.done():
                 with self.phase("write"):
                     part, self._writing = self._writing.result(), None
-            elif on_slow_row and now > began + pace.hold_for and self._has_rows_to_write():
+            elif on_slow_row and now > began + time_slice.hold_for and self._has_rows_to_write():
                 self._writing = self._write(job)
-            if part or now > reported + pace.report_every:
+            if part or now > reported + time_slice.report_every:
                 reported = now
-                yield self.report(part=part, note=batch.note)
-        if state.done_until == self._order.first:
+                yield self.report(part=part, note=output.note)
+        if state.done_until == self._task.first:
             raise RuntimeError(f"{type(job).__name__} finished no row")
 
-    def _accept(self, batch: Batch) -> None:
-        rows = min(batch.rows, self._state.kept_until - self._state.done_until)
+    def _accept(self, output: Output) -> None:
+        rows = min(output.rows, self._state.kept_until - self._state.done_until)
         self._state.done_until += rows
-        if batch.table is None:
+        if output.table is None:
             return
-        if rows < batch.rows != len(batch.table):
+        if rows < output.rows != len(output.table):
             raise RuntimeError("the job went on after its time was up")
-        self._held.append(batch.table if rows == batch.rows else batch.table.slice(0, rows))
+        self._held.append(output.table if rows == output.rows else output.table.slice(0, rows))
 
     def _has_rows_to_write(self) -> bool:
         return not self._writing and self._state.done_until > self._written_until
@@ -214,16 +264,14 @@ class _Task:
     def _write(self, job: Job) -> Future[StagedPart]:
         first, end = self._written_until, self._state.done_until
         table = pa.concat_tables([pa.Table.from_batches([], job.schema), *self._held])
-        part = StagedPart(f"{self._order.attempt}-{first}.staged", end, job.totals(table))
+        part = StagedPart(f"{self._task.attempt}-{first}.staged", end, job.totals(table))
         self._written_until, self._held = end, []
-        return self._helper.submit(_stage, table, first, part, self._order.staging)
+        return self._helper.submit(_stage, table, first, part, self._task.staging)
 
 
 def _stage(table: pa.Table, first: int, part: StagedPart, staging: Location | None) -> StagedPart:
     if staging is None:
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
-            writer.write_table(table)
-        return part._replace(stream=sink.getvalue().to_pybytes())
+        return part._replace(stream=to_ipc(table))
     data = encode_part(table, first, part.end, part.totals)
     # Making no folder keeps a task that was given up for dead from bringing staging back.
     (staging / part.name).write_bytes(data, make_parents=False)

@@ -2,35 +2,32 @@
 
 import math
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from pipeline.errors import KnightshiftError, ShortOfMemory
-from pipeline.execution import faults
-from pipeline.execution.attempts import Attempt
-from pipeline.execution.messages import Order, Pace, TaskState
-from pipeline.execution.planner import Crash, Span
+from pipeline.execution.planner import Crash
 from pipeline.execution.pools import Pool
+from pipeline.execution.worker import Task, TaskReport, TimeSlice
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import outages
 from pipeline.store.locations import Location
-from pipeline.terminal import counted, notify
+from pipeline.terminal import counted, notify, notify_once
 
 CHECK_SECONDS = 0.5
 WORKER_START_SECONDS = 30.0  # allowed for a process to start, once there is room for it
 QUIET_WAIT_SECONDS = 2.0
 MOST_WAITING_TASKS = 1000
 WARM_UP_ROUNDS = 4
-WARM_UP_PACE = Pace(0.2, math.inf, math.inf)
+WARM_UP_SLICE = TimeSlice(0.2, math.inf, math.inf)
 
 
-class Staffing:
+class WorkerMonitor:
     def __init__(self, pool: Pool, settings: ExecutionSettings, workers: int | None) -> None:
-        self._pool, self._patience = pool, settings.wait_for_workers
+        self._pool, self._longest_wait = pool, settings.wait_for_workers
         self._limit = workers or settings.workers
         self._checked = self._last_busy = time.monotonic()
-        self._looked = self._checked
         self._said: set[str] = set()
-        self._proven: set[str] = set()  # nodes that have started on rows
+        self._working: set[str] = set()  # nodes that have started on rows
         self._memory_kills: dict[str, int] = {}  # by each node's kernel
 
     def workers(self) -> int:
@@ -49,35 +46,28 @@ class Staffing:
         """How many to share the rows among, so that there are some for each task that is wanted."""
         return self.tasks_wanted() if self._limit else self.workers()
 
-    def proven_nodes(self) -> list[str]:
+    def working_nodes(self) -> list[str]:
         if self._pool.mode != "cluster":
             return []
-        return [node for node in self._proven if self._pool.slots([node])]
+        return [node for node in self._working if self._pool.slots([node])]
 
     def distrust(self, node: str) -> None:
-        self._proven.discard(node)
+        self._working.discard(node)
 
     def was_for_memory(self, crash: Crash) -> bool:
         """Whether its node's kernel has killed for want of memory since that task began."""
         return self._memory_kills.get(crash.node, 0) > crash.memory_kills
 
-    def stranded(self, attempts: Collection[Attempt]) -> Attempt | None:
-        """A task that no worker takes up, as on a node that can start none, while others idle."""
-        if time.monotonic() < self._looked + CHECK_SECONDS or not self._proven:
-            return None
-        self._looked, overdue = time.monotonic(), time.time() - WORKER_START_SECONDS
-        waiting = [attempt for attempt in attempts if attempt.report is None]
-        has_room = len(attempts) - len(waiting) < max(self._pool.slots(self._proven), 1)
-        if self._pool.mode == "cluster" and has_room and waiting and waiting[0].submitted < overdue:
-            return waiting[0]
-        return None
+    def has_room(self, running: int) -> bool:
+        """Whether the nodes that are known to work could take another task."""
+        return bool(self._working) and running < max(self._pool.slots(self._working), 1)
 
     def say_once(self, topic: str, notice: str) -> None:
         if topic not in self._said:
             self._said.add(topic)
             notify(notice)
 
-    def check_not_starved(self, reports: Iterable[TaskState | None]) -> None:
+    def check_not_starved(self, reports: Iterable[TaskReport | None]) -> None:
         """Raise if no task has been on a worker for too long."""
         now = time.monotonic()
         if now < self._checked + CHECK_SECONDS:
@@ -87,7 +77,7 @@ class Staffing:
             self._last_busy = now
             return
         has_room, waited = self._pool.slots() > 0, now - self._last_busy
-        if waited > max(self._patience, WORKER_START_SECONDS if has_room else 0):
+        if waited > max(self._longest_wait, WORKER_START_SECONDS if has_room else 0):
             fault = f"Ray has had no usable worker for {waited:.0f} s (--wait-for-workers)"
             if has_room:
                 raise KnightshiftError(f"{fault}: its CPUs are taken, or its workers cannot start")
@@ -96,23 +86,23 @@ class Staffing:
             raise KnightshiftError(f"{fault}: no node has a CPU")
         is_long = waited > (WORKER_START_SECONDS if has_room else QUIET_WAIT_SECONDS)
         if is_long and self._pool.mode == "cluster":
-            self.say_once("waiting", f"Waiting up to {self._patience:g} s for a usable worker.")
+            self.say_once("waiting", f"Waiting up to {self._longest_wait:g} s for a usable worker.")
 
-    def note_report(self, report: TaskState) -> None:
+    def note_report(self, report: TaskReport) -> None:
         self._last_busy = time.monotonic()
         known = self._memory_kills.get(report.node, 0)
         self._memory_kills[report.node] = max(known, report.memory_kills)
         if report.started is not None:
-            self._proven.add(report.node)
+            self._working.add(report.node)
         if report.compiling:
-            self.say_once("compiling", report.compiling)
+            notify_once(report.compiling)
         if report.outage:
             outages.announce(report.outage)
 
-    def assemble(self, staging: Location | None, numbers: Iterator[int]) -> list[TaskState]:
+    def assemble(self, staging: Location | None, numbers: Iterator[int]) -> list[TaskReport]:
         """Wait for every worker asked for and warm each one up, so that timings are fair."""
         self._wait_for_room()
-        warmed: dict[tuple[str, int], TaskState] = {}
+        warmed: dict[tuple[str, int], TaskReport] = {}
         for _ in range(WARM_UP_ROUNDS):
             for report in self._warm_up(staging, numbers):
                 warmed.setdefault((report.node, report.worker), report)
@@ -121,28 +111,28 @@ class Staffing:
         return list(warmed.values())
 
     def _wait_for_room(self) -> None:
-        wanted, deadline = self._limit or 1, time.monotonic() + self._patience
+        wanted, deadline = self._limit or 1, time.monotonic() + self._longest_wait
         if self._pool.mode == "cluster" and self._pool.slots() < wanted:
-            notify(f"Waiting up to {self._patience:g} s for {counted(wanted, 'worker')}.")
+            notify(f"Waiting up to {self._longest_wait:g} s for {counted(wanted, 'worker')}.")
             while self._pool.slots() < wanted and time.monotonic() < deadline:
                 time.sleep(CHECK_SECONDS)
 
-    def _warm_up(self, staging: Location | None, numbers: Iterator[int]) -> Iterator[TaskState]:
-        latest: dict[int, TaskState | None] = {next(numbers): None for _ in range(self.workers())}
+    def _warm_up(self, staging: Location | None, numbers: Iterator[int]) -> Iterator[TaskReport]:
+        latest: dict[int, TaskReport | None] = {next(numbers): None for _ in range(self.workers())}
         for attempt in latest:
-            self._pool.submit(Order(attempt, 0, 0, None, staging, WARM_UP_PACE))
+            self._pool.submit(Task(attempt, 0, 0, None, staging, WARM_UP_SLICE))
         try:
             while latest:
                 self.check_not_starved(latest.values())
                 attempt, news = self._pool.next_event(CHECK_SECONDS) or (-1, None)
                 if attempt not in latest:
                     continue
-                if isinstance(news, TaskState):
+                if isinstance(news, TaskReport):
                     self.note_report(news)
-                if not isinstance(news, TaskState):  # the real tasks will meet the same fault
+                if not isinstance(news, TaskReport):  # the real tasks will meet the same fault
                     del latest[attempt]
                 elif news.failure is not None:
-                    faults.after_failure(Span(0, 0), news.failure._replace(may_pass=False), False)
+                    raise news.failure.kind(news.failure.message)
                 elif news.ended is None:
                     latest[attempt] = news
                 else:

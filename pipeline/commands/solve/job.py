@@ -1,52 +1,48 @@
 """The job of `solve` and `retry`: search the rows that need it, and pass the rest through."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.commands.result_rows import ANSWER_SCHEMA, replaced
-from pipeline.commands.searchers import Positions, Searchers
-from pipeline.commands.solve.summary import part_totals
-from pipeline.execution.job import Batch, Job, Totals, Verdict
+from pipeline.commands.runner import SearchJob
+from pipeline.commands.solve.summary import part_totals, run_totals
+from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs import Decoded, decode_boards
 from pipeline.settings.search import estimate_errors
+from pipeline.store.goals import Positions
+from pipeline.store.locations import Location
 from pipeline.store.schema import RETRIED_STATUSES
-from solver.board.puzzle import Puzzle
 
 _OPEN = pa.array([*RETRIED_STATUSES, None])
 _KNOWN = ["lower_bound", "upper_bound", "best_moves"]  # what an earlier search has left
+_LOOKUPS_A_SECOND = 800_000  # rows that one core reads, solves from the table and writes
 
 
-class Questions(NamedTuple):
+class OpenRows(NamedTuple):
     rows: pa.Table  # with the open ones in the notation, or else invalid
     positions: Positions  # of the open rows
     decoded: Decoded  # one for each position
     known: pa.Table  # likewise
 
 
-@dataclass
-class SolveJob(Job):
+class SolveJob(SearchJob):
     """Reads rows in the results' schema, whose status is null where they were never searched."""
 
-    schema: pa.Schema
-    searchers: Searchers
-    puzzle: Puzzle  # of the rows that name none
-    mixed: bool
-
-    def __post_init__(self) -> None:
-        self.memory = self.searchers.memory
-
     def prepare(self) -> None:
-        for goal in self.searchers.tables or ([] if self.mixed else [self.puzzle]):
+        default = self.goals.default
+        for goal in self.searchers.tables or ([] if self.goals.mixed else [default]):
             self.searchers.of(goal)
-        decode_boards(self.puzzle, pa.array([self.puzzle.goal, ""]))  # compiles both its paths
+        decode_boards(default, pa.array([default.goal, ""]))  # compiles both its paths
 
-    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Batch]:
-        table, positions, decoded, known = self._questions(rows)
+    def seconds_for(self, rows: int) -> float | None:
+        return rows / _LOOKUPS_A_SECOND if self.table_goals and not self.goals.mixed else None
+
+    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
+        table, positions, decoded, known = self._open_rows(rows)
         bounds, moves = known["lower_bound"].fill_null(0).to_numpy(), known["best_moves"]
         solutions = None if moves.null_count == len(moves) else moves.to_numpy()
         stream = self.searchers.stream(
@@ -57,22 +53,22 @@ class SolveJob(Job):
             for searched, new, settled in stream:
                 until = int(positions[settled]) if settled < len(positions) else len(table)
                 if until == done:
-                    yield Batch(0, note=self.searchers.current)
+                    yield Output(0, note=self.searchers.current)
                     continue
-                yield Batch(
+                yield Output(
                     until - done, replaced(table[done:until], positions[searched] - done, new)
                 )
                 done = until
 
-    def give_up(self, rows: pa.Table, first: int, verdict: Verdict) -> pa.Table:
-        table, positions, decoded, known = self._questions(rows)
+    def give_up(self, rows: pa.Table, first: int, reason: GiveUp) -> pa.Table:
+        table, positions, decoded, known = self._open_rows(rows)
         for goal, _ in decoded.groups():
             answer = known.to_pylist()[0]
             answer |= {
-                "status": verdict.status,
+                "status": reason.status,
                 "lower_bound": answer["lower_bound"] or 0,
                 "heuristic": self.searchers.heuristic_for(goal),
-                "message": verdict.message if verdict.status == "error" else None,
+                "message": reason.message if reason.status == "error" else None,
             }
             table = replaced(table, positions, pa.Table.from_pylist([answer], ANSWER_SCHEMA))
         return table
@@ -80,18 +76,22 @@ class SolveJob(Job):
     def totals(self, table: pa.Table) -> Totals:
         return part_totals(table)
 
-    def _questions(self, rows: pa.Table) -> Questions:
+    def summed(self, totals: Totals, results: Location) -> dict[str, Any]:
+        return run_totals(totals, results, self.goals)
+
+    def _open_rows(self, rows: pa.Table) -> OpenRows:
+        default, mixed = self.goals.default, self.goals.mixed
         positions = np.flatnonzero(pc.is_in(rows["status"], _OPEN))
-        asked = rows.select(["board", *_KNOWN, *(["goal"] if self.mixed else [])])
+        asked = rows.select(["board", *_KNOWN, *(["goal"] if mixed else [])])
         if len(positions) < len(rows):
             asked = asked.take(positions)
-        decoded = decode_boards(self.puzzle, asked["board"], asked["goal"] if self.mixed else None)
+        decoded = decode_boards(default, asked["board"], asked["goal"] if mixed else None)
         read = {
             "board": decoded.text,
             "status": pc.if_else(decoded.valid, None, "invalid"),
             "message": decoded.message,
         }
-        if self.mixed:
+        if mixed:
             read["goal"] = decoded.goal
         rows = replaced(rows, positions, pa.table(read))
-        return Questions(rows, positions, decoded, asked.select(_KNOWN))
+        return OpenRows(rows, positions, decoded, asked.select(_KNOWN))
