@@ -29,7 +29,7 @@ StartBounds = NDArray[np.int32]
 KnownMoves = Sequence[str | None]
 
 _SECONDS_BETWEEN_YIELDS = 0.1
-_EXACT_BATCH = 1 << 16
+_EXACT_BATCH, _EXACT_BATCH_UNDER_RULES = 1 << 16, 1 << 11
 _FIRST_MAX_DEPTH = 126
 _MOVES_BETWEEN_YIELDS = 1 << 16
 
@@ -119,10 +119,11 @@ class Searcher:
         return solutions
 
     def _walk(self, boards: Boards, start_until: float) -> Iterator[Results]:
-        for start in range(0, len(boards), _EXACT_BATCH):
+        size = _EXACT_BATCH_UNDER_RULES if self.puzzle.has_rules else _EXACT_BATCH
+        for start in range(0, len(boards), size):
             if start and time.monotonic() > start_until:
                 return
-            batch = boards[start : start + _EXACT_BATCH]
+            batch = boards[start : start + size]
             yield solve_exactly(self._table, batch, self._max_length, self._max_nodes)
 
     def _allocate(self, max_depth: int) -> None:

@@ -62,6 +62,9 @@ class SearchSettings:
             checked(name, 0 if limit is None else limit, int)
 
     def heuristic_for(self, puzzle: Puzzle) -> str:
+        if self.heuristic not in ("auto", EXACT):
+            puzzle.require_knights(f"the heuristic {self.heuristic}")
         if self.heuristic != "auto":
             return self.heuristic
-        return EXACT if puzzle.state_count <= _MOST_STATES_FOR_AUTO_EXACT else "flow"
+        is_small = puzzle.state_count <= _MOST_STATES_FOR_AUTO_EXACT
+        return EXACT if is_small or puzzle.has_rules else "flow"

@@ -1,7 +1,7 @@
 """Plays solutions move by move on the board's own text.
 
-It takes nothing from the solver but the goal's text and the compiler: no parser, no geometry
-and no bit sets. A fault in those therefore cannot hide itself here.
+It takes nothing from the solver but the goal's text and the compiler: no parser, no geometry,
+no rules and no bit sets. A fault in those therefore cannot hide itself here.
 """
 
 from enum import IntEnum
@@ -12,12 +12,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.inputs.buffers import one_array, string_buffers
-from solver.jit import inline, kernel
+from solver.jit import inline, kernel, routine
 
 Text = NDArray[np.uint8]
 
 _WHITE, _BLACK, _EMPTY, _HOLE, _ROW_END, _SPACE = b"01*#/ "
 _A, _Z, _ZERO, _NINE = b"az09"
+_PIECES = ("knight", "bishop", "rook", "queen", "king")
+_KNIGHT, _BISHOP, _ROOK, _QUEEN, _KING = range(len(_PIECES))
 
 
 class Outcome(IntEnum):
@@ -29,6 +31,10 @@ class Outcome(IntEnum):
     NO_KNIGHT = 5
     NOT_A_JUMP = 6
     OCCUPIED = 7
+    NOT_ITS_MOVE = 8  # this and the rest arise only under other rules
+    BLOCKED = 9
+    OUT_OF_TURN = 10
+    ATTACK = 11
 
 
 FIRST_ILLEGAL = Outcome.OFF_THE_BOARD  # and all that follow it
@@ -38,8 +44,20 @@ _FAULTS = {
     Outcome.NO_KNIGHT: "starts from an empty square",
     Outcome.NOT_A_JUMP: "is not a knight's jump",
     Outcome.OCCUPIED: "lands on a knight",
+    Outcome.NOT_ITS_MOVE: "is not a move that the piece can make",
+    Outcome.BLOCKED: "is blocked by a piece or a hole",
+    Outcome.OUT_OF_TURN: "is out of turn",
+    Outcome.ATTACK: "leaves two pieces of opposite colours attacking each other",
     Outcome.NOT_A_MOVE: "is not a move such as b1c3",
 }
+
+
+class _Game(NamedTuple):
+    columns: int
+    rows: int
+    piece: int
+    first: int  # the symbol of the colour that moves first; 0 if there are no turns
+    no_attack: bool
 
 
 class Replay(NamedTuple):
@@ -51,12 +69,20 @@ class Replay(NamedTuple):
 
 def replay(goal: str, boards: pa.Array, moves: pa.Array) -> Replay:
     """Both in the strict notation. A null is played as an empty text."""
+    goal, *rules = goal.split("+")
+    game = _Game(
+        columns=len(goal.partition("/")[0]),
+        rows=goal.count("/") + 1,
+        piece=next((_PIECES.index(rule) for rule in rules if rule in _PIECES), _KNIGHT),
+        first=_WHITE if "white-first" in rules else _BLACK if "black-first" in rules else 0,
+        no_attack="no-attack" in rules,
+    )
     outcome = np.empty(len(boards), np.int8)
     count, fault_at = np.zeros((2, len(boards)), np.int32)
     reached = np.empty((len(boards), len(goal)), np.uint8)
     _replay_all(
         np.frombuffer(bytearray(goal, "ascii"), np.uint8),
-        len(goal.partition("/")[0]),
+        game,
         *string_buffers(one_array(boards).fill_null("")),
         *string_buffers(one_array(moves).fill_null("")),
         outcome,
@@ -82,7 +108,7 @@ def explain(outcome: int, moves: str = "", fault_at: int = 0) -> str:
 
 @inline
 def _set_up(goal: Text, text: Text, first: int, end: int, board: Text) -> bool:
-    """Copy the text to `board`, and tell whether it has the goal's shape and knights."""
+    """Copy the text to `board`, and tell whether it has the goal's shape and pieces."""
     if end - first != len(goal):
         return False
     whites = blacks = misfits = 0
@@ -109,9 +135,39 @@ def _read_square(text: Text, at: int, end: int) -> tuple[int, int, int]:
 
 
 @inline
+def _try_path(board: Text, piece: int, origin: int, width: int, down: int, right: int) -> Outcome:
+    """ELSEWHERE if the piece can go so far down and right, whatever stands where it lands."""
+    if piece == _KNIGHT:
+        return Outcome.ELSEWHERE if abs(down * right) == 2 else Outcome.NOT_A_JUMP
+    steps = max(abs(down), abs(right))
+    is_straight = down * right == 0 and piece != _BISHOP
+    is_diagonal = abs(down) == abs(right) and piece != _ROOK
+    if not steps or not (is_straight or is_diagonal) or (piece == _KING and steps > 1):
+        return Outcome.NOT_ITS_MOVE
+    for step in range(1, steps):
+        if board[origin + step * (down * width + right) // steps] != _EMPTY:
+            return Outcome.BLOCKED
+    return Outcome.ELSEWHERE
+
+
+@routine
+def _has_attack(board: Text, game: _Game) -> bool:
+    width = game.columns + 1
+    for white in range(len(board)):
+        for black in range(len(board) if board[white] == _WHITE else 0):
+            if board[black] == _BLACK:
+                down, right = black // width - white // width, black % width - white % width
+                if _try_path(board, game.piece, white, width, down, right) == Outcome.ELSEWHERE:
+                    return True
+    return False
+
+
+@inline
 def _play(
-    board: Text, columns: int, rows: int, file: int, rank: int, to_file: int, to_rank: int
+    board: Text, game: _Game, number: int, file: int, rank: int, to_file: int, to_rank: int
 ) -> Outcome:
+    """Makes the move, which is numbered from 1, if it is legal."""
+    columns, rows = game.columns, game.rows
     if max(file, to_file) >= columns or min(rank, to_rank) < 1 or max(rank, to_rank) > rows:
         return Outcome.OFF_THE_BOARD
     origin = (rows - rank) * (columns + 1) + file  # a row of text ends with a separator
@@ -120,17 +176,22 @@ def _play(
         return Outcome.OFF_THE_BOARD
     if board[origin] == _EMPTY:
         return Outcome.NO_KNIGHT
-    if abs((file - to_file) * (rank - to_rank)) != 2:
-        return Outcome.NOT_A_JUMP
+    path = _try_path(board, game.piece, origin, columns + 1, rank - to_rank, to_file - file)
+    if path != Outcome.ELSEWHERE:
+        return path
     if board[target] != _EMPTY:
-        return Outcome.OCCUPIED
+        return Outcome.OCCUPIED if game.piece == _KNIGHT else Outcome.BLOCKED
+    if game.first and (board[origin] == game.first) != (number % 2 == 1):
+        return Outcome.OUT_OF_TURN
     board[target], board[origin] = board[origin], _EMPTY
+    if game.no_attack and _has_attack(board, game):
+        board[origin], board[target] = board[target], _EMPTY
+        return Outcome.ATTACK
     return Outcome.ELSEWHERE
 
 
 @inline
-def _play_all(board: Text, columns: int, text: Text, at: int, end: int) -> tuple[Outcome, int, int]:
-    rows = (len(board) + 1) // (columns + 1)
+def _play_all(board: Text, game: _Game, text: Text, at: int, end: int) -> tuple[Outcome, int, int]:
     outcome, count, fault_at = Outcome.ELSEWHERE, 0, 0
     is_last = at == end
     while not is_last:
@@ -142,7 +203,7 @@ def _play_all(board: Text, columns: int, text: Text, at: int, end: int) -> tuple
             return Outcome.NOT_A_MOVE, count, count
         at += 1
         if not fault_at:
-            outcome = _play(board, columns, rows, file, rank, to_file, to_rank)
+            outcome = _play(board, game, count, file, rank, to_file, to_rank)
             fault_at = 0 if outcome == Outcome.ELSEWHERE else count
     return outcome, count, fault_at
 
@@ -158,7 +219,7 @@ def _is_goal(board: Text, goal: Text) -> bool:
 @kernel
 def _replay_all(
     goal: Text,
-    columns: int,
+    game: _Game,
     board_starts: NDArray[np.int64],
     board_text: Text,
     move_starts: NDArray[np.int64],
@@ -170,9 +231,10 @@ def _replay_all(
 ) -> None:
     for row in range(len(outcomes)):
         outcome, board = Outcome.NOT_A_BOARD, reached[row]
-        if _set_up(goal, board_text, board_starts[row], board_starts[row + 1], board):
+        fits = _set_up(goal, board_text, board_starts[row], board_starts[row + 1], board)
+        if fits and not (game.no_attack and _has_attack(board, game)):
             outcome, counts[row], faults_at[row] = _play_all(
-                board, columns, move_text, move_starts[row], move_starts[row + 1]
+                board, game, move_text, move_starts[row], move_starts[row + 1]
             )
         if outcome == Outcome.ELSEWHERE and _is_goal(board, goal):
             outcome = Outcome.AT_GOAL

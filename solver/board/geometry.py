@@ -1,4 +1,4 @@
-"""What compiled code needs to know of a puzzle, computed once."""
+"""What compiled code needs to know of a puzzle of knights, computed once."""
 
 from copy import copy
 from functools import lru_cache
@@ -24,6 +24,7 @@ class Geometry(Record):
 
 @lru_cache(maxsize=64)
 def geometry_of(puzzle: Puzzle) -> Geometry:
+    puzzle.require_knights("this search")
     geometry = copy(_geometry_of_grid(puzzle.grid))
     geometry.goal[:] = puzzle.goal_board
     return geometry

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry, after_move, empties_of, ends_of, geometry_of, list_moves
+from solver.board.movement import movement_of, successors_by_rules
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.jit import kernel, read_only
@@ -20,7 +21,11 @@ class Successors(NamedTuple):
 
 
 def successors(puzzle: Puzzle, boards: Boards) -> Successors:
-    return Successors(*_successors(geometry_of(puzzle), read_only(boards, np.int64)))
+    """With turns, the boards that this returns belong to `puzzle.after(1)`."""
+    boards = read_only(boards, np.int64)
+    if puzzle.has_rules:
+        return Successors(*successors_by_rules(movement_of(puzzle), boards))
+    return Successors(*_successors(geometry_of(puzzle), boards))
 
 
 @kernel
@@ -46,6 +51,7 @@ def as_keys(boards: Boards) -> NDArray[np.bytes_]:
 
 def nearest_layers(puzzle: Puzzle, widest: int) -> Iterator[Boards]:
     """All boards of length 0, 1, 2, ..., ending with the first layer that is empty or too wide."""
+    puzzle.require_knights("a search without a table")
     previous, layer = np.empty((0, 2), np.int64), np.array([puzzle.goal_board])
     yield layer
     while 0 < len(layer) <= widest:

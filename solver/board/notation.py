@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.board.movement import have_attacks
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle
 from solver.jit import kernel, read_only
 from solver.jit.instructions import count, unsigned
@@ -21,9 +22,11 @@ def parse_boards(puzzle: Puzzle, offsets: Offsets, data: Bytes) -> tuple[Boards,
     """The boards, and which of the texts are boards of this puzzle in the strict notation."""
     boards = np.zeros((len(offsets) - 1, 2), np.int64)
     fits = np.zeros(len(boards), np.bool_)
-    goal = np.frombuffer(puzzle.goal.encode(), np.uint8)
+    goal = np.frombuffer(puzzle.board_text.encode(), np.uint8)
     texts = read_only(offsets, np.int64), read_only(data, np.uint8)
     _parse(goal, *puzzle.counts, *texts, boards, fits)
+    if puzzle.rules.no_attack:
+        fits &= ~have_attacks(puzzle, boards)
     return boards, fits
 
 
@@ -58,7 +61,7 @@ def _parse(
 
 def format_boards(puzzle: Puzzle, boards: Boards) -> Bytes:
     """One row of text a board."""
-    text = np.empty((len(boards), len(puzzle.goal)), np.uint8)
+    text = np.empty((len(boards), len(puzzle.board_text)), np.uint8)
     _format(np.frombuffer(puzzle.grid.goal.encode(), np.uint8), read_only(boards, np.int64), text)
     return text
 

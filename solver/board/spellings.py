@@ -97,7 +97,10 @@ def _read(puzzle: Puzzle, text: str) -> tuple[int, int]:
 
 def read_goal(goal: Spelling) -> Puzzle:
     """The puzzle of a named goal, or of a board in any spelling."""
-    return _read_goal(_tidy(goal, "goal"))
+    puzzle = _read_goal(_tidy(goal, "goal"))
+    if puzzle.has_rules:
+        raise BoardError(f"the commands do not yet follow the rules {puzzle.rules}")
+    return puzzle
 
 
 @lru_cache(maxsize=1024)

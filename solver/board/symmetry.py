@@ -1,4 +1,4 @@
-"""The turns and reflections, with or without a swap of colours, that map a goal to itself."""
+"""The rotations and reflections, with or without a swap of colours, that map a goal to itself."""
 
 from functools import lru_cache
 from itertools import product
@@ -25,11 +25,13 @@ class Symmetry(NamedTuple):
 @lru_cache(maxsize=16)
 def symmetries(puzzle: Puzzle) -> list[Symmetry]:
     """The first is the identity."""
-    goal = np.frombuffer(puzzle.goal.encode(), np.uint8)[np.newaxis]
+    goal = np.frombuffer(puzzle.board_text.encode(), np.uint8)[np.newaxis]
     cells = np.flatnonzero(goal != ord("/"))
     grid, found = cells.reshape(puzzle.rows, puzzle.columns), []
-    for swaps_colours, seen_from, turns in product((False, True), (grid, grid[::-1]), range(4)):
-        if (turned := np.rot90(seen_from, turns)).shape == grid.shape:
+    # A swap of colours would also change which of them is to move.
+    swaps = (False,) if puzzle.rules.has_turns else (False, True)
+    for swaps_colours, seen_from, quarters in product(swaps, (grid, grid[::-1]), range(4)):
+        if (turned := np.rot90(seen_from, quarters)).shape == grid.shape:
             symmetry = Symmetry(np.arange(goal.size), swaps_colours)
             symmetry.order[cells] = turned.ravel()
             if np.array_equal(symmetry.image(goal), goal):
@@ -39,5 +41,5 @@ def symmetries(puzzle: Puzzle) -> list[Symmetry]:
 
 def canonical(puzzle: Puzzle, texts: Bytes) -> Bytes:
     """Of each board's images, the text that sorts first."""
-    images = [each.image(texts).view(f"S{len(puzzle.goal)}") for each in symmetries(puzzle)]
+    images = [each.image(texts).view(f"S{len(puzzle.board_text)}") for each in symmetries(puzzle)]
     return np.ascontiguousarray(np.sort(images, axis=0)[0]).view(np.uint8)

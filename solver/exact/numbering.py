@@ -1,15 +1,16 @@
 """Numbers every board of a puzzle, from 0 to `state_count`.
 
 A board's *block* is the rank of its set of empty squares. Its *pattern* has one bit for each
-knight, in cell order, set for black. Its number is `block * patterns + rank of the pattern`.
+piece, in cell order, set for black. Its number is `block * patterns + rank of the pattern`.
 Ranks are colexicographic: the k-th lowest member, at position p, adds C(p, k).
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import comb
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.board.puzzle import MAX_CELLS, Puzzle, members
 from solver.jit import Array, BySquare, Record, inline
@@ -20,8 +21,8 @@ _HALF = 13  # patterns of up to twice this many bits are ranked by two look-ups
 
 class Numbering(Record):
     squares: int
-    holes: int  # the grid's cells that are no squares
-    knights: int
+    holes: int  # the holes that come before the last square
+    pieces: int
     blacks: int
     empties: int
     patterns: int
@@ -29,6 +30,23 @@ class Numbering(Record):
     binomial: Annotated[Array[int], np.int64, (MAX_CELLS + 1, MAX_CELLS + 1)]
     low_rank: Annotated[Array[int], np.int32, 1 << _HALF]
     high_rank: Annotated[Array[int], np.int32, 1 << _HALF]
+
+
+@cache
+def _binomials() -> NDArray[np.int64]:
+    sizes = range(MAX_CELLS + 1)
+    return np.array([[comb(n, k) for k in sizes] for n in sizes])
+
+
+@lru_cache(maxsize=MAX_CELLS)
+def _half_ranks(blacks: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """What each low half of a pattern adds to its rank, and each high half."""
+    bits = np.arange(1 << _HALF)[:, None] >> np.arange(_HALF) & 1
+    order = bits.cumsum(axis=1)
+    low = (bits * _binomials()[np.arange(_HALF), order]).sum(axis=1)
+    # The blacks that the high half lacks all lie below it.
+    order = np.maximum(order + blacks - order[:, -1:], 0)
+    return low, (bits * _binomials()[np.arange(_HALF) + _HALF, order]).sum(axis=1)
 
 
 @lru_cache(maxsize=16)
@@ -40,17 +58,11 @@ def numbering_of(puzzle: Puzzle) -> Numbering:
     squares = members(puzzle.squares)
     numbering.squares = puzzle.squares
     numbering.holes = ~puzzle.squares & (1 << squares[-1]) - 1
-    numbering.knights, numbering.blacks, numbering.empties = whites + blacks, blacks, empties
+    numbering.pieces, numbering.blacks, numbering.empties = whites + blacks, blacks, empties
     numbering.patterns = comb(whites + blacks, blacks)
     numbering.position[squares] = range(len(squares))
-    sizes = range(MAX_CELLS + 1)
-    numbering.binomial[:] = binomial = np.array([[comb(n, k) for k in sizes] for n in sizes])
-    bits = np.arange(1 << _HALF)[:, None] >> np.arange(_HALF) & 1
-    order = bits.cumsum(axis=1)
-    numbering.low_rank[:] = (bits * binomial[np.arange(_HALF), order]).sum(axis=1)
-    # The blacks that the high half lacks all lie below it.
-    order = np.maximum(order + blacks - order[:, -1:], 0)
-    numbering.high_rank[:] = (bits * binomial[np.arange(_HALF) + _HALF, order]).sum(axis=1)
+    numbering.binomial[:] = _binomials()
+    numbering.low_rank[:], numbering.high_rank[:] = _half_ranks(blacks)
     return numbering
 
 
@@ -62,14 +74,14 @@ def _remove_bit(bits: int, position: int) -> int:
 
 @inline
 def move_bit(pattern: int, lifted: int, dropped: int) -> int:
-    """A move lifts one knight out of the order of knights, and drops it in elsewhere."""
+    """A move lifts one piece out of the order of pieces, and drops it in elsewhere."""
     others, below = _remove_bit(pattern, lifted), ~(-1 << dropped)
     return others & below | (pattern >> lifted & 1) << dropped | (others & ~below) << 1
 
 
 @inline
 def pattern_rank(numbering: Numbering, pattern: int) -> int:
-    if numbering.knights <= 2 * _HALF:
+    if numbering.pieces <= 2 * _HALF:
         low = numbering.low_rank[unsigned(pattern & (1 << _HALF) - 1)]
         return low + numbering.high_rank[unsigned(pattern >> _HALF)]
     rank = 0
@@ -85,6 +97,18 @@ def block_of(numbering: Numbering, empties: int) -> int:
     for order in range(2, numbering.empties + 1):
         empties = without_first(empties)
         block += numbering.binomial[numbering.position[first(empties)], order]
+    return block
+
+
+@inline
+def block_of_pieces(numbering: Numbering, pieces: int) -> int:
+    """`block_of`, but quick where the pieces are few: complements have the reverse order."""
+    if numbering.empties <= numbering.pieces:
+        return block_of(numbering, numbering.squares & ~pieces)
+    block = numbering.binomial[numbering.pieces + numbering.empties, numbering.pieces] - 1
+    for order in range(1, numbering.pieces + 1):
+        block -= numbering.binomial[unsigned(numbering.position[unsigned(first(pieces))]), order]
+        pieces = without_first(pieces)
     return block
 
 
@@ -127,6 +151,6 @@ def empties_in(numbering: Numbering, block: int) -> int:
 @inline
 def board_at(numbering: Numbering, number: int) -> tuple[int, int]:
     block, rank = divmod(number, numbering.patterns)
-    knights = numbering.squares & ~empties_in(numbering, block)
-    black = _subset(numbering, knights, numbering.blacks, rank)
-    return knights & ~black, black
+    pieces = numbering.squares & ~empties_in(numbering, block)
+    black = _subset(numbering, pieces, numbering.blacks, rank)
+    return pieces & ~black, black

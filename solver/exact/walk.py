@@ -1,17 +1,20 @@
 """IDA* under the exact heuristic: each step takes the first move that the table says is closer.
 
-Neighbouring boards differ in length by exactly one, so the digit worth 2 tells a closer board
-from a farther one. Only that plane is read, and it is small enough for the processor's cache.
+For knights, neighbouring boards differ in length by exactly one, so the digit worth 2 tells a
+closer board from a farther one. Only that plane is read, and it fits the processor's cache.
 """
 
 from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry, after_move, empties_of, geometry_of, pack_move
+from solver.board.moves import successors
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, members
+from solver.exact.breadth_first import Bitset
 from solver.exact.numbering import (
     Numbering,
     move_bit,
@@ -20,13 +23,12 @@ from solver.exact.numbering import (
     pattern_of,
     pattern_rank,
 )
-from solver.exact.sweep import Bitset
-from solver.exact.table import has
+from solver.exact.table import Table, has
 from solver.jit import Array, Record, inline, kernel
 from solver.jit.instructions import first, prefetch, unsigned, without_first
 from solver.results import SearchOutcome
 
-_LANES = 32
+_INTERLEAVED = 32  # boards walked at once
 
 
 # With one empty square, all that a move does to a board's number is known beforehand.
@@ -51,14 +53,29 @@ class _Walker(Record):
 _WALKER_DTYPE = _Walker.dtype  # compiled code cannot read a class
 
 
-def walk(
-    puzzle: Puzzle, twos: Bitset, boards: Boards, outcomes: Array[SearchOutcome], moves: Moves
-) -> None:
+def walk(table: Table, boards: Boards, outcomes: NDArray[np.void], moves: Moves) -> None:
     """Writes the moves of each board whose outcome has a length, one board after another."""
-    if puzzle.counts[2] == 1:
-        _walk_together(_jumps_of(puzzle), numbering_of(puzzle), twos, boards, outcomes, moves)
+    puzzle, numbering = table.puzzle, numbering_of(table.puzzle)
+    if puzzle.has_rules:
+        _walk_by_rules(table, boards, outcomes, moves)
+    elif puzzle.counts[2] == 1:
+        _walk_interleaved(_jumps_of(puzzle), numbering, table.twos, boards, outcomes, moves)
     else:
-        _walk_in_turn(geometry_of(puzzle), numbering_of(puzzle), twos, boards, outcomes, moves)
+        _walk_one_by_one(geometry_of(puzzle), numbering, table.twos, boards, outcomes, moves)
+
+
+def _walk_by_rules(table: Table, boards: Boards, outcomes: NDArray[np.void], moves: Moves) -> None:
+    """All boards make a move at once. No parity is assumed, so whole lengths are looked up."""
+    lengths = np.maximum(outcomes["length"], 0)
+    slots, rows = lengths.cumsum() - lengths, np.arange(len(boards))
+    for made in range(lengths.max(initial=0)):
+        is_open = lengths[rows] > made
+        rows, after = rows[is_open], successors(table.puzzle.after(made), boards[is_open])
+        left = table.after(made + 1).lengths(after.boards)
+        closer = np.flatnonzero(left == lengths[rows[after.parents]] - made - 1)
+        chosen = closer[np.unique(after.parents[closer], return_index=True)[1]]
+        moves[slots[rows] + made], boards = after.moves[chosen], after.boards[chosen]
+        outcomes["nodes_generated"][rows] += np.bincount(after.parents)
 
 
 @inline
@@ -68,7 +85,7 @@ def _is_closer(twos: Bitset, number: int, moves_left: int) -> int:
 
 
 @kernel
-def _walk_in_turn(
+def _walk_one_by_one(
     geometry: Geometry,
     numbering: Numbering,
     twos: Bitset,
@@ -118,7 +135,9 @@ def _jumps_of(puzzle: Puzzle) -> Array[_Jump]:
 
 
 @inline
-def _aim(jumps: Array[_Jump], numbering: Numbering, twos: Bitset, walker: _Walker) -> None:
+def _prefetch_next(
+    jumps: Array[_Jump], numbering: Numbering, twos: Bitset, walker: _Walker
+) -> None:
     """Asks for the word that will judge the walker's jump at its next turn."""
     jump = jumps[walker.jump]
     moved = walker.pattern[1] = move_bit(walker.pattern[0], jump.lifted, jump.dropped)
@@ -138,7 +157,7 @@ def _step(jumps: Array[_Jump], twos: Bitset, walker: _Walker, moves: Moves) -> N
 
 
 @kernel
-def _walk_together(
+def _walk_interleaved(
     jumps: Array[_Jump],
     numbering: Numbering,
     twos: Bitset,
@@ -146,29 +165,29 @@ def _walk_together(
     outcomes: Array[SearchOutcome],
     moves: Moves,
 ) -> None:
-    """Many boards take turns, so that their cache misses overlap."""
-    walkers = np.zeros(_LANES, _WALKER_DTYPE)
+    """Steps many boards in rotation, so that their cache misses overlap."""
+    walkers = np.zeros(_INTERLEAVED, _WALKER_DTYPE)
     active = row = slot = 0
     while active or row < len(boards):
-        while active < _LANES and row < len(boards):
+        while active < _INTERLEAVED and row < len(boards):
             if outcomes[row].length > 0:
                 walker = walkers[active]
                 empties = numbering.squares & ~(boards[row, WHITE] | boards[row, BLACK])
                 walker.pattern[0] = pattern_of(numbering, boards[row, BLACK], empties)
                 walker.jump, walker.left = first(empties) * 8, outcomes[row].length
                 walker.slot, walker.probes, walker.row = slot, 0, row
-                _aim(jumps, numbering, twos, walker)
+                _prefetch_next(jumps, numbering, twos, walker)
                 slot += walker.left
                 active += 1
             row += 1
-        lane = 0
-        while lane < active:
-            walker = walkers[unsigned(lane)]
+        index = 0
+        while index < active:
+            walker = walkers[unsigned(index)]
             _step(jumps, twos, walker, moves)
             if walker.left:
-                _aim(jumps, numbering, twos, walker)
-                lane += 1
+                _prefetch_next(jumps, numbering, twos, walker)
+                index += 1
             else:
                 outcomes[walker.row].nodes_generated = walker.probes
                 active -= 1
-                walkers[lane] = walkers[active]
+                walkers[index] = walkers[active]

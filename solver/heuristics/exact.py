@@ -17,7 +17,7 @@ def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int)
     outcomes = np.zeros(len(boards), SearchOutcome.dtype)
     _grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
     moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
-    walk(table.puzzle, table.twos, boards, outcomes, moves)
+    walk(table, boards, outcomes, moves)
     outcomes["seconds"] = (time.perf_counter() - began) / max(len(boards), 1)
     return Results.of(table.puzzle, outcomes, moves, None)
 

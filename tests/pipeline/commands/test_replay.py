@@ -1,10 +1,11 @@
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.commands.replay import Outcome, replay
+from pipeline.commands.replay import FIRST_ILLEGAL, Outcome, replay
 from solver.board.puzzle import Puzzle
+from tests.support.rules import OPPONENT, puzzles_with_rules
 
 GOAL = "0*#/***/1*1"
 
@@ -61,3 +62,37 @@ def test_a_walk_from_the_goal_replays_backwards(goal, choices):
         moves.insert(0, puzzle.square_name(target) + puzzle.square_name(cell))
     played = replay(goal, pa.array([puzzle.format(*knights)]), pa.array([" ".join(moves)]))
     assert (played.outcome[0], played.length[0]) == (Outcome.AT_GOAL, len(moves))
+
+
+@pytest.mark.parametrize(
+    ("rules", "moves", "outcome"),
+    [
+        ("+rook", "a3b2", Outcome.NOT_ITS_MOVE),
+        ("+queen", "a3a3", Outcome.NOT_ITS_MOVE),
+        ("+rook", "a3a2 a1a3", Outcome.BLOCKED),
+        ("+black-first", "a3c2", Outcome.OUT_OF_TURN),
+        ("+no-attack", "a3c2", Outcome.ATTACK),
+        ("+rook+no-attack", "", Outcome.NOT_A_BOARD),
+    ],
+)
+def test_outcomes_under_other_rules(rules, moves, outcome):
+    played = replay(GOAL + rules, pa.array([GOAL]), pa.array([moves]))
+    assert (played.outcome[0], played.fault_at[0]) == (outcome, len(moves.split()))
+
+
+@settings(max_examples=40)
+@given(puzzles_with_rules())
+def test_under_other_rules_it_allows_the_moves_of_the_plain_reference(case):
+    goal, game, boards = case
+    squares = [f"{chr(97 + x)}{y}" for x, y in game.places]
+    tried = [source + target for source in squares for target in squares]
+    for start in filter(game.allows, boards):
+        board, to_move, made = start, game.first, ""
+        for _ in range(2):
+            legal = game.moves(board, to_move)
+            played = replay(goal, pa.array([start] * len(tried)), pa.array(made + m for m in tried))
+            assert (played.outcome < FIRST_ILLEGAL).tolist() == [move in legal for move in tried]
+            reached = [row.tobytes().decode() for row in played.reached]
+            assert reached == [legal.get(move, board) for move in tried]
+            for move in list(legal)[:1]:
+                board, to_move, made = legal[move], OPPONENT[to_move], f"{made}{move} "

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry, geometry_of
-from solver.board.puzzle import BLACK, WHITE, Puzzle
+from solver.board.puzzle import Puzzle
 from solver.exact.numbering import (
     Numbering,
     block_of,
@@ -22,22 +22,28 @@ from solver.jit.instructions import count, first, shift_right, unsigned, without
 Bitset = NDArray[np.int64]
 Planes = NDArray[np.int64]  # one bitset a row
 Patterns = NDArray[np.int64]
+Expand = Callable[[Bitset, Bitset], None]  # adds to the second all that is one move from the first
 
 _USUAL_DIGITS = 8
 _BATCH = 1024  # patterns moved together: they stay in the first-level cache
 _WORDS_A_CALL = 1 << 18  # Ctrl-C is seen only between calls
 
 
-def sweep(puzzle: Puzzle, on_layer: Callable[[int, int], None]) -> Planes:
-    """The boards that can be solved, then one bitset for each binary digit of their lengths."""
-    geometry, numbering = geometry_of(puzzle), numbering_of(puzzle)
-    words = -(-puzzle.state_count // 64)
-    layer, following = np.zeros(words, np.int64), np.zeros(words, np.int64)
-    planes = np.zeros((1 + _USUAL_DIGITS, words), np.int64)  # untouched rows take no memory
-    patterns = np.empty(numbering.patterns, np.int64)
-    _begin(geometry, numbering, patterns, layer)
+def word_count(puzzle: Puzzle) -> int:
+    """Of a bitset with one bit a board."""
+    return -(-puzzle.state_count // 64)
+
+
+def size_of(bitset: Bitset) -> int:
+    return int(np.bitwise_count(bitset.view(np.uint64)).sum())
+
+
+def search_layers(layer: Bitset, expand: Expand, on_layer: Callable[[int, int], None]) -> Planes:
+    """All that is reached from `layer`, then one bitset for each binary digit of the distances."""
+    following = np.zeros(len(layer), np.int64)
+    planes = np.zeros((1 + _USUAL_DIGITS, len(layer)), np.int64)  # untouched rows take no memory
     length = 0
-    while size := int(np.bitwise_count(layer.view(np.uint64)).sum()):
+    while size := size_of(layer):
         on_layer(length, size)
         if length.bit_length() == len(planes):
             planes = np.vstack([planes, np.zeros_like(layer)])
@@ -45,9 +51,7 @@ def sweep(puzzle: Puzzle, on_layer: Callable[[int, int], None]) -> Planes:
         for place in range(length.bit_length()):
             if length >> place & 1:
                 planes[1 + place] |= layer
-        for start in range(0, words, _WORDS_A_CALL):
-            piece = layer[start : start + _WORDS_A_CALL]
-            _expand(geometry, numbering, patterns, piece, start * 64, following)
+        expand(layer, following)
         following &= np.invert(planes[0], out=layer)
         layer, following = following, layer
         following.fill(0)
@@ -56,21 +60,47 @@ def sweep(puzzle: Puzzle, on_layer: Callable[[int, int], None]) -> Planes:
 
 
 @inline
-def _add(bitset: Bitset, number: int) -> None:
+def add(bitset: Bitset, number: int) -> None:
     bitset[unsigned(number >> 6)] |= 1 << (number & 63)
 
 
+def goal_layer(puzzle: Puzzle) -> Bitset:
+    layer = np.zeros(word_count(puzzle), np.int64)
+    _add_board(numbering_of(puzzle), *puzzle.goal_board, layer)
+    return layer
+
+
 @kernel
-def _begin(geometry: Geometry, numbering: Numbering, patterns: Patterns, layer: Bitset) -> None:
-    """Lists the patterns by rank, and puts the goal in the first layer."""
+def _add_board(numbering: Numbering, white: int, black: int, layer: Bitset) -> None:
+    add(layer, number_of(numbering, black, numbering.squares & ~(white | black)))
+
+
+def patterns_of(puzzle: Puzzle) -> Patterns:
+    """By rank."""
+    numbering = numbering_of(puzzle)
+    patterns = np.empty(numbering.patterns, np.int64)
+    _list_patterns(numbering, patterns)
+    return patterns
+
+
+@kernel
+def _list_patterns(numbering: Numbering, patterns: Patterns) -> None:
     pattern = ~(-1 << numbering.blacks)
     for rank in range(len(patterns)):
         patterns[rank] = pattern
         # Gosper's trick: the next larger number with as many bits set.
         carried = wrapping_add(pattern, pattern & -pattern)
         pattern = carried | shift_right((pattern ^ carried) >> 2, first(pattern) & 63)
-    white, black = geometry.goal[WHITE], geometry.goal[BLACK]
-    _add(layer, number_of(numbering, black, geometry.squares & ~(white | black)))
+
+
+def expansion_by_knights(puzzle: Puzzle) -> Expand:
+    fixed = geometry_of(puzzle), numbering_of(puzzle), patterns_of(puzzle)
+
+    def expand(layer: Bitset, following: Bitset) -> None:
+        for start in range(0, len(layer), _WORDS_A_CALL):
+            _expand(*fixed, layer[start : start + _WORDS_A_CALL], start * 64, following)
+
+    return expand
 
 
 @kernel
@@ -124,4 +154,4 @@ def _move_batch(
             for at in range(size):
                 moved[at] = move_bit(batch[at], lifted, dropped)
             for at in range(size):  # apart, so that the loop above is vectorised
-                _add(following, base + pattern_rank(numbering, moved[at]))
+                add(following, base + pattern_rank(numbering, moved[at]))
