@@ -3,17 +3,24 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 RECIPES ?= .venv/recipes
 
-.PHONY: demo test test-oldest drill bench recipes
+.PHONY: demo lint quick test test-oldest drill bench recipes
 
 demo: .venv/installed
 	$(BIN)/knightshift solve data/classic-10k -o runs/demo --config configs/demo.toml --overwrite
 
-test: .venv/installed-for-tests
+lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Before each commit. Compiled code is kept between runs, so only an edit to solver/ compiles again.
+quick: lint
+	KNIGHTSHIFT_CACHE="$${KNIGHTSHIFT_CACHE:-$(abspath .venv/cache)}" \
+		$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 # The executor, cluster and S3 tests, on the oldest version of each dependency that is allowed.
 test-oldest: $(OLDEST)/installed
