@@ -20,7 +20,7 @@ SECONDS_A_BOARD = 8
 _OUT_OF_TIME_OR_MEMORY = (22, 23, 24)  # its exit codes
 
 
-class Plan(NamedTuple):
+class PeerPlan(NamedTuple):
     length: int | None  # None where time ran out
     text: str
     seconds: float  # of its search alone, without starting up or translating the PDDL
@@ -63,7 +63,7 @@ def _compare(folder: Path, goal: str, boards: list[str], work: str) -> Figure:
     )
 
 
-def _plan(problem: Path) -> Plan:
+def _plan(problem: Path) -> PeerPlan:
     package = find_spec("up_fast_downward")  # not imported: only its program is wanted
     if package is None or package.origin is None:
         raise SystemExit("Fast Downward is missing: pip install up-fast-downward")
@@ -75,8 +75,8 @@ def _plan(problem: Path) -> Plan:
         [*command, "--search", SEARCH], cwd=problem.parent, capture_output=True, text=True
     )
     if done.returncode in _OUT_OF_TIME_OR_MEMORY:
-        return Plan(None, "", SECONDS_A_BOARD)
+        return PeerPlan(None, "", SECONDS_A_BOARD)
     require(not done.returncode, f"Fast Downward failed on {problem.name}: {done.stderr}")
-    [length] = re.findall(r"Plan length: (\d+)", done.stdout)
+    [length] = re.findall(r"PeerPlan length: (\d+)", done.stdout)
     [seconds] = re.findall(r"Search time: ([\d.]+)s", done.stdout)
-    return Plan(int(length), plan.read_text(), float(seconds))
+    return PeerPlan(int(length), plan.read_text(), float(seconds))

@@ -12,10 +12,9 @@ import click
 import solver
 from pipeline.errors import UsageError
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
-from pipeline.terminal import counted, notify_once
+from pipeline.terminal import counted
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import fitting_goal, read_board
-from solver.jit import announce_compiling
 
 _GLANCE_NODES = 200_000
 _GAP = "   "
@@ -28,7 +27,6 @@ _KNIGHTS = {"0": ("♞", 231), "1": ("♞", 16), "*": (" ", 16)}
 def solve_one(board: str, settings: Settings) -> solver.Solution:
     puzzle = puzzle_of(settings.goal)
     search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
-    announce_compiling(notify_once)
     start = _read(puzzle, board)
     # The simplest search compiles in a fraction of the time, and settles a board near the goal.
     nodes = min(_GLANCE_NODES, _GLANCE_NODES if settings.max_nodes is None else settings.max_nodes)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pipeline.errors import KnightshiftError, ShortOfMemory
 from pipeline.execution.job import Job, Source, Totals
-from pipeline.execution.monitor import CHECK_SECONDS, WORKER_START_SECONDS, WorkerMonitor
+from pipeline.execution.monitor import CHECK_SECONDS, WorkerMonitor
 from pipeline.execution.planner import (
     Crash,
     RangePlanner,
@@ -191,9 +191,10 @@ class Driver:
             return None
         self._next_look = self._clock + CHECK_SECONDS
         waiting = [attempt for attempt in self._attempts.values() if attempt.report is None]
-        is_overdue = waiting and waiting[0].submitted < time.time() - WORKER_START_SECONDS
         running = len(self._attempts) - len(waiting)
-        return waiting[0] if is_overdue and self._monitor.has_room(running) else None
+        return next(
+            (a for a in waiting[:1] if self._monitor.is_stranded(a.submitted, running)), None
+        )
 
     def _tick(self) -> None:
         now = time.monotonic()
