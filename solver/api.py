@@ -1,6 +1,5 @@
 """One board at a time: its solution, its legal moves, and what a move makes of it."""
 
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,12 +10,11 @@ from solver.board.moves import nearest_layers
 from solver.board.playing import board_after, moves_from
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import Spelling, read_board, read_goal
-from solver.exact import load_table
 from solver.heuristics import EXACT, UserEstimate, load_estimate
-from solver.heuristics.users import check_boards
+from solver.heuristics.trial import try_on_boards
+from solver.kept import kept_searcher, kept_table
 from solver.results import UNKNOWN, Status
 from solver.sampling import random_boards
-from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
 _TRIAL_BOARDS = 20_000
@@ -44,21 +42,23 @@ class Solution:
     nodes_by_bound: tuple[int, ...] | None = None
 
 
+@lru_cache(maxsize=1024)
 def check_estimate(puzzle: Puzzle, estimate: UserEstimate) -> None:
-    """Compiles a user's estimate, and tries it on boards of known length; else EstimateError."""
-    for length, layer in enumerate(nearest_layers(puzzle, _TRIAL_BOARDS)):
-        check_boards(estimate, puzzle, layer, np.full(len(layer), length))
-    if len(layer) and SearchSettings().heuristic_for(puzzle) == EXACT:
-        boards = random_boards(puzzle, 0, 0, 4 * _TRIAL_BOARDS)
-        lengths = load_table(puzzle).lengths(boards)
-        check_boards(estimate, puzzle, boards[lengths >= 0], lengths[lengths >= 0])
+    """Compiles a user's estimate, and tries it near the goal and on uniform boards.
 
-
-@lru_cache(maxsize=2)
-def _searcher(puzzle: Puzzle, settings: SearchSettings) -> tuple[Searcher, threading.Lock]:
-    if settings.estimate:
-        check_estimate(puzzle, settings.estimate)
-    return Searcher(puzzle, settings), threading.Lock()
+    Raises EstimateError.
+    """
+    layers = list(nearest_layers(puzzle, _TRIAL_BOARDS))
+    boards = np.concatenate(layers)
+    lengths = np.repeat(np.arange(len(layers)), list(map(len, layers)))
+    if len(layers[-1]):
+        uniform = random_boards(puzzle, 0, 0, 4 * _TRIAL_BOARDS)
+        known = np.full(len(uniform), UNKNOWN)
+        if SearchSettings().heuristic_for(puzzle) == EXACT:
+            known = kept_table(puzzle).lengths(uniform)
+            uniform, known = uniform[known != UNKNOWN], known[known != UNKNOWN]
+        boards, lengths = np.concatenate([boards, uniform]), np.concatenate([lengths, known])
+    try_on_boards(estimate, puzzle, boards, lengths)
 
 
 def solve(
@@ -80,9 +80,9 @@ def solve(
     white, black = read_board(puzzle, board)
     settings = SearchSettings(heuristic, memory, timeout, max_length, max_nodes, pruning)
     if ":" in heuristic:
-        settings = replace(settings, estimate=load_estimate(heuristic))
-    searcher, lock = _searcher(puzzle, settings)
-    with lock:
+        settings = replace(settings, estimate=(own := load_estimate(heuristic)))
+        check_estimate(puzzle, own)
+    with kept_searcher(puzzle, settings) as searcher:
         results = searcher.solve(np.array([[white, black]]))
     length, lower_bound, upper_bound, start_bound, estimate = (
         None if column[0] == UNKNOWN else int(column[0])
@@ -103,7 +103,7 @@ def solve(
         moves=None if length is None else best,
         lower_bound=lower_bound,
         start_bound=start_bound,
-        heuristic=searcher.heuristic,
+        heuristic=settings.heuristic_for(puzzle),
         initial_estimate=estimate,
         iterations=int(results.iterations[0]),
         nodes_expanded=int(results.nodes_expanded[0]),

@@ -132,8 +132,10 @@ class Searcher:
         if self.heuristic == "flow" and settings.pruning != "none":
             self._search = make_portfolio(geometry_of(puzzle), settings.pruning, self._seen, depths)
         elif settings.estimate:
-            own, self._users_code = users.make(settings.estimate, puzzle, depths)
-            self._search = make_plain_search(geometry_of(puzzle), own, self._seen, depths)
+            self._own, self._users_code = users.make(settings.estimate, puzzle, depths)
+            self._search = make_plain_search(
+                geometry_of(puzzle), self._own, self._seen, depths, users.NODES_BETWEEN_CLOCKS
+            )
         else:
             heuristic = make_heuristic(self.heuristic, puzzle, depths)
             self._search = make_plain_search(geometry_of(puzzle), heuristic, self._seen, depths)
@@ -176,7 +178,7 @@ class Searcher:
             results = Results.of(self.puzzle, outcomes[reported:row], *finished)
             if estimate := self.settings.estimate:
                 solved = boards[reported:row], results.upper_bound, moves
-                users.check_solutions(estimate, self.puzzle, *solved)
+                users.check_search(estimate, self.puzzle, self._own, *solved)
             is_idle = progress.stage == deepening.UNTOUCHED
             self.current = None if is_idle else _describe(outcomes[row], progress.shortest)
             yield results

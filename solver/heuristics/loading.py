@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 USERS_NAME = re.compile(r"\w+(\.\w+)*:\w+")  # MODULE:FUNCTION
 
@@ -21,7 +21,11 @@ Sources = dict[str, tuple[str, bytes]]  # each module's file and text
 
 
 class EstimateError(ValueError):
-    """A user's estimate cannot be loaded or compiled, or a board has shown it to be too high."""
+    """A user's estimate cannot be loaded or compiled, or a board has shown it to be faulty."""
+
+    @classmethod
+    def on_board(cls, estimate: "UserEstimate", what: str, board: str) -> Self:
+        return cls(f"the heuristic {estimate.name} {what} for the board {board}")
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ def _imported(name: str, sources: Sources) -> Iterator[Callable[[str], Any]]:
             for each, loaded in list(sys.modules.items())
             if each in sources
             or each.partition(".")[0] == package
-            or vars(loaded).get("__file__") == os.path.abspath(f"{each}.py")
+            or getattr(loaded, "__dict__", {}).get("__file__") == os.path.abspath(f"{each}.py")
         }
 
     importer, hidden = _Importer(package, sources), take_out()

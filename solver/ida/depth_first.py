@@ -31,6 +31,7 @@ class PlainSearch(NamedTuple):
     heuristic: Heuristic
     seen: Transpositions
     path: Array[_PlainFrame]
+    nodes_between_pauses: int  # at most
 
     def open_board(self, white: int, black: int) -> int:
         """Turns to a new board, and returns its estimate."""
@@ -47,6 +48,7 @@ class PlainSearch(NamedTuple):
 
         A search may report as FOUND any solution of up to `longest` moves, and is then resumed.
         """
+        pause_at = min(pause_at, outcome.nodes_expanded + self.nodes_between_pauses)
         return _advance(self, outcome, pause_at)
 
     def copy_moves(self, moves: Moves, start: int) -> int:
@@ -59,9 +61,13 @@ class PlainSearch(NamedTuple):
 
 
 def make_plain_search(
-    geometry: Geometry, heuristic: Heuristic, seen: Transpositions, depths: int
+    geometry: Geometry,
+    heuristic: Heuristic,
+    seen: Transpositions,
+    depths: int,
+    nodes_between_pauses: int = 2**32,
 ) -> PlainSearch:
-    return PlainSearch(geometry, heuristic, seen, _PlainFrame.many(depths))
+    return PlainSearch(geometry, heuristic, seen, _PlainFrame.many(depths), nodes_between_pauses)
 
 
 @inline

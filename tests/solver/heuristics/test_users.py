@@ -9,6 +9,7 @@ import pytest
 import solver
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EstimateError, load_estimate
+from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
 from tests.support.puzzles import boards_of
@@ -90,3 +91,87 @@ def test_a_name_alone_loads_nothing(folder):
     with pytest.raises(ValueError, match="has not been loaded"):
         Searcher(Puzzle.from_goal("classic"), SearchSettings("mine:make"))
     assert not (folder / "ran").exists()
+
+
+def test_a_none_among_the_modules_does_not_stop_the_loading(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "blocked_on_purpose", None)
+    (folder / "mine.py").write_text(CONSTANT.format(0))
+    assert load_estimate("mine:make").function_for("")(0, 0) == 0
+
+
+FAULTY = """
+import ctypes, numba, numpy as np
+
+TABLE = np.arange(4)
+abort = ctypes.CFUNCTYPE(None)(("abort", ctypes.CDLL(None)))
+
+@numba.njit
+def look_up(white):
+    return TABLE[abs(white) << 8]
+
+@numba.njit
+def spin(white):
+    while white > 0:
+        white = white % 1000 + 1
+    return white
+
+def make(goal):
+    def estimate(white, black):
+        if {condition}:
+            {fault}
+        return 0
+    return estimate
+"""
+SLEEPS_A_MILLISECOND = """
+import ctypes
+
+usleep = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(("usleep", ctypes.CDLL(None)))
+
+def make(goal):
+    return lambda white, black: usleep(1000)
+"""
+SIX = Puzzle.from_goal("6x6")
+THREE_MOVES = solver.play(SIX.goal, "c5d3 a4c5 b2a4", "6x6")
+RECOVERABLE = [
+    ("return 10**9", "gives 1,000,000,000"),
+    ("raise ValueError('no entry')", r"raises ValueError \(no entry\)"),
+    ("return look_up(white)", "raises IndexError"),
+]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        RECOVERABLE[0],
+        ("abort()", r"crashes \(Abort.*\)"),
+        ("return spin(white)", "does not return within 2 s"),
+    ],
+)
+def test_the_trial_finds_a_fault_far_from_the_goal(folder, fault, cause):
+    far = random_boards(SIX, 0, 0, 1)[0].tolist()
+    source = FAULTY.format(condition=f"white == {far[0]}", fault=fault)
+    (folder / "mine.py").write_text(source)
+    board = re.escape(SIX.format(*far))
+    with pytest.raises(EstimateError, match=f"mine:make .*{cause} for the board {board}"):
+        solver.solve(SIX.goal, "6x6", heuristic="mine:make")
+
+
+@pytest.mark.parametrize(("fault", "cause"), RECOVERABLE)
+def test_a_fault_within_the_search_is_one_error(folder, capfd, fault, cause):
+    """The board lies off the solution, so that pruning it would go unnoticed."""
+    aside = solver.play(THREE_MOVES, "d1b2", "6x6")
+    source = FAULTY.format(condition=f"(white, black) == {SIX.parse(aside)}", fault=fault)
+    (folder / "mine.py").write_text(source)
+    searcher = Searcher(SIX, SearchSettings("mine:make", estimate=load_estimate("mine:make")))
+    with pytest.raises(EstimateError, match=f"{cause}.* for the board {re.escape(aside)}"):
+        searcher.solve(boards_of(SIX, [THREE_MOVES]))
+    assert capfd.readouterr().err == ""
+    assert searcher.solve(boards_of(SIX, [solver.play(SIX.goal, "c5d3", "6x6")])).length == [1]
+
+
+def test_a_slow_estimate_cannot_run_far_past_the_timeout(folder):
+    (folder / "mine.py").write_text(SLEEPS_A_MILLISECOND)
+    settings = SearchSettings("mine:make", timeout=0.05, estimate=load_estimate("mine:make"))
+    searcher, far = Searcher(SIX, settings), random_boards(SIX, 0, 0, 1)
+    # Each node sleeps at least once, so 50 fit. The start bound makes the first iteration long.
+    assert 0 < searcher.solve(far, np.array([30])).nodes_expanded[0] < 100
