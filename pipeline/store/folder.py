@@ -12,7 +12,7 @@ from pipeline.store.locations import Location
 from pipeline.store.locks import lock
 from pipeline.store.manifest import Manifest, find_manifest
 
-_NOT_CONTENT = (layout.LOCK, ".DS_Store", "lost+found")
+_NOT_CONTENT = (".DS_Store", "lost+found")
 
 
 class LockedFolder:
@@ -61,7 +61,7 @@ class LockedFolder:
         return find_manifest(self.location)
 
     def _is_content(self, name: str) -> bool:
-        return name not in _NOT_CONTENT and not name.endswith(".draft")
+        return not (name in _NOT_CONTENT or layout.is_lock(name) or name.endswith(".draft"))
 
     def _earlier_manifest(self) -> Manifest | None:
         if self.location.info().type == fs.FileType.File:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import random
 import socket
 import threading
 import time
@@ -9,19 +10,20 @@ import uuid
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 
 from pipeline.errors import KnightshiftError, Outage, UsageError
-from pipeline.store.layout import LOCK
+from pipeline.store.layout import CLAIM, LOCK, is_lock
 from pipeline.store.locations import Location
-from pipeline.store.outages import with_retries
+from pipeline.store.outages import retry_timeout, with_retries
 from pipeline.terminal import notify
 
 LEASE_SECONDS = 15.0
 RENEW_SECONDS = 2.0
-SETTLE_SECONDS = 0.3  # for a rival's write to land, before the lease is read back
-CLOCK_SKEW_SECONDS = 300
+BACKOFF_SECONDS = 0.5  # at most, after two processes have claimed a folder at once
+CLOCK_SKEW_SECONDS = 900  # S3 refuses a client whose clock is further off
 LOOK_SECONDS = 0.3  # for which a starting process waits, in case `holder` is looking at the lock
 
 
@@ -62,16 +64,36 @@ class FileLock:
         self._lock.release()
 
 
+class _LeaseState(NamedTuple):
+    heartbeat: bytes  # the process, its token and the time; empty if there is none
+    claims: frozenset[str]  # the tokens of other processes
+    modified: float  # the latest of their times, by the store's clock
+
+
 class Lease:
-    """An object that its holder keeps rewriting. One that has stopped changing is free to take."""
+    """A lock on S3, made of plain writes and listings, any of which may be delayed.
+
+    The holder has a claim, the empty object `.lock-TOKEN`, and keeps rewriting a heartbeat,
+    `.lock`. A newcomer writes its claim and only then lists the others, so of two that start
+    together at least one sees the other, and withdraws. A claim whose heartbeat has stood still for
+    LEASE_SECONDS may be deleted. Its holder stops trusting it after half that time, until it has
+    written a heartbeat and then found its claim to be the only one.
+    """
 
     def __init__(self, folder: Location) -> None:
-        self._folder, self._place = folder, folder / LOCK
-        self._name = f"{_this_process()}\n{uuid.uuid4().hex}\n".encode()
+        self._folder, self._token = folder, uuid.uuid4().hex
+        self._heartbeat, self._claim = folder / LOCK, folder / f"{CLAIM}{self._token}"
+        self._ousted: frozenset[str] = frozenset()  # whose last heartbeat may yet arrive
         self._renewing = threading.Lock()
         self._released = threading.Event()
         self._lost = False
-        with_retries(folder, self._take)
+        self._renewed: float | None = None  # when the last write that counts was sent
+        try:
+            with_retries(folder, self._take)
+        except BaseException:
+            with retry_timeout(0):
+                self.release()
+            raise
         threading.Thread(target=copy_context().run, args=[self._keep_renewing], daemon=True).start()
 
     def check(self) -> None:
@@ -83,35 +105,74 @@ class Lease:
 
     def release(self) -> None:
         self._released.set()
+        if self._renewed is None:
+            return
         with self._renewing, suppress(OSError, Outage):
-            if self._is_ours():
-                self._place.remove()
+            if not self._lost and self._is_ours():
+                self._heartbeat.remove()
+            self._claim.remove()
 
     def _has_lapsed(self) -> bool:
-        return time.time() > self._renewed + LEASE_SECONDS / 2
+        return time.time() > (self._renewed or 0) + LEASE_SECONDS / 2
 
     def _is_ours(self) -> bool:
-        return _read_lease(self._place).startswith(self._name)
-
-    def _write(self, *, is_contested: bool) -> None:
-        now = time.time()
-        self._place.write_bytes(self._name + f"{now:.3f}\n".encode())
-        if is_contested:
-            time.sleep(SETTLE_SECONDS)
-            self._lost = not self._is_ours()
-        self._renewed = now
+        """Earlier releases make no claim, so they show only in the heartbeat."""
+        return _token_in(_read_heartbeat(self._folder)) in {self._token, *self._ousted}
 
     def _take(self) -> None:
         """An outage starts this again, so that it never passes for a holder's silence."""
-        if _may_be_held(self._place) and not self._is_ours():
-            notify(
-                f"{self._folder} is leased; waiting up to {LEASE_SECONDS:g} s for that to expire."
-            )
-            if renewal := _next_renewal(self._place, LEASE_SECONDS):
-                raise _in_use(self._folder, renewal)
-        self._write(is_contested=True)
+        while True:
+            expired = self._await_expiry()
+            self._renewed = time.time()
+            self._claim.touch()
+            now = self._state()
+            if now.claims <= expired.claims and now.heartbeat == expired.heartbeat:
+                break
+            self._claim.remove()
+            time.sleep(random.uniform(0, BACKOFF_SECONDS))
+        self._ousted |= expired.claims
+        for token in expired.claims:
+            (self._folder / f"{CLAIM}{token}").remove()
+        self._beat()
         if self._lost:
-            raise _in_use(self._folder, _read_lease(self._place))
+            raise _in_use(self._folder, b"")
+
+    def _await_expiry(self) -> _LeaseState:
+        """What others have left behind. Clocks cannot be compared closely, so this watches."""
+        first, until = self._state(), time.monotonic() + LEASE_SECONDS
+        if _is_old(first.modified):
+            return first
+        notify(f"{self._folder} is leased; waiting up to {LEASE_SECONDS:g} s for that to expire.")
+        while (first.heartbeat or first.claims) and time.monotonic() < until:
+            time.sleep(RENEW_SECONDS / 4)
+            now = self._state()
+            if now.heartbeat not in (first.heartbeat, b""):
+                raise _in_use(self._folder, now.heartbeat)
+            if now.claims - first.claims:
+                until = time.monotonic() + LEASE_SECONDS
+            first = now
+        return first
+
+    def _state(self) -> _LeaseState:
+        """Without this process's own objects."""
+        files = [file for file in self._folder.children() if is_lock(file.base_name)]
+        heartbeat = _read_heartbeat(self._folder)
+        own = {self._claim.name}
+        if _token_in(heartbeat) == self._token:
+            heartbeat, own = b"", {LOCK, *own}
+        times = {file.base_name: file.mtime_ns / 1e9 for file in files if file.base_name not in own}
+        claims = frozenset(name.removeprefix(CLAIM) for name in times if name != LOCK)
+        return _LeaseState(heartbeat, claims, max(times.values(), default=0))
+
+    def _beat(self) -> None:
+        sent = time.time()
+        self._heartbeat.write_bytes(f"{_this_process()}\n{self._token}\n{sent:.3f}\n".encode())
+        if self._has_lapsed():  # asked only now, since that write may have been slow
+            names = [file.base_name for file in self._folder.children()]
+            self._lost = [name for name in names if name.startswith(CLAIM)] != [self._claim.name]
+        self._renewed = sent
+        if self._has_lapsed() and not self._lost:
+            raise TimeoutError(f"renewing the lease took more than {LEASE_SECONDS / 2:g} s")
 
     def _renew(self) -> None:
         """One that has lapsed is renewed too, if nobody has taken it."""
@@ -120,7 +181,7 @@ class Lease:
                 return
             self._lost = not self._is_ours()
             if not self._lost:
-                self._write(is_contested=self._has_lapsed())
+                self._beat()
 
     def _keep_renewing(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
@@ -128,28 +189,33 @@ class Lease:
                 with_retries(self._folder, self._renew)
 
 
-def _read_lease(place: Location) -> bytes:
+def _read_heartbeat(folder: Location) -> bytes:
     def read() -> bytes:
-        with place.filesystem.open_input_stream(place.path) as stream:
+        with folder.filesystem.open_input_stream((folder / LOCK).path) as stream:
             return bytes(stream.read())
 
     try:
-        return with_retries(place, read)
+        return with_retries(folder, read)
     except FileNotFoundError:
         return b""
 
 
-def _may_be_held(lease: Location) -> bool:
-    written = (lease.info().mtime_ns or 0) / 1e9
-    return time.time() < written + LEASE_SECONDS + CLOCK_SKEW_SECONDS
+def _token_in(heartbeat: bytes) -> str:
+    return heartbeat.decode(errors="replace").partition("\n")[2].partition("\n")[0]
 
 
-def _next_renewal(lease: Location, seconds: float) -> bytes:
-    """Empty if none comes. The clocks of two machines cannot be compared closely, so it watches."""
-    first, until = _read_lease(lease), time.monotonic() + seconds
+def _is_old(modified: float) -> bool:
+    return time.time() > modified + LEASE_SECONDS + CLOCK_SKEW_SECONDS
+
+
+def _next_heartbeat(folder: Location) -> bytes:
+    """Empty if none comes."""
+    if _is_old(((folder / LOCK).info().mtime_ns or 0) / 1e9):
+        return b""
+    first, until = _read_heartbeat(folder), time.monotonic() + 2.5 * RENEW_SECONDS
     while first and time.monotonic() < until:
         time.sleep(RENEW_SECONDS / 4)
-        if (now := _read_lease(lease)) != first:
+        if (now := _read_heartbeat(folder)) != first:
             return now
     return b""
 
@@ -160,11 +226,10 @@ def lock(folder: Location) -> FileLock | Lease:
 
 def holder(folder: Location) -> str | None:
     """The process that is at work on a folder, if any is. This writes nothing."""
-    place = folder / LOCK
     if folder.on_s3:
-        renewal = _may_be_held(place) and _next_renewal(place, 2.5 * RENEW_SECONDS)
-        return _name_in(renewal) if renewal else None
-    with suppress(FileNotFoundError), open(place.path, "rb") as file:
+        heartbeat = _next_heartbeat(folder)
+        return _name_in(heartbeat) if heartbeat else None
+    with suppress(FileNotFoundError), open((folder / LOCK).path, "rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -20,10 +20,17 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.2, 10.0
 QUIET_SECONDS = 1.0  # a shorter hiccup gets no notice
 APART_SECONDS = 60.0  # failures closer than this are one outage
 
-# Arrow gives an S3 error's kind only in its text.
-TRANSIENT = re.compile(
+# Arrow gives an S3 error's kind only in its text, in one of three forms.
+_TRANSIENT = re.compile(
+    # A code that the AWS SDK knows, or else the status
     r"AWS Error (NETWORK_CONNECTION|SLOW_DOWN|THROTTLING|SERVICE_UNAVAILABLE|INTERNAL_FAILURE"
     r"|REQUEST_TIMEOUT|UNKNOWN \(HTTP status (408|429|5\d\d)\)).*"
+    # Another code, which comes with the status 400 or 409
+    r"|AWS Error .* ExceptionName: (OperationAborted|ConditionalRequestConflict|RequestTimeout"
+    r"|IncompleteBody|BadDigest|RequestLimitExceeded"
+    r"|KMS\.(Throttling|KMSInternal|DependencyTimeout)).*"
+    # One key of a bulk delete, of which only the message is left
+    r"|key '.*': (?i:.*(internal ?error|try again|request rate|slow ?down|unavailable|timeout)).*"
 )
 
 
@@ -79,6 +86,14 @@ def announce(notice: str) -> None:
         notify(notice)
 
 
+def transient_cause(error: OSError) -> str | None:
+    """What the store said, if the same request may succeed later."""
+    if isinstance(error, TimeoutError):
+        return str(error)
+    found = _TRANSIENT.search(str(error))
+    return found[0] if found else None
+
+
 def with_retries(place: object, request: Callable[[], Result]) -> Result:
     """Repeat `request` until the store answers. Requests inside it are repeated only with it."""
     if _is_retrying.get():
@@ -90,9 +105,9 @@ def with_retries(place: object, request: Callable[[], Result]) -> Result:
             try:
                 return request()
             except OSError as error:
-                if not (cause := TRANSIENT.search(str(error))):
+                if not (cause := transient_cause(error)):
                     raise
-            _back_off(retries, began, place, cause[0])
+            _back_off(retries, began, place, cause)
     finally:
         _is_retrying.reset(token)
         retries.notice = ""

@@ -9,7 +9,7 @@ from functools import cache
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.store.outages import TRANSIENT, with_retries
+from pipeline.store.outages import transient_cause, with_retries
 
 _OTHER_REGION = re.compile(r"the bucket is located in '([\w-]+)'")
 
@@ -37,7 +37,7 @@ def client(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
     except OSError as error:
         if other := _OTHER_REGION.search(str(error)):
             return in_region(other[1])
-        if TRANSIENT.search(str(error)):  # otherwise a policy may allow only the bucket's keys
+        if transient_cause(error):  # otherwise a policy may allow only the bucket's keys
             raise
     return found
 

@@ -5,10 +5,12 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from werkzeug import Response
 
 import pipeline
 from pipeline.errors import Outage
@@ -30,7 +32,6 @@ def shared_store():
 
 @pytest.fixture
 def store(shared_store, monkeypatch):
-    monkeypatch.setattr(locks, "SETTLE_SECONDS", 0)
     monkeypatch.setattr(outages, "_last_failure", float("-inf"))
     yield shared_store
     shared_store.intercept = lambda request: None
@@ -149,6 +150,38 @@ def test_a_denied_or_missing_path_is_not_tried_again(store, bucket):
     assert (counts["/outages/missing"], counts["/outages/denied"]) == (1, 1)
 
 
+def failed_key(message):
+    """A bulk delete answers 200, whatever has become of its keys."""
+    error = f"<Error><Key>a</Key><Code>Code</Code><Message>{message}</Message></Error>"
+    return Response(f"<DeleteResult>{error}</DeleteResult>", content_type="application/xml")
+
+
+@pytest.mark.parametrize(
+    ("method", "reply", "passes"),
+    [
+        ("PUT", refusal(409, "OperationAborted"), True),
+        ("PUT", refusal(409, "ConditionalRequestConflict"), True),
+        ("PUT", refusal(400, "RequestTimeout"), True),
+        ("PUT", refusal(400, "IncompleteBody"), True),
+        ("PUT", refusal(400, "ThrottlingException"), True),
+        ("PUT", refusal(400, "KMS.ThrottlingException"), True),
+        ("PUT", refusal(400, "KMS.DisabledException"), False),
+        ("POST", failed_key("We encountered an internal error. Please try again."), True),
+        ("POST", failed_key("Please reduce your request rate."), True),
+        ("POST", failed_key("Access Denied"), False),
+    ],
+)
+def test_only_a_refusal_that_may_pass_is_retried(store, bucket, monkeypatch, method, reply, passes):
+    monkeypatch.setattr(outages, "SHORTEST_PAUSE", 0.01)
+    replies, folder = [reply], bucket / "refused"
+    store.intercept = lambda request: request.method == method and replies and replies.pop()
+    with nullcontext() if passes else pytest.raises(OSError, match=r"Disabled|Denied"):
+        (folder / "a").write_bytes(b"x")
+        folder.remove_tree()
+        assert not folder.exists()
+    assert not replies
+
+
 def test_a_read_goes_on_where_the_outage_met_it(store, bucket):
     (bucket / "digits").write_bytes(b"0123456789")
     with (bucket / "digits").open() as file:
@@ -191,7 +224,7 @@ def test_a_part_costs_two_requests_to_keys_of_its_own(store, bucket, here):
         job, seen = jobs.Count(), len(store.requests)
         job.max_rows, job.fixed_parts = 1, True
         jobs.fill(here, bucket / f"cost-{parts}", job, parts)
-        return Counter(path for _, path in store.requests[seen:] if not path.endswith(".lock"))
+        return Counter(path for _, path in store.requests[seen:] if ".lock" not in path)
 
     requests_for(1)
     few, many = requests_for(2), requests_for(12)

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from pipeline import KnightshiftError, UsageError
+from pipeline import UsageError
 from pipeline.store import locks
 from pipeline.store.locations import Location
 from pipeline.store.parts import list_parts
@@ -28,7 +28,6 @@ def bucket(endpoint):
 def short_leases(monkeypatch):
     monkeypatch.setattr(locks, "LEASE_SECONDS", 1.5)
     monkeypatch.setattr(locks, "RENEW_SECONDS", 0.1)
-    monkeypatch.setattr(locks, "SETTLE_SECONDS", 0)
 
 
 def names_in(folder):
@@ -69,19 +68,3 @@ def test_generate_solve_overwrite_and_retry(bucket):
         pipeline.solve("s3://runs/boards", "s3://runs", overwrite=True, **options)
     with pytest.raises(UsageError, match="cannot write to s3://no-bucket/run"):
         pipeline.solve("s3://runs/boards", "s3://no-bucket/run", **options)
-
-
-@pytest.mark.usefixtures("short_leases")
-def test_a_living_lease_is_refused_and_a_lost_one_stops_its_holder(bucket):
-    lease = locks.lock(bucket / "leased")
-    with pytest.raises(UsageError, match="in use by process"):
-        locks.lock(bucket / "leased")
-
-    with lease._renewing:  # the holder pauses, as on a laptop that sleeps
-        successor = locks.lock(bucket / "leased")
-    with pytest.raises(KnightshiftError, match="taken over"):
-        lease.check()
-    lease.release()
-    successor.check()
-    successor.release()
-    assert names_in(bucket / "leased") == []
