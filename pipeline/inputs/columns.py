@@ -38,7 +38,7 @@ GOAL = "goal"
 ROW_GOAL = "__row_goal__"  # the last column of what is read, if the rows differ in their goals
 PANDAS_INDEX = "__index_level_"
 
-FolderValues = tuple[tuple[str, str | None], ...]  # from folders named like split=train
+PartitionValues = tuple[tuple[str, str | None], ...]  # as a folder split=train gives them
 
 
 class ColumnPath(NamedTuple):
@@ -182,7 +182,7 @@ class Layout:
 
     schema: pa.Schema  # with distinct names
     board: ColumnPath
-    folder_values: FolderValues = ()
+    partition_values: PartitionValues = ()
     named_goal: str | None = None  # by the file's metadata
     goal: ColumnPath | None = None
     goal_kept_as: str | None = None  # the column that gets each row's goal as text, if any does
@@ -201,7 +201,7 @@ class Layout:
 
     @cached_property
     def full_schema(self) -> pa.Schema:
-        added = [name for name in dict(self.folder_values) if name not in self.schema.names]
+        added = [name for name in dict(self.partition_values) if name not in self.schema.names]
         return pa.schema([*self.schema, *((name, pa.string()) for name in added)])
 
     @cached_property
@@ -215,9 +215,9 @@ class Layout:
         return Counter(map(name_key, self.extra_schema.names))
 
     def columns(self, batch: pa.Table | pa.RecordBatch) -> dict[str, pa.Array]:
-        """The batch's, and those that folders give."""
+        """The batch's, and those of the file's partition."""
         return {
-            **{name: repeated(value, len(batch)) for name, value in self.folder_values},
+            **{name: repeated(value, len(batch)) for name, value in self.partition_values},
             **dict(zip(batch.column_names, batch.columns, strict=True)),
         }
 

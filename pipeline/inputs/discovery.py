@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import FolderValues
+from pipeline.inputs.columns import PartitionValues
 from pipeline.inputs.files import reading
 from pipeline.inputs.formats import PARQUET_SUFFIXES, TEXT_SUFFIXES, is_data_file
 from pipeline.inputs.lakes import Lakes
@@ -37,32 +37,42 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 class FoundFile(NamedTuple):
     location: Location
-    folder_values: FolderValues
+    partition_values: PartitionValues
 
 
 def discover(
     places: Sequence[Location], board_column: str | None, notify: Notify
 ) -> list[FoundFile]:
     """The data files at each place, in name order."""
-    finder, files, bases = _Finder(board_column, notify), [], []
+    lakes, files, bases = Lakes(notify), [], []
     for place in places:
         with reading(place):
-            base, found = finder.run(place)
+            base, found = _Finder(lakes, board_column, notify).run(place)
         files += found
         bases.append(base.path.split("/"))
     # Folders give columns from where the places part, as when a shell has expanded a pattern.
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))))
-    return [FoundFile(file, _folder_values(file.path.split("/")[shared:-1])) for file in files]
+    return [FoundFile(file, _partition_values(file, shared, lakes)) for file in files]
 
 
-def _folder_values(folders: list[str]) -> FolderValues:
-    pairs = (map(unquote, name.split("=", 1)) for name in folders if "=" in name[1:])
+def _partition_values(file: Location, shared: int, lakes: Lakes) -> PartitionValues:
+    """Inside a Delta table the folders' names mean nothing, and the log has the values."""
+    if table := lakes.holders.get(file):
+        return _folder_values(table.root, shared) + table.files[file]
+    return _folder_values(file.parent, shared)
+
+
+def _folder_values(folder: Location, shared: int) -> PartitionValues:
+    names = folder.path.split("/")[shared:]
+    pairs = (map(unquote, name.split("=", 1)) for name in names if "=" in name[1:])
     return tuple((name, None if value == _NULL_PARTITION else value) for name, value in pairs)
 
 
 class _Finder:
-    def __init__(self, board_column: str | None, notify: Notify) -> None:
-        self._board_column, self._notify, self._lakes = board_column, notify, Lakes(notify)
+    """The search of one place."""
+
+    def __init__(self, lakes: Lakes, board_column: str | None, notify: Notify) -> None:
+        self._lakes, self._board_column, self._notify = lakes, board_column, notify
         self._skipped: list[Location] = []
 
     def run(self, asked: Location) -> tuple[Location, list[Location]]:
@@ -84,21 +94,20 @@ class _Finder:
         return base, self._files(asked, base, sorted(matches, key=lambda at: at.path.split("/")))
 
     def _files(self, asked: Location, base: Location, places: list[Location]) -> list[Location]:
-        self._skipped = []
         # `**` matches a folder and its files too.
-        found = dict.fromkeys(file for place in places for file in self._matched(place))
-        live = self._lakes.live(list(found), base, is_whole=asked == base)
-        if not live:
+        found = dict.fromkeys(file for place in places for file in self._matched(place, base))
+        current = self._lakes.current(list(found), base)
+        if not current:
             kinds = ", ".join(f".{kind}" for kind in (PARQUET_SUFFIXES[0], *TEXT_SUFFIXES))
             raise UsageError(f"{asked} holds no data file ({kinds})")
         if skipped := [place for place in self._skipped if place not in found]:
             names = ", ".join(place.name for place in skipped[:5]) + ", ..." * (len(skipped) > 5)
             self._notify(f"Not read as boards: {counted(len(skipped), 'item')} in {asked}: {names}")
-        return live
+        return current
 
-    def _matched(self, place: Location) -> Iterator[Location]:
+    def _matched(self, place: Location, base: Location) -> Iterator[Location]:
         if place.info().type == fs.FileType.Directory:
-            yield from self._walk(self._parts_folder(place), 0)
+            yield from self._walk(self._parts_folder(place), base, 0)
         elif not _COMPANIONS.fullmatch(place.name):
             yield place
 
@@ -119,11 +128,14 @@ class _Finder:
             raise UsageError(f"{folder} has lost rows or has some twice; its command repairs it")
         return parts
 
-    def _walk(self, folder: Location, depth: int) -> Iterator[Location]:
+    def _walk(self, folder: Location, base: Location, depth: int) -> Iterator[Location]:
         if depth > _MAX_DEPTH:
             raise UsageError(
                 f"{folder} is more than {_MAX_DEPTH} folders deep; is a link circular?"
             )
+        if table := self._lakes.table_of(folder, base):
+            yield from table.files_in(folder)
+            return
         for child in folder.children():
             place = folder / child.base_name
             if place.name.startswith(_HIDDEN) or _COMPANIONS.fullmatch(place.name):
@@ -136,7 +148,7 @@ class _Finder:
             elif find_manifest(place):  # perhaps the output of this very command
                 self._skipped.append(place)
             else:
-                yield from self._walk(self._parts_folder(place), depth + 1)
+                yield from self._walk(self._parts_folder(place), base, depth + 1)
 
 
 def _split_pattern(pattern: Location) -> tuple[Location, list[str]]:

@@ -154,7 +154,7 @@ def inspect_inputs(
     puzzle = default_puzzle(goal, [file for file in parquet if file])
     files = [
         (file or inspect_text(where.location, puzzle, board_column, notify)).with_layout(
-            folder_values=where.folder_values
+            partition_values=where.partition_values
         )
         for file, where in zip(parquet, found, strict=True)
     ]

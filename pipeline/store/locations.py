@@ -80,9 +80,9 @@ class Location:
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
 
-    def children(self) -> list[fs.FileInfo]:
+    def children(self, *, recursive: bool = False) -> list[fs.FileInfo]:
         """What a folder holds, in name order; nothing if it does not exist."""
-        selector = fs.FileSelector(self.path, allow_not_found=True)
+        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
         found = self._request(lambda store: store.get_file_info(selector))
         return sorted(found, key=lambda child: child.base_name)
 

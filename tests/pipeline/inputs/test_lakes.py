@@ -1,17 +1,23 @@
-"""What Spark, pandas and data lakes write. The Delta tables were written by delta-rs."""
+"""What Spark, pandas and data lakes write. Two of the Delta tables were written by delta-rs."""
 
 import datetime
 import json
 import shutil
+from urllib.parse import unquote
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from pipeline import UsageError
 from pipeline.inputs import inspect_inputs
 from pipeline.store.locations import Location
+from solver.board.puzzle import Puzzle
 from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows
 from tests.support.runs import write_boards
+
+GOALS_OF_PREFIXES = [Puzzle.from_goal("classic"), Puzzle.from_goal(BOARDS[0])]
 
 
 def column(places, name):
@@ -27,6 +33,18 @@ def commit(table, version):
     return table / "_delta_log" / f"{version:020}.json"
 
 
+def features(*names):
+    return {"protocol": {"minReaderVersion": 3, "readerFeatures": names}}
+
+
+def write_actions(file, *actions):
+    file.parent.mkdir(exist_ok=True)
+    if file.suffix == ".json":
+        file.write_text("\n".join(map(json.dumps, actions)))
+    else:
+        pq.write_table(pa.Table.from_struct_array(pa.array(actions)), file)
+
+
 @pytest.mark.parametrize("pattern", ["", "*.parquet", "**/*.parquet", ".."])
 def test_a_delta_table_is_its_current_rows(delta, pattern, capsys):
     assert column(delta / pattern, "id") == [1, 3]
@@ -37,6 +55,50 @@ def test_a_delta_log_may_start_at_a_checkpoint():
     table = SAMPLES / "delta-checkpoint"
     assert (column(table, "id"), column(table, "model")) == ([4, 1], [None, "a b/c%"])
     assert column(table / "model=__HIVE_DEFAULT_PARTITION__", "id") == [4]
+
+
+def test_partition_values_come_from_the_log():
+    table = SAMPLES / "delta-prefixes"
+    for places in table, table / "*", table / "*/*.parquet", sorted(table.glob("??/*")):
+        assert inspect_inputs(places).goals.puzzles == GOALS_OF_PREFIXES
+    assert inspect_inputs(table / "x7").goals.puzzles == GOALS_OF_PREFIXES[1:]
+
+
+def test_folder_names_count_above_a_table_and_not_inside_it(tmp_path):
+    table, values = tmp_path / "split=train", {"_day=1/a": "1 May", "_day=2/a%20b.parquet": ""}
+    adds = [{"add": {"path": at, "partitionValues": {"_day": day}}} for at, day in values.items()]
+    for path in map(unquote, values):
+        (table / path).parent.mkdir(parents=True)
+        write_boards(table / path, BOARDS[:1])
+    write_actions(commit(table, 0), {"metaData": {"partitionColumns": ["_day"]}}, *adds)
+    assert read_rows(tmp_path) == [
+        {"board": BOARDS[0], "split": "train", "_day": day} for day in ("1 May", None)
+    ]
+
+
+UUID = "80a083e8-7026-4e79-81be-64bd76c43a11"
+PARTS = [f"{part:010}.{2:010}.parquet" for part in (1, 2)]
+
+
+@pytest.mark.parametrize("names", [["parquet"], PARTS, [f"{UUID}.json"], [f"{UUID}.parquet"]])
+def test_no_commit_before_the_latest_whole_checkpoint_is_read(delta, names):
+    [current] = inspect_inputs(delta, goal="guarini").files
+    log, add = delta / "_delta_log", {"add": {"path": current.name}}
+    write_actions(log / "_sidecars" / "s.parquet", add)
+    actions = [{"sidecar": {"path": "s.parquet"}} if UUID in names[0] else add]
+    for name, action in zip(names, [*actions, features("v2Checkpoint")], strict=False):
+        write_actions(log / f"{1:020}.checkpoint.{name}", action)
+    for version in 0, 1:
+        commit(delta, version).write_text("not read")
+    write_actions(commit(delta, 2), features("v2Checkpoint", "deletionVectors", "columnMapping"))
+    write_actions(log / f"{2:020}.checkpoint.{PARTS[0]}", {"add": {"path": "half.parquet"}})
+    assert column(delta, "id") == [1, 3]
+
+
+def test_named_files_of_a_table_that_is_refused_are_read_with_one_notice(delta, capsys):
+    write_actions(commit(delta, 2), features("catalogManaged"))
+    assert len(column(sorted(delta.glob("*.parquet")), "id")) == 5
+    assert capsys.readouterr().err.count("'catalogManaged'") == 1
 
 
 def test_a_file_that_was_never_committed_is_no_part_of_the_table(delta):
@@ -59,6 +121,9 @@ def test_a_dead_file_that_is_named_is_read_with_a_notice(delta, capsys):
         ),
         (2, {"metaData": {"configuration": {"delta.columnMapping.mode": "name"}}}, "other names"),
         (2, {"add": {"path": "s3://bucket/a.parquet"}}, "other folders"),
+        (2, {"add": {"path": "../a.parquet"}}, "other folders"),
+        (2, {"protocol": {"minReaderVersion": 4}}, "a reader of version 4"),
+        (2, features("timestampNtz", "catalogManaged"), "reader feature 'catalogManaged'"),
         (2, {"add": {"path": "gone.parquet"}}, "gone.parquet is missing"),
         (2, {"add": 7}, "log is damaged"),
         (3, {}, "lacks version 2"),
