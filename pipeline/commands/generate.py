@@ -10,7 +10,7 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.execution.job import Job, Numbers, Output
 from pipeline.execution.runtime import SPARED_RAY, Runtime
-from pipeline.inputs.buffers import row_strings
+from pipeline.inputs.arrays import row_strings
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import ConfigPath, option
 from pipeline.settings.search import puzzle_of

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.inputs.buffers import one_array, string_buffers
+from pipeline.inputs.arrays import one_array, string_buffers
 from solver.jit import inline, kernel, routine
 
 Text = NDArray[np.uint8]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.inputs.buffers import strings
+from pipeline.inputs.arrays import strings
 from pipeline.store.schema import RESULT_SCHEMA
 from solver.results import UNKNOWN, Results, Status
 

@@ -55,22 +55,6 @@ class Inputs:
     _files: Sequence[InputFile]
 
     @property
-    def puzzle(self) -> Puzzle:
-        return self.goals.default
-
-    @property
-    def mixed(self) -> bool:
-        return self.goals.mixed
-
-    @property
-    def goal_rows(self) -> dict[Puzzle, int]:
-        return dict(self.goals.counts)
-
-    @property
-    def foreign_goal(self) -> bool:
-        return self.goals.foreign_column
-
-    @property
     def files(self) -> list[Location]:
         return [file.location for file in self._files]
 

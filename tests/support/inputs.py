@@ -21,7 +21,7 @@ def read_rows(places, **options):
         row
         for table in inputs.batches()
         for row in table.set_column(
-            0, table.column_names[0], decode_rows(inputs.puzzle, table).text
+            0, table.column_names[0], decode_rows(inputs.goals.default, table).text
         ).to_pylist()
     ]
 

@@ -12,7 +12,7 @@ from pipeline.commands.dataset.settings import DatasetSettings
 from pipeline.commands.prompts import prompt_for
 from pipeline.execution.job import Job, Output
 from pipeline.inputs import decode_boards
-from pipeline.inputs.buffers import row_strings, strings
+from pipeline.inputs.arrays import row_strings, strings
 from pipeline.store.parts import GOAL_KEY
 from pipeline.store.schema import added
 from solver.board.geometry import ends_of

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.commands.dataset.settings import in_usual_order
-from pipeline.inputs.buffers import one_array, row_strings, string_buffers
+from pipeline.inputs.arrays import one_array, row_strings, string_buffers
 from pipeline.store.locations import Location
 from pipeline.store.parts import read_parts
 from pipeline.store.reader import Damaged, read_rows

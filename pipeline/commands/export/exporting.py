@@ -15,7 +15,7 @@ from pipeline.commands.export import pddl
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
 from pipeline.errors import UsageError
 from pipeline.inputs import Decoded, Inputs, Places, decode_rows, extra_columns, inspect_inputs
-from pipeline.inputs.buffers import string_buffers
+from pipeline.inputs.arrays import string_buffers
 from pipeline.inputs.columns import BOARD, GOAL
 from pipeline.inputs.contests import CONTESTS, Contest
 from pipeline.settings.execution import StorageSettings

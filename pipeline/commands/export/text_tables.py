@@ -10,8 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, types
 
-from pipeline.inputs.buffers import one_array, string_buffers, strings
-from pipeline.inputs.cells import as_text, is_bytes, is_text, stored
+from pipeline.inputs.arrays import (
+    as_text,
+    is_bytes,
+    is_text,
+    one_array,
+    stored,
+    string_buffers,
+    strings,
+)
 
 # Spreadsheets look past leading spaces, and some take the full-width signs too.
 _FORMULA = r"^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"

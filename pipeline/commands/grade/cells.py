@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.commands.grade.reading import Unreadable, read_answer
 from pipeline.commands.grade.reading.chats import from_json, is_message, text_of
-from pipeline.inputs.buffers import one_array
-from pipeline.inputs.cells import as_text, is_list, is_text
+from pipeline.inputs.arrays import as_text, is_list, is_text, one_array
 
 _LITERAL = r"""(?>'(?>[^'\\]+|\\.)*'|"(?>[^"\\]+|\\.)*"|None)"""
 _PRINTED_LIST = re.compile(rf"\[\s*+(?>(?:{_LITERAL}[\s,]*+)+)\]")

@@ -11,8 +11,8 @@ from pipeline.commands.grade.settings import GradeSettings
 from pipeline.commands.searchers import goals_with_tables
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs
-from pipeline.inputs.buffers import one_array
-from pipeline.inputs.paths import Column, find_path
+from pipeline.inputs.arrays import one_array
+from pipeline.inputs.columns import ColumnPath, find_path
 from pipeline.store.goals import Goals
 from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
@@ -26,9 +26,9 @@ class GradePlan:
     searches: bool  # some goal has no table
     schema: pa.Schema  # of the grades
     passed: list[str]  # the input's columns that end the schema, under their own names
-    moves: Column
-    lengths: Column | None  # believed
-    heuristics: Column | None  # of a run whose lengths are believed for being Knightshift's own
+    moves: ColumnPath
+    lengths: ColumnPath | None  # believed
+    heuristics: ColumnPath | None  # of a run whose lengths are believed for being Knightshift's own
     extract: bool
     samples: bool
     is_wrapped: bool  # the list of samples lies in a list of one
@@ -84,14 +84,14 @@ class GradePlan:
         return "search" if self.lengths is None else "length column"
 
 
-def _schema(inputs: Inputs, split: Column | None) -> pa.Schema:
+def _schema(inputs: Inputs, split: ColumnPath | None) -> pa.Schema:
     own, extra = inputs.goals.own_columns(GRADE_SCHEMA), inputs.extra_schema
     if split and not split.steps:  # each row gets its own answer, and not the whole list again
         extra = extra.set(extra.get_field_index(split.root), pa.field(split.root, pa.string()))
     return with_input_columns(own, extra).with_metadata(inputs.goals.metadata)
 
 
-def _lengths(inputs: Inputs, settings: GradeSettings, searches: bool) -> Column | None:
+def _lengths(inputs: Inputs, settings: GradeSettings, searches: bool) -> ColumnPath | None:
     if settings.length_column is not None:
         return _flat(inputs.column(settings.length_column, "--length-column"), "--length-column")
     if inputs.own_lengths:
@@ -114,7 +114,7 @@ def group_column(inputs: Inputs, path: str) -> str:
     return column._replace(root=stored[extra.names.index(column.root)]).name
 
 
-def _flat(column: Column, flag: str) -> Column:
+def _flat(column: ColumnPath, flag: str) -> ColumnPath:
     try:
         pa.nulls(0, column.type).cast(pa.string())
     except pa.ArrowException:

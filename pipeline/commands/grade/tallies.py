@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pipeline.commands.grade.cells import values_as_text
 from pipeline.commands.grade.schema import GRADE_SCHEMA
-from pipeline.inputs.buffers import one_array, string_buffers
-from pipeline.inputs.paths import find_path
+from pipeline.inputs.arrays import one_array, string_buffers
+from pipeline.inputs.columns import find_path
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location
 from pipeline.store.parts import list_parts

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.commands.verify.files import read_all
 from pipeline.commands.verify.rows import Findings
-from pipeline.inputs.buffers import one_array, row_strings, string_buffers
+from pipeline.inputs.arrays import one_array, row_strings, string_buffers
 from pipeline.store.goals import Goals
 from pipeline.store.parts import Part
 from pipeline.store.schema import RESULT_SCHEMA

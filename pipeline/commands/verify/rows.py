@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.replay import Outcome, explain, replay
-from pipeline.inputs.buffers import string_buffers
+from pipeline.inputs.arrays import string_buffers
 from pipeline.store.goals import Goals, Positions
 from pipeline.store.schema import STATUSES
 from solver.board.notation import parse_boards

@@ -37,7 +37,7 @@ FRAMES = {
 
 def boards_of(data, **options):
     inputs = inspect_frame(data, **options)
-    return decode_rows(inputs.puzzle, inputs.table()).text.to_pylist()
+    return decode_rows(inputs.goals.default, inputs.table()).text.to_pylist()
 
 
 @pytest.mark.parametrize("kind", FRAMES)

@@ -19,7 +19,7 @@ GUARINI, REVERSED, CLASSIC = "0*0/***/1*1", "1*1/***/0*0", GOALS["classic"]
 
 
 def goals_of(inputs):
-    return decode_rows(inputs.puzzle, inputs.table()).goal.to_pylist()
+    return decode_rows(inputs.goals.default, inputs.table()).goal.to_pylist()
 
 
 def write_for(path, goal, boards, /, **columns):
@@ -52,7 +52,7 @@ def test_one_goal_in_any_spelling_is_as_if_it_were_given(tmp_path, column, capsy
     file = write_boards(tmp_path / "a.parquet", [REVERSED] * 4, GOAL=column)
     for goal in None, "guarini":
         inputs = inspect_inputs(file, goal=goal)
-        assert (inputs.puzzle.name, inputs.mixed, inputs.schema.names) == (
+        assert (inputs.goals.default.name, inputs.goals.mixed, inputs.schema.names) == (
             "guarini",
             False,
             ["board"],
@@ -70,14 +70,14 @@ def test_a_given_goal_wins_with_a_notice_and_the_column_is_kept(capsys):
 @pytest.mark.parametrize("values", [["win"], ["1.0"], [3], [[0.0, 1.0, 2.0]], [{"x": 1}]])
 def test_a_goal_column_that_holds_something_else_passes_through(tmp_path, values):
     inputs = inspect_inputs(write_boards(tmp_path / "a.parquet", BOARDS[:1], goal=values))
-    assert (inputs.foreign_goal, goals_of(inputs)) == (True, [CLASSIC])
+    assert (inputs.goals.foreign_column, goals_of(inputs)) == (True, [CLASSIC])
     assert inputs.table()["goal"].to_pylist() == values
 
 
 def test_words_after_many_empty_rows_are_no_goals_either():
     assert inspect_frame(
         {"board": BOARDS[:1] * 70_001, "goal": [None] * 70_000 + ["win"]}
-    ).foreign_goal
+    ).goals.foreign_column
 
 
 def test_an_overridden_column_takes_no_others_place():
@@ -87,7 +87,9 @@ def test_an_overridden_column_takes_no_others_place():
 
 
 def test_a_column_of_faulty_goals_is_not_passed_over_in_silence(capsys):
-    assert inspect_frame({"board": BOARDS[:1], "goal": [CLASSIC.replace("*", "1")]}).foreign_goal
+    assert inspect_frame(
+        {"board": BOARDS[:1], "goal": [CLASSIC.replace("*", "1")]}
+    ).goals.foreign_column
     assert "no empty square" in capsys.readouterr().err
 
 
@@ -97,13 +99,13 @@ def test_a_row_without_a_goal_has_its_files_and_a_file_without_one_the_default(t
     (tmp_path / "c.csv").write_text(f"board,goal\n{BOARDS[0]},\n{GUARINI},oops\n")
     inputs = inspect_inputs(tmp_path)
     expected = [GUARINI, GUARINI, REVERSED, REVERSED, CLASSIC, "oops"]
-    assert {puzzle.goal: rows for puzzle, rows in inputs.goal_rows.items()} == {
+    assert {puzzle.goal: rows for puzzle, rows in inputs.goals.counts.items()} == {
         GUARINI: 2,
         REVERSED: 2,
         CLASSIC: 1,
     }
     for table in inputs.table(), inputs.stage(Location.of(tmp_path / "_staged")).slice(0, 6).read():
-        decoded = decode_rows(inputs.puzzle, table)
+        decoded = decode_rows(inputs.goals.default, table)
         assert decoded.goal.to_pylist() == expected
         assert [rows.tolist() for _, rows in decoded.groups()] == [[0, 1], [2, 3], [4]]
         assert "the goal 'oops' is neither" in decoded.message[5].as_py()
@@ -127,8 +129,8 @@ def test_only_the_commonest_goals_are_counted(monkeypatch):
     monkeypatch.setattr(goals, "MOST_GOALS_COUNTED", 2)
     column = [*BOARDS, CLASSIC, CLASSIC]
     inputs = inspect_frame({"board": BOARDS[:1] * 5, "goal": column})
-    assert next(iter(inputs.goal_rows.items())) == (Puzzle.from_goal("classic"), 2)
-    assert len(inputs.goal_rows) <= 2
+    assert next(iter(inputs.goals.counts.items())) == (Puzzle.from_goal("classic"), 2)
+    assert len(inputs.goals.counts) <= 2
     assert goals_of(inputs) == column
 
 

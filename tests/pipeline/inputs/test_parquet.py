@@ -62,7 +62,7 @@ def test_a_bad_list_spoils_only_its_own_row(tmp_path, bad, text, cause):
     lists = [flat(BOARDS[0], 2), None, bad, flat(BOARDS[1], -1)]
     pq.write_table(pa.table({"board": lists}), tmp_path / "a.parquet")
     inputs = inspect_inputs(tmp_path)
-    decoded = decode_boards(inputs.puzzle, next(inputs.batches())[0])
+    decoded = decode_boards(inputs.goals.default, next(inputs.batches())[0])
     assert decoded.valid.tolist() == [True, False, False, True]
     assert decoded.text[1].as_py() is None
     assert decoded.text[2].as_py().startswith(text)
@@ -104,9 +104,9 @@ def test_the_goal_is_given_or_the_files_own(tmp_path):
     for name, goal in (("a", "0*0/***/1*1"), ("b", "1*1/***/0*0")):
         table = pa.table({"board": [goal]}, metadata={GOAL_KEY: goal})
         pq.write_table(table, tmp_path / f"{name}.parquet")
-    assert inspect_inputs(tmp_path / "a.parquet").puzzle.name == "guarini"
-    assert inspect_inputs(tmp_path, goal="0*1/***/0*1").puzzle.goal == "0*1/***/0*1"
-    assert [puzzle.goal for puzzle in inspect_inputs(tmp_path).goal_rows] == [
+    assert inspect_inputs(tmp_path / "a.parquet").goals.default.name == "guarini"
+    assert inspect_inputs(tmp_path, goal="0*1/***/0*1").goals.default.goal == "0*1/***/0*1"
+    assert [puzzle.goal for puzzle in inspect_inputs(tmp_path).goals.counts] == [
         "0*0/***/1*1",
         "1*1/***/0*0",
     ]

@@ -303,7 +303,7 @@ def test_the_command_sums_up_by_length_and_resumes(knightshift, tmp_path):
     ]
     assert "50.0 [" in result.stdout
     assert "too small to be worth starting Ray" in result.stdout
-    assert (manifest(out)["kind"], inspect_inputs(out).puzzle.name) == ("grades", "guarini")
+    assert (manifest(out)["kind"], inspect_inputs(out).goals.default.name) == ("grades", "guarini")
     part_files(out)[0].unlink()
     assert json.loads(knightshift(*command, "mine", "--json").stdout)["verdicts"]["illegal"] == 1
     assert "--moves-column was mine, and is now yours" in knightshift(*command, "yours").stderr
