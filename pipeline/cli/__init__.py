@@ -78,10 +78,10 @@ class _Commands(click.Group):
         except MemoryError as error:
             _fail(f"Error: out of memory. {error}", KnightshiftError.exit_code)
         except ValueError as error:
-            from solver.board.puzzle import BoardError
+            from solver.board.puzzle import BoardError, KnightsOnly
             from solver.exact import TableTooLarge
 
-            if not isinstance(error, BoardError | TableTooLarge):
+            if not isinstance(error, BoardError | KnightsOnly | TableTooLarge):
                 raise
             _fail(f"Error: {error}", UsageError.exit_code)
         return result

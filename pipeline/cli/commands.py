@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
 import click
@@ -12,7 +13,7 @@ import pipeline
 from pipeline.cli.options import CONFIG, HTML, INPUTS, JSON, OVERWRITE, flags, output, resumable
 from pipeline.errors import KnightshiftError
 from pipeline.settings.execution import StorageSettings
-from pipeline.settings.search import Settings, SolveSettings
+from pipeline.settings.search import Settings, SolveSettings, puzzle_of
 from pipeline.terminal import counted, notify, print_json
 
 
@@ -171,18 +172,27 @@ def show() -> Definition:
 
     BOARD is in any accepted spelling, such as 10110/01*11/10111/01001/00000. Put it in quotes.
     """
-    from pipeline.commands.show import describe, solve_one
+    from pipeline.commands.show import describe, picture, require_picture_file, solve_one
 
-    def run(board: str, as_json: bool, **given: Any) -> None:
+    def run(board: str, svg: Path | None, as_json: bool, **given: Any) -> None:
         settings = Settings.load(heuristic="flow", **given)  # which needs no table
+        if svg:
+            require_picture_file(svg)
         solution = solve_one(board, settings)
+        if svg:
+            svg.write_text(picture(solution, puzzle_of(settings.goal)), encoding="utf-8")
         if as_json:
             print_json(asdict(solution))
         else:
             click.echo("\n".join(describe(solution, settings)))
 
     settings = flags(Settings, only=["goal", "timeout", "max_length", "max_nodes", "memory"])
-    return Definition(run, [click.Argument(["board"]), *settings, JSON])
+    svg = click.Option(
+        ["--svg"],
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write the solution to this file, as an animated picture.",
+    )
+    return Definition(run, [click.Argument(["board"]), *settings, svg, JSON])
 
 
 def judge() -> Definition:

@@ -5,23 +5,27 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
 
 import solver
+from pipeline.commands.pictures import solution_picture
 from pipeline.errors import UsageError
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
 from pipeline.terminal import counted
-from solver.board.puzzle import BoardError, Puzzle
-from solver.board.spellings import fitting_goal, read_board
+from solver.board.puzzle import GOALS, BoardError, Puzzle
+from solver.board.spellings import fitting_goal, read_board, read_goal
 
 _GLANCE_NODES = 200_000
 _GAP = "   "
 _SQUARE_WIDTH = 3
-# Colours of the 256 that terminals share. White and black knights show on all of them.
+# Colours of the 256 that terminals share. White and black pieces show on all of them.
 _SHADES, _MOVED = (180, 137), 71
-_KNIGHTS = {"0": ("♞", 231), "1": ("♞", 16), "*": (" ", 16)}
+_INKS = {"0": 231, "1": 16, "*": 16}
+_GLYPHS = {"knight": "♞", "bishop": "♝", "rook": "♜", "queen": "♛", "king": "♚"}
 
 
 def solve_one(board: str, settings: Settings) -> solver.Solution:
@@ -43,14 +47,44 @@ def describe(solution: solver.Solution, settings: Settings) -> Iterator[str]:
     yield from _side_by_side(frames, _frame_width(puzzle))
 
 
+def picture(solution: solver.Solution, puzzle: Puzzle) -> str:
+    moves = solution.moves or solution.best_moves or ()
+    if solution.status == "solved":
+        caption = f"{counted(len(moves), 'move')}, the fewest possible"
+    elif moves:
+        caption = f"{counted(len(moves), 'move')}, the fewest found"
+    else:
+        caption = "No solution" if solution.status == "unsolvable" else "Not solved"
+    return solution_picture(puzzle, solution.board, moves, caption)
+
+
+def require_picture_file(file: Path) -> None:
+    """Checked before the search, so that neither the search nor some other file is lost."""
+    if not file.parent.is_dir():
+        raise UsageError(f"--svg cannot write {file}: there is no folder {file.parent}")
+    if file.exists() and file.suffix.lower() != ".svg":
+        raise UsageError(f"{file} exists and is no SVG file; give --svg another name")
+
+
 def _read(puzzle: Puzzle, text: str) -> str:
     try:
         return puzzle.format(*read_board(puzzle, text))
     except BoardError as error:
-        advice = f". It fits --goal {name}." if (name := fitting_goal(text)) else ""
         raise UsageError(
-            f"this is not a board of the goal {puzzle.name}: {error}{advice}"
+            f"this is not a board of the goal {puzzle.name}: {error}{_advice(puzzle, text)}"
         ) from None
+
+
+def _advice(puzzle: Puzzle, text: str) -> str:
+    if name := fitting_goal(text):
+        return f". It fits --goal {name}." if name != puzzle.name.partition("+")[0] else ""
+    with suppress(BoardError):
+        grid = read_goal(text).grid
+        for goal in map(Puzzle.from_goal, GOALS):
+            if goal.grid == grid != puzzle.grid:
+                pieces = "{} white, {} black and {} empty".format(*goal.counts)
+                return f". It has the shape of --goal {goal.name}, which has {pieces}."
+    return ""
 
 
 def _outcome(solution: solver.Solution, settings: Settings) -> str:
@@ -99,7 +133,12 @@ def _drawing(puzzle: Puzzle, symbols: list[str], moved: Sequence[int], colour: b
     lines = []
     for row in range(puzzle.rows):
         squares = (
-            _square(symbols[cell], cell in moved, _SHADES[(row + column) % 2] if colour else None)
+            _square(
+                puzzle,
+                symbols[cell],
+                cell in moved,
+                _SHADES[(row + column) % 2] if colour else None,
+            )
             for column, cell in enumerate(range(row * puzzle.columns, (row + 1) * puzzle.columns))
         )
         lines.append(f"{puzzle.rows - row:>{margin}} {''.join(squares)}")
@@ -107,13 +146,13 @@ def _drawing(puzzle: Puzzle, symbols: list[str], moved: Sequence[int], colour: b
     return [*lines, f"{'':{margin}} {files}"]
 
 
-def _square(symbol: str, has_moved: bool, shade: int | None) -> str:
+def _square(puzzle: Puzzle, symbol: str, has_moved: bool, shade: int | None) -> str:
     if symbol == "#":
         return " " * _SQUARE_WIDTH
     if shade is None:
         return f"[{symbol}]" if has_moved and symbol != "*" else f" {symbol} "
-    glyph, ink = _KNIGHTS[symbol]
-    return click.style(f" {glyph} ", fg=ink, bg=_MOVED if has_moved else shade)
+    glyph = " " if symbol == "*" else _GLYPHS[puzzle.rules.piece]
+    return click.style(f" {glyph} ", fg=_INKS[symbol], bg=_MOVED if has_moved else shade)
 
 
 def _side_by_side(frames: list[list[str]], width: int) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from pipeline.commands.pictures import SHAPES, board_picture
 from pipeline.commands.report import drawing
 from pipeline.commands.report.charts import Chart, Timeline
 from pipeline.commands.report.document import Document, Walk
@@ -44,6 +45,7 @@ def render(document: Document) -> str:
         document=document,
         goals=dict(itertools.islice(goals.items(), MOST_DRAWN)),
         draw=draw,
+        draw_goal=lambda puzzle: Markup(board_picture(puzzle, puzzle.board_text)),
         with_code=_with_code,
         playable=lambda walks: [*filter(None, (_playable(w, w.goal or own) for w in walks))],
         script=Markup(script),
@@ -66,4 +68,5 @@ def _playable(walk: Walk, goal: str) -> dict[str, Any] | None:
         moves = [[cells[square] for square in _MOVE.findall(name)[0]] for name in names]
     except (BoardError, KeyError, IndexError):
         return None
-    return walk._asdict() | {"goal": puzzle.goal, "names": names, "moves": moves}
+    drawn = {"goal": puzzle.board_text, "shape": SHAPES[puzzle.rules.piece]}
+    return walk._asdict() | drawn | {"names": names, "moves": moves}

@@ -94,3 +94,8 @@ def test_a_board_of_another_goal(knightshift):
     result = knightshift("show", "1*1/***/0*0")
     assert result.exit_code == 2
     assert "It fits --goal guarini" in result.stderr
+
+
+def test_a_board_with_only_the_shape_of_another_goal(knightshift):
+    result = knightshift("show", "111111/011111/001111/0001*1/000001/000001")
+    assert "It has the shape of --goal 6x6, which has 17 white, 18 black" in result.stderr

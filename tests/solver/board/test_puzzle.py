@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import solver
 from solver.board.notation import format_boards, parse_boards
 from solver.board.puzzle import BoardError, Puzzle
 from solver.sampling import random_boards
@@ -76,3 +77,12 @@ def test_a_seed_gives_the_same_boards_in_any_shard_and_version():
     boards = random_boards(CLASSIC, 1, 0, 10)
     assert np.array_equal(boards[7:], random_boards(CLASSIC, 1, 7, 10))
     assert CLASSIC.format(*boards[0]) == "11101/00011/01111/01*10/00000"
+
+
+def test_a_goal_is_called_by_its_first_name():
+    names = [Puzzle.from_goal(goal).name for goal in ("5x5", "1111/0111/00*1/0000")]
+    assert names == ["classic", "4x4"]
+
+
+def test_dir_lists_the_public_names():
+    assert dir(solver) == sorted(solver.__all__)

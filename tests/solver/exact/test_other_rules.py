@@ -25,6 +25,7 @@ def solve(puzzle, texts):
     return lengths, [results.moves(row).split() for row in range(len(texts))]
 
 
+@pytest.mark.slow
 def test_the_reference_puzzles():
     for row in reference("rules"):
         puzzle = Puzzle.from_goal(row["goal"])
@@ -35,6 +36,7 @@ def test_the_reference_puzzles():
             assert board_after(puzzle, *puzzle.parse(row["board"]), moves) == puzzle.goal_board
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(puzzles_with_rules())
 def test_lengths_and_solutions_are_those_of_a_plain_search(case):

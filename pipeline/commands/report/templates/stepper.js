@@ -4,7 +4,7 @@ function startStepper(stepper) {
   const byId = (id) => document.getElementById(id);
   const solutions = JSON.parse(byId("solutions").textContent);
   const board = byId("board");
-  let solution, goal, rows, columns, step, knights, squares;
+  let solution, goal, rows, columns, step, pieces, squares;
 
   function draw(tag, attributes, parent = board) {
     const element = document.createElementNS(board.namespaceURI, tag);
@@ -33,10 +33,12 @@ function startStepper(stepper) {
     }
   }
 
-  function drawKnight(symbol, start) {
+  function drawPiece(symbol, start) {
     if (symbol !== "0" && symbol !== "1") return null;
-    const element = draw("g", { class: `knight ${symbol === "1" ? "black" : "white"}` });
-    draw("use", { href: "#knight" }, element);
+    const element = draw("g", { class: `piece ${symbol === "1" ? "black" : "white"}` });
+    const [outline, detail] = solution.shape;
+    draw("path", { d: outline }, element);
+    draw("path", { d: detail, class: "detail" }, element);
     draw("circle", { cx: 0.87, cy: 0.13, r: 0.06 }, element);
     return { element, symbol, start };
   }
@@ -47,7 +49,7 @@ function startStepper(stepper) {
     [goal, rows, columns] = [goalRows.join(""), goalRows.length, goalRows[0].length];
     stepper.dataset.goal = solution.goal;
     drawGrid();
-    knights = [...solution.board.replaceAll("/", "")].map(drawKnight);
+    pieces = [...solution.board.replaceAll("/", "")].map(drawPiece);
     const chips = solution.names.map((name, index) => {
       const chip = Object.assign(document.createElement("button"), { textContent: name });
       chip.tabIndex = -1;
@@ -61,17 +63,17 @@ function startStepper(stepper) {
   function show(wanted) {
     const total = solution.moves.length;
     step = Math.max(0, Math.min(total, wanted));
-    const standing = [...knights];
+    const standing = [...pieces];
     for (const [from, to] of solution.moves.slice(0, step)) {
       [standing[to], standing[from]] = [standing[from], standing[to]];
     }
-    standing.forEach((knight, cell) => {
-      if (!knight) return;
+    standing.forEach((piece, cell) => {
+      if (!piece) return;
       const { x, y } = place(cell);
-      knight.element.style.transform = `translate(${x}px, ${y}px)`;
-      knight.element.classList.toggle("misplaced", knight.symbol !== goal[cell]);
+      piece.element.style.transform = `translate(${x}px, ${y}px)`;
+      piece.element.classList.toggle("misplaced", piece.symbol !== goal[cell]);
     });
-    const symbols = standing.map((knight, cell) => knight?.symbol ?? (goal[cell] === "#" ? "#" : "*"));
+    const symbols = standing.map((piece, cell) => piece?.symbol ?? (goal[cell] === "#" ? "#" : "*"));
     describe(symbols.join("").match(new RegExp(`.{${columns}}`, "g")).join("/"), total);
   }
 

@@ -6,6 +6,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import pipeline
+import solver
+from pipeline.commands.show import picture
+from solver.board.puzzle import Puzzle
 from tests.support import runs
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
@@ -53,7 +56,7 @@ def classic(tmp_path_factory):
 def position(page):
     """The board as it is drawn: from where each knight stands on the screen."""
     knights = page.eval_on_selector_all(
-        "#board .knight",
+        "#board .piece",
         """knights => knights.map(knight => {
             const { e, f } = new DOMMatrix(knight.style.transform);
             return [f, e, knight.classList.contains("black") ? "1" : "0"];
@@ -128,3 +131,30 @@ def test_text_stays_text_and_the_page_fits(visit, classic, width):
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.locator("figure svg:visible").count() == page.locator("figure").count() == 6
+
+
+def test_an_animated_picture_shows_the_board_after_each_move(visit, tmp_path):
+    board, goal, file = "1*1#/*#*#/0*0#", "0*0#/*#*#/1*1#", tmp_path / "solution.svg"
+    solution = solver.solve(board, goal)
+    file.write_text(picture(solution, Puzzle.from_goal(goal)))
+    page = visit(file)
+    for made in range(solution.length + 1):
+        pieces = page.evaluate(
+            """time => {
+                for (const each of document.getAnimations()) each.pause(), each.currentTime = time;
+                const board = document.querySelector("svg > g").getCTM().inverse();
+                return [...document.querySelectorAll("path[stroke-width='2.5']")]
+                    .filter(path => path.checkVisibility({ opacityProperty: true }))
+                    .map(path => [board.multiply(path.getCTM()), path.getAttribute("fill")])
+                    .filter(([at]) => at.a > 0.9)
+                    .map(([at, fill]) => [at.f / 100, at.e / 100, fill == "#fff" ? "0" : "1"]);
+            }""",
+            1300 + 1000 * made,
+        )
+        rows = solver.play(board, solution.moves[:made], goal).split("/")
+        assert sorted((round(y, 2), round(x, 2), symbol) for y, x, symbol in pieces) == [
+            (y, x, symbol)
+            for y, row in enumerate(rows)
+            for x, symbol in enumerate(row)
+            if symbol in "01"
+        ]

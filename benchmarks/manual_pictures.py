@@ -1,0 +1,37 @@
+"""Draws the boards in the manual. A test checks that docs/images holds these very drawings.
+
+python -m benchmarks.manual_pictures docs/images
+"""
+
+from pathlib import Path
+
+import click
+
+import solver
+from pipeline.commands.pictures import board_picture
+from pipeline.commands.show import picture
+from solver.board.puzzle import GOALS, Puzzle
+
+SOLUTIONS = {
+    "solution": ("10110/01*11/10111/01001/00000", "classic"),
+}
+
+
+def pictures() -> dict[str, str]:
+    """By file name."""
+    goals = map(Puzzle.from_goal, GOALS)
+    drawn = {f"goal-{goal.name}.svg": board_picture(goal, goal.board_text) for goal in goals}
+    for name, (board, goal) in SOLUTIONS.items():
+        drawn[f"{name}.svg"] = picture(solver.solve(board, goal), Puzzle.from_goal(goal))
+    return drawn
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(folder: Path) -> None:
+    for name, svg in pictures().items():
+        (folder / name).write_text(svg, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
