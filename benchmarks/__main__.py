@@ -28,6 +28,7 @@ BENCHMARKS = {
         frames.frames,
         frames.mixed_goals,
         grading.rewards,
+        grading.goals_in_turn,
         commands.wide_rows,
         commands.growth,
         commands.two_workers,

@@ -1,8 +1,9 @@
 """What a training loop pays for its rewards."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pipeline
 import solver
@@ -32,6 +33,37 @@ def rewards(harness: Harness) -> Iterator[Figure]:
             f"`solver.solve` on each board: {solving * 1e3:.1f} ms",
             f"{seconds / solving:.2f}",
         )
+
+
+def goals_in_turn(harness: Harness) -> Iterator[Figure]:
+    """Calls that alternate between goals or limits, against the same calls grouped."""
+    boards = reference_boards("classic")[:64]
+    goals = boards[:3]  # any classic board is a goal with a table of its own
+    texts = ["<answer>a1b3</answer>"] * len(boards)
+    for goal in goals:
+        solver.solve(goal, goal)
+
+    def reward(goal: Any) -> None:
+        pipeline.reward(texts, boards, goal)
+
+    works: dict[str, tuple[Callable[[Any], object], Sequence[object]]] = {
+        f"`reward` of {len(boards)} completions, 3 goals in turn": (reward, goals),
+        "`solver.solve`, 3 goals in turn": (partial(solver.solve, boards[-1]), goals),
+        "`solver.solve`, 6 values of `max_length` in turn": (
+            lambda most: solver.solve(boards[-1], max_length=most),
+            range(40, 46),
+        ),
+    }
+    for name, (work, values) in works.items():
+        grouped = [value for value in values for _ in range(20)]
+        mixed, plain = (_seconds_a_call(work, calls) for calls in ([*values] * 20, grouped))
+        yield Figure(
+            name, f"{mixed * 1e3:.2f} ms", f"grouped: {plain * 1e3:.2f} ms", f"{mixed / plain:.2f}"
+        )
+
+
+def _seconds_a_call(work: Callable[[Any], object], values: Sequence[object]) -> float:
+    return _best_seconds(lambda: list(map(work, values))) / len(values)
 
 
 def _reasoning(moves: tuple[str, ...]) -> str:

@@ -79,6 +79,7 @@ def solve(
     puzzle = read_goal(goal)
     white, black = read_board(puzzle, board)
     settings = SearchSettings(heuristic, memory, timeout, max_length, max_nodes, pruning)
+    heuristic = settings.heuristic_for(puzzle)
     if ":" in heuristic:
         settings = replace(settings, estimate=(own := load_estimate(heuristic)))
         check_estimate(puzzle, own)
@@ -103,7 +104,7 @@ def solve(
         moves=None if length is None else best,
         lower_bound=lower_bound,
         start_bound=start_bound,
-        heuristic=settings.heuristic_for(puzzle),
+        heuristic=heuristic,
         initial_estimate=estimate,
         iterations=int(results.iterations[0]),
         nodes_expanded=int(results.nodes_expanded[0]),

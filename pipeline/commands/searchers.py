@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from pipeline.commands.result_rows import ANSWER_SCHEMA, answers
 from pipeline.errors import UsageError
-from pipeline.execution.tables import exact_table, require_table_fits
+from pipeline.execution.tables import kept_exact_table, require_table_fits
 from pipeline.settings.search import estimate_errors
 from pipeline.store.goals import Goals, Positions
 from solver.api import check_estimate
@@ -169,7 +169,7 @@ def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Searched:
 
 @lru_cache(maxsize=4)
 def _warm(search: SearchSettings, goals: tuple[Puzzle, ...]) -> tuple[Searchers, threading.Lock]:
-    return Searchers(search, {goal: exact_table(goal) for goal in goals}), threading.Lock()
+    return Searchers(search, {goal: kept_exact_table(goal) for goal in goals}), threading.Lock()
 
 
 @contextmanager

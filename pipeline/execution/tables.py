@@ -4,6 +4,7 @@ from pipeline.errors import UsageError
 from pipeline.terminal import notify
 from solver.board.puzzle import Puzzle
 from solver.exact import Table, TableTooLarge, check_table_fits, load_table
+from solver.kept import kept_table
 
 
 def require_table_fits(puzzle: Puzzle) -> None:
@@ -16,3 +17,9 @@ def require_table_fits(puzzle: Puzzle) -> None:
 def exact_table(puzzle: Puzzle) -> Table:
     require_table_fits(puzzle)
     return load_table(puzzle, notify)
+
+
+def kept_exact_table(puzzle: Puzzle) -> Table:
+    """For a function that is called again and again."""
+    require_table_fits(puzzle)
+    return kept_table(puzzle, notify)

@@ -36,12 +36,22 @@ class Distances:
         self._is_open = np.repeat(answers.boards.valid[:, np.newaxis], 2, axis=1)
         self._is_open[answers.outcome == Outcome.NOT_A_MOVE, END] = False
         self._settle(np.flatnonzero(answers.is_solution), END, 0)
+        self.look_up(tables)
+        if labels is not None:
+            self._believe(answers, _whole_numbers(labels))
+
+    def look_up(self, tables: Mapping[Puzzle, Table]) -> None:
+        """A table's lengths replace any bounds that a search has found."""
         for puzzle, rows in self._groups:
             for side in (START, END) if puzzle in tables else ():
                 wanted = rows[self._is_open[rows, side]]
                 self._settle(wanted, side, tables[puzzle].lengths(self._boards[wanted, side]))
-        if labels is not None:
-            self._believe(answers, _whole_numbers(labels))
+
+    def unproven_goals(self, searched: int) -> list[Puzzle]:
+        """Those for which the search hit its limit, within the first `searched` answers."""
+        is_unproven = self._is_open & (self.at_least != self.at_most) & (self.at_least != NO_WAY)
+        is_unproven[searched:] = False
+        return [puzzle for puzzle, rows in self._groups if is_unproven[rows].any()]
 
     def _settle(self, rows: NDArray[np.intp], side: int, lengths: NDArray[np.int32] | int) -> None:
         self.at_least[rows, side] = np.where(lengths == UNKNOWN, NO_WAY, lengths)

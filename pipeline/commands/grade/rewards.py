@@ -13,12 +13,14 @@ from pipeline.commands.grade.distances import Distances
 from pipeline.commands.grade.verdicts import scores
 from pipeline.commands.searchers import goals_with_tables, warm_searchers
 from pipeline.errors import UsageError
+from pipeline.execution.tables import kept_exact_table
 from pipeline.inputs import decode_boards
 from pipeline.inputs.arrays import board_text
 from pipeline.settings.search import puzzle_of
 from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle
 from solver.heuristics import EXACT
+from solver.kept import is_table_kept
 from solver.settings import SearchSettings
 
 # Limited by nodes and not by the clock, so that a completion always gets the same reward.
@@ -47,17 +49,31 @@ def reward(completions: Sequence[Any], board: Any, goal: Any = None, **ignored: 
     answers = play_answers(boards, texts, extract=True)
     goals = {puzzle: len(rows) for puzzle, rows in boards.groups()}
     _rewarded.update(goals)
-    with warm_searchers(_SEARCH, list(filter(_gets_table, goals))) as searchers:
-        distances = Distances(answers, searchers.tables)
-        for _ in distances.search(searchers):
-            pass
+    tables = {goal: kept_exact_table(goal) for goal in goals if _is_worth_a_table(goal)}
+    distances = Distances(answers, tables)
+    while len(tables) < len(goals) and (unproven := _search_until_a_table_is_needed(distances)):
+        distances.look_up({unproven: kept_exact_table(unproven)})
     return list(scores(answers, distances.at_least, distances.at_most).tolist())
 
 
-def _gets_table(puzzle: Puzzle) -> bool:
-    if puzzle.name in GOALS:
-        return _SEARCH.heuristic_for(puzzle) == EXACT
+def _may_have_table(puzzle: Puzzle) -> bool:
+    return _SEARCH.heuristic_for(puzzle) == EXACT
+
+
+def _is_worth_a_table(puzzle: Puzzle) -> bool:
+    """This depends on earlier calls, so it must decide only the cost."""
+    if puzzle.name in GOALS or puzzle.has_rules or is_table_kept(puzzle):
+        return _may_have_table(puzzle)
     return bool(goals_with_tables(_SEARCH, Goals(puzzle, True, {puzzle: _rewarded[puzzle]})))
+
+
+def _search_until_a_table_is_needed(distances: Distances) -> Puzzle | None:
+    """A goal that may have a table gets exact distances, whether it has the table yet or not."""
+    with warm_searchers(_SEARCH, []) as searchers:
+        for searched in distances.search(searchers):
+            if goal := next(filter(_may_have_table, distances.unproven_goals(searched)), None):
+                return goal
+    return None
 
 
 def _column(name: str, values: Any, size: int) -> pa.Array:

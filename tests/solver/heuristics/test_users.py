@@ -139,6 +139,7 @@ RECOVERABLE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [

@@ -1,5 +1,8 @@
 import subprocess
 import sys
+from collections import Counter
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -7,6 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pipeline
+import solver
+from pipeline.commands.grade import rewards
+from solver import kept
+from solver.board.puzzle import Puzzle
+from solver.sampling import random_boards
 from tests.support.puzzles import breadth_first, play, successors
 
 GOAL, TWO, UNSOLVABLE = "0*0/***/1*1", "0*0/1*1/***", "1*0/***/0*1"
@@ -55,7 +63,7 @@ def test_it_is_called_as_trl_calls_it():
     ]
     parts = [{"type": "thinking", "thinking": "a3b1"}, {"type": "text", "text": "a2c1 c2a1"}]
     completions = [chat, [{"role": "assistant", "content": parts}], "a2c1", "a2c1 c2a1 a1b3 b3a1"]
-    rewards = pipeline.reward(
+    earned = pipeline.reward(
         prompts=["?"] * 4,
         completions=completions,
         completion_ids=[[1]] * 4,
@@ -64,8 +72,8 @@ def test_it_is_called_as_trl_calls_it():
         length=[4] * 4,
         trainer_state=None,
     )
-    assert rewards == pytest.approx([1, 1, 1 / 6, 0.8])
-    assert {type(each) for each in rewards} == {float}
+    assert earned == pytest.approx([1, 1, 1 / 6, 0.8])
+    assert {type(each) for each in earned} == {float}
 
 
 def test_no_completion_makes_it_raise():
@@ -82,6 +90,47 @@ def test_each_completion_has_its_own_goal_with_or_without_a_table():
     goals = ["guarini", GOAL, "6x6", "6x6", TWO, None]
     completions = ["No", "No", "d3c5", "d3c5 c5d3 d3c5", "c1a2", "<answer></answer>"]
     assert pipeline.reward(completions, boards, goals) == pytest.approx([0, 1, 1, 0.75, 1 / 6, 1])
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """The tables that are loaded, by a process that has rewarded nothing yet."""
+    monkeypatch.setattr(rewards, "_rewarded", Counter())
+    monkeypatch.setattr(kept, "_tables", {})
+    monkeypatch.setattr(kept, "load_table", spy := Mock(wraps=kept.load_table))
+    return spy
+
+
+@pytest.mark.slow
+def test_a_search_that_hits_its_limit_gives_way_to_the_table(loads, monkeypatch):
+    goal, board = "1101000*/0110#011/11000100", "00*10111/1100#000/00110011"
+    monkeypatch.setattr(rewards, "_SEARCH", replace(rewards._SEARCH, max_nodes=1000))
+    moves = solver.solve(board, goal).moves
+    kept._tables.clear()
+    completions = [" ".join(moves), " ".join(moves[:9]), "a2c1 c2a1", "Hm."]
+    boards, goals = [board, board, TWO, TWO], [goal, goal, "0*0/**1/**1", "0*0/**1/**1"]
+    first = pipeline.reward(completions, boards, goals)
+    assert first[:2] == [1, pytest.approx(4.5 / (len(moves) + 1))]
+    assert pipeline.reward(completions, boards, goals) == first
+    assert [call.args[0].goal for call in loads.call_args_list] == [goal, goal]
+
+
+def test_goals_in_turn_load_each_table_once(loads):
+    goals = sorted(LENGTHS)[:6]
+    for goal in goals * 2:
+        assert pipeline.reward([""] * 100, goal, goal) == [1] * 100
+    assert loads.call_count == len(goals)
+
+
+def test_a_search_that_hits_its_limit_gives_the_same_in_any_order(monkeypatch):
+    monkeypatch.setattr(rewards, "_SEARCH", replace(rewards._SEARCH, max_nodes=3000))
+    puzzle = Puzzle.from_goal("6x6")
+    boards = [puzzle.format(*board) for board in random_boards(puzzle, 1, 0, 8).tolist()]
+    moves = [" ".join(solver.solve(board, "6x6", max_nodes=10**5).moves or ()) for board in boards]
+    together = pipeline.reward(moves, boards, "6x6")
+    assert any(0.5 < each < 1 for each in together)
+    alone = [pipeline.reward([moves[at]], [boards[at]], "6x6")[0] for at in reversed(range(8))]
+    assert alone[::-1] == together
 
 
 def test_a_fault_in_the_dataset_is_not_hidden_as_a_reward():
