@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from solver.board.puzzle import Puzzle
-from solver.exact import Table, load_table
+from solver.exact import Table, is_quick_to_build, load_table
 from solver.exact.table import Notify
 from solver.heuristics import EXACT, UserEstimate
 from solver.searcher import Searcher
@@ -24,12 +24,14 @@ def is_table_kept(puzzle: Puzzle) -> bool:
 
 
 def kept_table(puzzle: Puzzle, notify: Notify | None = None) -> Table:
+    if is_quick_to_build(puzzle):
+        return load_table(puzzle)
     with _tables_lock:
         if table := _tables.pop(puzzle, None):
             return _tables.setdefault(puzzle, table)
         table = load_table(puzzle, notify)
-        room = _MOST_TABLE_BYTES - table.planes.nbytes
-        while _tables and sum(each.planes.nbytes for each in _tables.values()) > room:
+        room = _MOST_TABLE_BYTES - table.nbytes
+        while _tables and sum(each.nbytes for each in _tables.values()) > room:
             del _tables[next(iter(_tables))]
         return _tables.setdefault(puzzle, table)
 

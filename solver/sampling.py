@@ -14,6 +14,7 @@ from solver.board.geometry import (
 )
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle, signed
 from solver.exact.numbering import Numbering, board_at, numbering_of
+from solver.exact.other_rules import boards_without_attack
 from solver.jit import inline, kernel, read_only
 from solver.jit.instructions import first, shift_right, without_first, wrapping_add
 
@@ -44,9 +45,19 @@ def draw(state: int, choices: int) -> tuple[int, int]:
 
 def random_boards(puzzle: Puzzle, seed: int, first: int, end: int) -> Boards:
     """Boards `first` to `end` of the seed's endless sequence of uniform boards."""
+    if puzzle.rules.no_attack:  # which may allow too few boards to find them by chance
+        ranks = np.empty(end - first, np.int64)
+        _draw_ranks(seed, first, board_count(puzzle), ranks)
+        return numbered_boards(puzzle, boards_without_attack(puzzle).numbers(ranks))
     boards = np.zeros((end - first, 2), np.int64)
     _deal(puzzle.squares, *puzzle.counts, seed, first, boards)
     return boards
+
+
+@kernel
+def _draw_ranks(seed: int, start: int, choices: int, ranks: NDArray[np.int64]) -> None:
+    for row in range(len(ranks)):
+        ranks[row] = draw(stream_of(seed, start + row), choices)[1]
 
 
 @kernel
@@ -68,9 +79,17 @@ def _deal(
         boards[row, WHITE], boards[row, BLACK] = white, black
 
 
+def board_count(puzzle: Puzzle) -> int:
+    """How many boards the rules allow, solvable or not."""
+    return len(boards_without_attack(puzzle)) if puzzle.rules.no_attack else puzzle.state_count
+
+
 def all_boards(puzzle: Puzzle, first: int, end: int) -> Boards:
-    """Boards `first` to `end` of the puzzle's `state_count` boards."""
-    return numbered_boards(puzzle, np.arange(first, end))
+    """Boards `first` to `end` of the puzzle's `board_count` boards."""
+    numbers = np.arange(first, end)
+    if puzzle.rules.no_attack:
+        numbers = boards_without_attack(puzzle).numbers(numbers)
+    return numbered_boards(puzzle, numbers)
 
 
 def numbered_boards(puzzle: Puzzle, numbers: NDArray[np.int64]) -> Boards:

@@ -8,7 +8,7 @@ from pipeline.settings.options import ConfigPath, Options, option
 from pipeline.settings.search import puzzle_of
 from pipeline.terminal import facts_table
 from pipeline.terminal.tables import text_table
-from solver.sampling import numbered_boards, numbers_in
+from solver.sampling import board_count, numbered_boards, numbers_in
 
 _BAR_WIDTH = 40
 
@@ -62,9 +62,9 @@ def census(goal: str | None = None, *, config: ConfigPath | None = None, **optio
     hardest = numbered_boards(puzzle, numbers_in(table.layer(longest))[: settings.hardest])
     return Census(
         goal=puzzle.name,
-        boards=puzzle.state_count,
+        boards=board_count(puzzle),
         solvable=solvable,
-        unreachable=puzzle.state_count - solvable,
+        unreachable=board_count(puzzle) - solvable,
         lengths=lengths,
         mean_length=sum(length * count for length, count in lengths.items()) / solvable,
         longest=longest,

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.execution.job import Job, Numbers, Output
 from pipeline.execution.runtime import SPARED_RAY, Runtime
+from pipeline.execution.tables import require_table_fits
 from pipeline.inputs.arrays import row_strings
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import ConfigPath, option
@@ -22,7 +23,7 @@ from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
 from solver.board.notation import format_boards
 from solver.board.puzzle import Puzzle
-from solver.sampling import all_boards, random_boards
+from solver.sampling import all_boards, board_count, random_boards
 
 MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits
 MOST_FOR_ALL = 10**10
@@ -41,6 +42,8 @@ class GenerateSettings(ExecutionSettings):
         if self.all == (self.count is not None):
             raise UsageError("give either -n, for that many random boards, or --all")
         puzzle = puzzle_of(self.goal)
+        if puzzle.has_rules:  # boards that could not be solved are of no use
+            require_table_fits(puzzle)
         if self.all and puzzle.state_count > MOST_FOR_ALL:
             raise UsageError(
                 f"the goal {puzzle.name} has {puzzle.state_count:,} boards, and --all writes at "
@@ -103,7 +106,7 @@ def generate(
         raise UsageError("generate needs an output folder")
     settings = GenerateSettings.load(config, count=count, **options)
     puzzle = puzzle_of(settings.goal)
-    rows = puzzle.state_count if settings.count is None else settings.count
+    rows = board_count(puzzle) if settings.count is None else settings.count
     seed = None if settings.all else settings.seed
     identity = {"count": settings.count, "seed": seed, "all": settings.all}
     manifest = Manifest(kind="boards", goal=puzzle.goal, settings=identity, rows=rows)

@@ -20,8 +20,8 @@ from pipeline.execution.tables import kept_exact_table, require_table_fits
 from pipeline.settings.search import estimate_errors
 from pipeline.store.goals import Goals, Positions
 from solver.api import check_estimate
-from solver.board.puzzle import Boards, Puzzle
-from solver.exact import Table
+from solver.board.puzzle import Boards, KnightsOnly, Puzzle
+from solver.exact import Table, is_quick_to_build
 from solver.heuristics import EXACT
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
@@ -34,7 +34,17 @@ _SECONDS_BETWEEN_YIELDS = 0.05
 
 
 def goals_with_tables(search: SearchSettings, goals: Goals) -> list[Puzzle]:
-    chosen = [goal for goal in goals.puzzles if search.heuristic_for(goal) == EXACT]
+    """Those whose tables are loaded before the work. It refuses a goal that cannot be searched."""
+    with_rules = [goal for goal in goals.puzzles if goal.has_rules]
+    for goal in with_rules:
+        try:
+            search.heuristic_for(goal)
+        except KnightsOnly as error:
+            raise UsageError(f"{error}; leave out --heuristic") from None
+        require_table_fits(goal)
+    # Workers load the other tables of goals with rules as they meet them.
+    slow = [goal for goal in with_rules if not (goals.mixed and is_quick_to_build(goal))]
+    chosen = [g for g in goals.puzzles if not g.has_rules and search.heuristic_for(g) == EXACT]
     if goals.mixed and search.heuristic != EXACT:
         chosen = [goal for goal in chosen if _table_pays(goal, goals.counts.get(goal, 0))]
         del chosen[MOST_TABLES:]
@@ -45,7 +55,7 @@ def goals_with_tables(search: SearchSettings, goals: Goals) -> list[Puzzle]:
         )
     for goal in chosen:
         require_table_fits(goal)
-    return chosen
+    return (chosen + slow)[:MOST_TABLES]
 
 
 @lru_cache(maxsize=8)
@@ -77,10 +87,11 @@ class Searchers:
         self.memory = 0 if only_tables else search.memory
         self.current = ""  # how far the board in hand has got
         self._by_table: dict[Puzzle, Searcher] = {}
+        self._by_rules: Searcher | None = None  # for goals with rules, whose tables it loads
         self._searcher: Searcher | None = None  # one for all other goals, as it holds the memory
 
     def heuristic_for(self, goal: Puzzle) -> str:
-        if goal in self.tables:
+        if goal in self.tables or goal.has_rules:
             return EXACT
         return "flow" if self.search.heuristic == "auto" else self.search.heuristic
 
@@ -90,6 +101,12 @@ class Searchers:
             if goal not in self._by_table:
                 self._by_table[goal] = Searcher(goal, self.search, self.tables[goal])
             return self._by_table[goal]
+        if goal.has_rules:
+            if self._by_rules is None:
+                self._by_rules = Searcher(goal, self.search)
+            elif self._by_rules.puzzle != goal:
+                self._by_rules.retarget(goal)
+            return self._by_rules
         with estimate_errors():
             if self._searcher is None:
                 search = replace(self.search, heuristic=self.heuristic_for(goal))

@@ -14,9 +14,10 @@ import click
 import solver
 from pipeline.commands.pictures import solution_picture
 from pipeline.errors import UsageError
+from pipeline.execution.tables import kept_exact_table
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
 from pipeline.terminal import counted
-from solver.board.puzzle import GOALS, BoardError, Puzzle
+from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
 from solver.board.spellings import fitting_goal, read_board, read_goal
 
 _GLANCE_NODES = 200_000
@@ -32,6 +33,10 @@ def solve_one(board: str, settings: Settings) -> solver.Solution:
     puzzle = puzzle_of(settings.goal)
     search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
     start = _read(puzzle, board)
+    if puzzle.has_rules:
+        kept_exact_table(puzzle)  # here, so that a long build says what it is doing
+        search["heuristic"] = "exact"
+        return solver.solve(start, puzzle.goal, **search)
     # The simplest search compiles in a fraction of the time, and settles a board near the goal.
     nodes = min(_GLANCE_NODES, _GLANCE_NODES if settings.max_nodes is None else settings.max_nodes)
     simplest: dict[str, Any] = search | {"heuristic": "misplaced", "memory": 0, "max_nodes": nodes}
@@ -77,7 +82,7 @@ def _read(puzzle: Puzzle, text: str) -> str:
 
 def _advice(puzzle: Puzzle, text: str) -> str:
     if name := fitting_goal(text):
-        return f". It fits --goal {name}." if name != puzzle.name.partition("+")[0] else ""
+        return f". It fits --goal {name}." if name != split_rules(puzzle.name)[0] else ""
     with suppress(BoardError):
         grid = read_goal(text).grid
         for goal in map(Puzzle.from_goal, GOALS):

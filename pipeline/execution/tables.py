@@ -1,5 +1,7 @@
 """The exact table for a command, to which one that will not fit is a usage error."""
 
+from collections.abc import Mapping
+
 from pipeline.errors import UsageError
 from pipeline.terminal import notify
 from solver.board.puzzle import Puzzle
@@ -23,3 +25,8 @@ def kept_exact_table(puzzle: Puzzle) -> Table:
     """For a function that is called again and again."""
     require_table_fits(puzzle)
     return kept_table(puzzle, notify)
+
+
+def table_among(tables: Mapping[Puzzle, Table], puzzle: Puzzle) -> Table | None:
+    """A goal with rules has no other search, so its table is loaded if it was not given."""
+    return tables.get(puzzle) or (exact_table(puzzle) if puzzle.has_rules else None)

@@ -83,10 +83,10 @@ def _decode_mixed(
     puzzles = list(dict.fromkeys(goal for goal in read if isinstance(goal, Puzzle)))
     number_of: dict[object, int] = {goal: number for number, goal in enumerate(puzzles)}
     numbers = np.array([number_of.get(goal, -1) for goal in read])[codes]
-    # Goals with the same squares and knights have the same boards, which one call reads.
+    # Goals with the same squares, pieces and rules have the same boards, which one call reads.
     firsts: dict[object, int] = {}
     alike = [
-        firsts.setdefault((goal.rows, goal.columns, goal.squares, goal.counts), number)
+        firsts.setdefault((goal.rows, goal.columns, goal.squares, goal.counts, goal.rules), number)
         for number, goal in enumerate(puzzles)
     ]
     faults = pa.array([None if goal in number_of else str(goal) for goal in read], pa.string())
@@ -117,7 +117,7 @@ def _decode(puzzle: Puzzle, given: pa.Array) -> Decoded:
     _read_plain_spellings(puzzle, texts, boards, valid)
     if not valid.all():
         _read_plain_spellings(puzzle, pc.ascii_trim(texts, " \r\n\t"), boards, valid)
-    if not valid.all():
+    if not valid.all() and not puzzle.has_rules:  # FEN names a piece and a colour to move
         _read_plain_fen(puzzle, texts, boards, valid)
     message = _read_one_by_one(puzzle, given, boards, valid)
     text = pc.if_else(valid, row_strings(format_boards(puzzle, boards)), given)
@@ -128,11 +128,11 @@ def _read_plain_spellings(
     puzzle: Puzzle, texts: pa.Array, boards: Boards, valid: NDArray[np.bool_]
 ) -> None:
     sizes = pc.binary_length(texts).to_numpy()
-    for size in {len(puzzle.goal), puzzle.rows * puzzle.columns}:
+    for size in {len(puzzle.board_text), puzzle.rows * puzzle.columns}:
         rows = np.flatnonzero(~valid & (sizes == size))
         _, data = string_buffers(texts.take(rows))
         strict = respell(puzzle, data.reshape(-1, size))
-        offsets = np.arange(len(rows) + 1, dtype=np.int64) * len(puzzle.goal)
+        offsets = np.arange(len(rows) + 1, dtype=np.int64) * len(puzzle.board_text)
         boards[rows], valid[rows] = parse_boards(puzzle, offsets, strict.reshape(-1))
 
 

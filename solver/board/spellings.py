@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.puzzle import GOALS, BoardError, Puzzle
+from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
+from solver.board.rules import COLOURS, KNIGHT, Rules
 
 Spelling = str | Sequence[Any] | NDArray[Any]
 
@@ -35,8 +36,10 @@ _TO_ASCII: dict[int, int | None] = {
 _TO_STRICT = bytes.maketrans(b"._ \n", b"***/")
 _LINE_END = re.compile(r"\r\n?")
 _FEN_FIELDS = re.compile(r"\s+[wb](\s.*)?$", re.DOTALL)  # side to move, castling and so on
+_FEN = re.compile(r"(?P<placement>[^\s/]*/\S*)(?:\s+(?P<side>[wb])(?:\s.*)?)?", re.DOTALL)
 _FEN_RUN = re.compile(r"[1-9][0-9]?")
 _AS_FEN = str.maketrans("Ww♘Bb♞", "NNNnnn")
+_LETTERS = {"bishop": "Bb♗♝", "rook": "Rr♖♜", "queen": "Qq♕♛", "king": "Kk♔♚"}
 _COLOURS_ONLY = re.compile(r"[WwBb♘♞0-9*._#/\s]*")
 _SQUARES = {
     **dict.fromkeys(["0", "N", "W", "w", "♘"], "0"),
@@ -75,7 +78,7 @@ def _tidy(board: Spelling, noun: str) -> str:
 
 def read_board(puzzle: Puzzle, board: Spelling) -> tuple[int, int]:
     """The board in any accepted spelling; a BoardError names what is wrong."""
-    text = _tidy(board, "board")
+    text = _as_knights(_tidy(board, "board"), puzzle.rules)
     try:
         return _read(puzzle, text)
     except BoardError:
@@ -85,6 +88,20 @@ def read_board(puzzle: Puzzle, board: Spelling) -> tuple[int, int]:
         if (rows := _spaced_rows(text)) and len("".join(rows)) == puzzle.rows * puzzle.columns:
             return puzzle.parse(_strict(puzzle, rows))
         raise
+
+
+def _as_knights(text: str, rules: Rules) -> str:
+    """FEN for a goal with rules, in the letters of knights. It must agree with the rules."""
+    fen = _FEN.fullmatch(text.strip())
+    if rules == Rules() or not fen or not re.search("[A-Za-z♔-♟]", placement := fen["placement"]):
+        return text
+    if rules.to_move is not None and fen["side"] not in (None, COLOURS[rules.to_move][0]):
+        raise BoardError(f"the FEN has {fen['side']!r} to move, but the goal has {rules}")
+    if rules.piece == KNIGHT or re.search("[Ww]", placement):
+        return text
+    if re.search("[Nn♘♞]", placement):
+        raise BoardError(f"the text has knights, but the goal's pieces are {rules.piece}s")
+    return placement.translate(str.maketrans(_LETTERS[rules.piece], "NnNn"))
 
 
 def _read(puzzle: Puzzle, text: str) -> tuple[int, int]:
@@ -97,25 +114,23 @@ def _read(puzzle: Puzzle, text: str) -> tuple[int, int]:
 
 def read_goal(goal: Spelling) -> Puzzle:
     """The puzzle of a named goal, or of a board in any spelling."""
-    puzzle = _read_goal(_tidy(goal, "goal"))
-    if puzzle.has_rules:
-        raise BoardError(f"the commands do not yet follow the rules {puzzle.rules}")
-    return puzzle
+    return _read_goal(_tidy(goal, "goal"))
 
 
 @lru_cache(maxsize=1024)
-def _read_goal(text: str) -> Puzzle:
+def _read_goal(goal: str) -> Puzzle:
     """With no puzzle to give its shape, the text must show that."""
-    rows = None
+    (text, rules), rows = split_rules(goal), None
     if text.strip().lower() not in GOALS:
+        text = _as_knights(text, Rules.parse(rules))
         with suppress(BoardError):
             rows = _list_rows(text) or _spaced_rows(text) or _goal_rows(_from_fen(text) or text)
     if not rows or not set("".join(rows)) <= set("01*#._ "):
-        return Puzzle.from_goal(text)  # a name, or a fault that it explains
+        return Puzzle.from_goal(goal)  # a name, or a fault that it explains
     side = math.isqrt(len(rows[0]))
     if len(rows) == 1 and side > 2 and side * side == len(rows[0]):
         rows = [rows[0][at : at + side] for at in range(0, side * side, side)]
-    return Puzzle.from_goal(re.sub(r"[._ ]", "*", "/".join(rows)))
+    return Puzzle.from_goal(re.sub(r"[._ ]", "*", "/".join(rows)) + rules)
 
 
 def _goal_rows(text: str) -> list[str]:
@@ -161,7 +176,7 @@ def respell(puzzle: Puzzle, texts: NDArray[np.uint8]) -> NDArray[np.uint8]:
     The rows are as long as the goal's text, with or without its separators.
     """
     strict = np.frombuffer(_TO_STRICT, np.uint8)[texts]
-    if texts.shape[1] == len(puzzle.goal):
+    if texts.shape[1] == len(puzzle.board_text):
         return strict
     row_starts = np.arange(1, puzzle.rows) * puzzle.columns
     return np.ascontiguousarray(np.insert(strict, row_starts, ord("/"), axis=1))
@@ -240,9 +255,9 @@ def _from_fen(text: str) -> str | None:
 
 def _with_gaps(puzzle: Puzzle, text: str) -> str:
     """FEN counts a missing square as an empty one."""
-    if len(text) != len(puzzle.goal):
+    if len(text) != len(puzzle.board_text):
         return text
-    pairs = zip(text, puzzle.goal, strict=True)
+    pairs = zip(text, puzzle.board_text, strict=True)
     return "".join("#" if pair == ("*", "#") else pair[0] for pair in pairs)
 
 

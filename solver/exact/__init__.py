@@ -1,12 +1,10 @@
 """The exact table: numbering every board, building the table, and walking down it."""
 
-from solver.exact.other_rules import boards_without_attack
 from solver.exact.table import Table, TableTooLarge, check_table_fits, is_quick_to_build, load_table
 
 __all__ = [
     "Table",
     "TableTooLarge",
-    "boards_without_attack",
     "check_table_fits",
     "is_quick_to_build",
     "load_table",

@@ -6,8 +6,10 @@ the second. A board with black to move was reached by a move of white's, and the
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.board.geometry import MOST_MOVES
 from solver.board.movement import EITHER, Movement, has_attack, movement_of, reachable
@@ -54,14 +56,34 @@ def expansion_by_rules(puzzle: Puzzle) -> Expand:
     return expand
 
 
-def boards_without_attack(puzzle: Puzzle) -> Bitset:
-    """The numbers of all the boards that no-attack allows."""
+class BoardSet:
+    """Board numbers, which can be taken by their rank in the set."""
+
+    def __init__(self, bitset: Bitset) -> None:
+        self._bitset = bitset
+        self._ends = np.bitwise_count(bitset.view(np.uint64)).cumsum(dtype=np.int64)
+
+    def __len__(self) -> int:
+        return int(self._ends[-1])
+
+    def numbers(self, ranks: NDArray[np.int64]) -> NDArray[np.int64]:
+        at = np.searchsorted(self._ends, ranks, side="right")
+        words = self._bitset[at].view(np.uint64)
+        skipped = ranks - self._ends[at] + np.bitwise_count(words)
+        for done in range(skipped.max(initial=0)):
+            words &= words - (skipped > done)  # clears the lowest bit
+        return np.asarray(at * 64 + np.bitwise_count(~words & words - 1))
+
+
+@lru_cache(maxsize=4)
+def boards_without_attack(puzzle: Puzzle) -> BoardSet:
+    """All the boards that no-attack allows."""
     fixed = movement_of(puzzle), numbering_of(puzzle), patterns_of(puzzle)
     allowed = np.full(word_count(puzzle), -1, np.int64)
     allowed.view(np.uint64)[-1] >>= -puzzle.state_count % 64
     for number, words in _slices(allowed):
         _remove_attacks(*fixed, words, number)
-    return allowed
+    return BoardSet(allowed)
 
 
 def _slices(bitset: Bitset) -> Iterator[tuple[int, Bitset]]:

@@ -51,6 +51,10 @@ class Table:
     planes: Planes
     opponent_planes: Planes | None = None  # with turns: for the other colour to move
 
+    @property
+    def nbytes(self) -> int:
+        return self.planes.nbytes * _sides(self.puzzle)
+
     def after(self, moves: int) -> "Table":
         """The table of `puzzle.after(moves)`."""
         if self.opponent_planes is None or moves % 2 == 0:

@@ -94,9 +94,14 @@ def _decoded(source: Inputs) -> Iterator[Decoded]:
 
 
 def _count_boards(source: Inputs, form: str) -> int:
-    """It also finds a bad board before anything is written."""
+    """It also finds a bad board, or a goal with rules, before anything is written."""
     count = 0
     for decoded in _decoded(source):
+        if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
+            raise UsageError(
+                f"{form} is only for knights with no other rules, and the goal {goal.name} "
+                "has some; choose csv or jsonl"
+            )
         if not decoded.valid.all():
             at = int(decoded.valid.argmin())
             raise UsageError(
@@ -131,7 +136,7 @@ def _goal_position(source: Inputs) -> int | None:
         if layout.goal and not layout.goal.steps:
             before = takewhile(layout.goal.root.__ne__, layout.full_schema.names)
             return 1 + len(set(before) & set(source.extra_schema.names))
-    is_named = any(
+    is_named = source.goals.default.has_rules or any(
         layout.goal or layout.named_goal not in (None, GOALS["classic"])
         for layout in source.layouts
     )

@@ -46,7 +46,7 @@ def play_answers(boards: Decoded, texts: pa.Array, extract: bool) -> Answers:
             each if len(rows) == len(each) else each.take(rows) for each in (boards.text, moves)
         )
         outcome[rows], length[rows], fault_at[rows], reached = replay(puzzle.goal, *columns)
-        offsets = np.arange(len(rows) + 1) * len(puzzle.goal)
+        offsets = np.arange(len(rows) + 1) * len(puzzle.board_text)
         ends[rows] = parse_boards(puzzle, offsets, reached.ravel())[0]
     outcome[boards.valid & fault.astype(np.bool_)] = Outcome.NOT_A_MOVE
     faulty = np.flatnonzero(fault_at)

@@ -12,6 +12,7 @@ from pipeline.commands.grade.answers import Answers
 from pipeline.commands.grade.cells import values_as_text
 from pipeline.commands.replay import Outcome
 from pipeline.commands.searchers import Searchers
+from pipeline.execution.tables import table_among
 from pipeline.store.goals import grouped
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
@@ -29,7 +30,7 @@ class Distances:
     def __init__(
         self, answers: Answers, tables: Mapping[Puzzle, Table], labels: pa.Array | None = None
     ) -> None:
-        self._groups = answers.boards.groups()
+        self._groups, self._legal_moves = answers.boards.groups(), answers.legal_moves
         self._boards = np.stack([answers.boards.boards, answers.ends], axis=1)
         self.at_least = np.zeros((len(answers.ends), 2), np.int32)
         self.at_most = np.full_like(self.at_least, UNKNOWN)
@@ -43,9 +44,13 @@ class Distances:
     def look_up(self, tables: Mapping[Puzzle, Table]) -> None:
         """A table's lengths replace any bounds that a search has found."""
         for puzzle, rows in self._groups:
-            for side in (START, END) if puzzle in tables else ():
-                wanted = rows[self._is_open[rows, side]]
-                self._settle(wanted, side, tables[puzzle].lengths(self._boards[wanted, side]))
+            if not (self._is_open[rows].any() and (table := table_among(tables, puzzle))):
+                continue
+            starts, ends = rows[self._is_open[rows, START]], rows[self._is_open[rows, END]]
+            self._settle(starts, START, table.lengths(self._boards[starts, START]))
+            for parity in (0, 1):  # with turns, it decides who is to move
+                some = ends[self._legal_moves[ends] % 2 == parity]
+                self._settle(some, END, table.after(parity).lengths(self._boards[some, END]))
 
     def unproven_goals(self, searched: int) -> list[Puzzle]:
         """Those for which the search hit its limit, within the first `searched` answers."""
@@ -58,6 +63,7 @@ class Distances:
         self.at_most[rows, side], self._is_open[rows, side] = lengths, False
 
     def _believe(self, answers: Answers, labels: NDArray[np.int32]) -> None:
+        # Only goals without rules are still open here.
         # A solution refutes a label that is longer than it, or of the other parity.
         excess = answers.length - labels
         is_refuted = answers.is_solution & ((excess < 0) | (excess % 2 > 0))

@@ -39,7 +39,7 @@ class GradeJob(SearchJob):
 
     def prepare(self) -> None:
         puzzle = self.goals.default
-        boards = decode_boards(puzzle, pa.array([puzzle.goal, ""]))
+        boards = decode_boards(puzzle, pa.array([puzzle.board_text, ""]))
         Distances(play_answers(boards, pa.array(["", ""]), False), self.searchers.tables)
         if self._plan.searches and self._plan.lengths is None:  # else there may be no search
             self.searchers.of(puzzle)

@@ -52,7 +52,8 @@ class GradePlan:
                 "joined into one; --samples grades each."
             )
         goals = inputs.goals
-        searches = len(goals_with_tables(settings.search(), goals)) < len(goals.puzzles)
+        with_tables = goals_with_tables(settings.search(), goals)
+        searches = any(goal not in with_tables and not goal.has_rules for goal in goals.puzzles)
         is_own_run = inputs.own_lengths and not settings.length_column and inputs.find("status")
         most = max(map(len, lists), default=1) if settings.samples else 1
         return GradePlan(

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pipeline.commands.pictures import SHAPES, board_picture
+from pipeline.commands.prompts import rules_in_words
 from pipeline.commands.report import drawing
 from pipeline.commands.report.charts import Chart, Timeline
 from pipeline.commands.report.document import Document, Walk
@@ -45,6 +46,7 @@ def render(document: Document) -> str:
         document=document,
         goals=dict(itertools.islice(goals.items(), MOST_DRAWN)),
         draw=draw,
+        rules_in_words=rules_in_words,
         draw_goal=lambda puzzle: Markup(board_picture(puzzle, puzzle.board_text)),
         with_code=_with_code,
         playable=lambda walks: [*filter(None, (_playable(w, w.goal or own) for w in walks))],

@@ -61,20 +61,21 @@ def _first_with_same(column: pa.Array) -> NDArray[np.intp]:
 
 def _least_image(goal: str, boards: pa.Array) -> pa.Array:
     """The same text for boards that a symmetry of the goal maps to each other."""
-    rows = goal.split("/")
+    board, _, rules = goal.partition("+")
+    rows, may_swap = board.split("/"), "-first" not in rules
     target = np.array([list(row.encode()) for row in rows], np.uint8)[np.newaxis]
     text = string_buffers(boards)[1]
     grids = text[text != ord("/")].reshape(len(boards), len(rows), -1)
     least = None
-    for goal_image, image in zip(_images(target), _images(grids), strict=True):
+    for goal_image, image in zip(_images(target, may_swap), _images(grids, may_swap), strict=True):
         if np.array_equal(goal_image, target):
             texts = row_strings(np.ascontiguousarray(image).reshape(len(boards), -1))
             least = texts if least is None else pc.min_element_wise(least, texts)
     return least
 
 
-def _images(grids: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
-    for coloured in (grids, _SWAP_COLOURS[grids]):
+def _images(grids: NDArray[np.uint8], may_swap_colours: bool) -> Iterator[NDArray[np.uint8]]:
+    for coloured in (grids, _SWAP_COLOURS[grids]) if may_swap_colours else (grids,):
         for flipped in (coloured, coloured[:, ::-1]):
             for turns in range(4):
                 yield np.rot90(flipped, turns, (1, 2))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.replay import Outcome, explain, replay
+from pipeline.execution.tables import table_among
 from pipeline.inputs.arrays import string_buffers
 from pipeline.store.goals import Goals, Positions
 from pipeline.store.schema import STATUSES
@@ -94,7 +95,7 @@ def _count(counter: Counter[str], values: pa.Array) -> None:
 @dataclass(frozen=True)
 class RowChecker:
     goals: Goals
-    tables: Mapping[Puzzle, Table]
+    tables: Mapping[Puzzle, Table] | None  # None if optima are not checked
     max_length: int | None
 
     def check_boards(self, batch: pa.RecordBatch, found: Findings) -> None:
@@ -168,9 +169,9 @@ class RowChecker:
         found.fail_rows(valid & ~is_board, explain(Outcome.NOT_A_BOARD))
         found.fail_rows(~valid & is_board, "it is called invalid, but the board is sound")
         _count(found.lengths, batch["length"].filter(solved))
-        if not self.tables:
+        if self.tables is None:
             return None
-        length, optima = numbers(batch["length"]), self._optima(batch, is_board)
+        length, optima = numbers(batch["length"]), self._optima(self.tables, batch, is_board)
         found.fail_rows(
             solved & is_board & (length != NULL) & (length != optima),
             lambda at: f"length is {length[at]}, but the optimum is {optima[at]}",
@@ -238,14 +239,16 @@ class RowChecker:
             played[:, rows] = its.outcome, its.length, its.fault_at
         return played
 
-    def _optima(self, batch: pa.RecordBatch, is_board: Mask) -> NDArray[np.int32]:
+    def _optima(
+        self, tables: Mapping[Puzzle, Table], batch: pa.RecordBatch, is_board: Mask
+    ) -> NDArray[np.int32]:
         """The true lengths: -1 for unsolvable, and NULL for no board."""
         optima = np.full(len(batch), NULL, np.int32)
         for goal, rows in self.goals.by_puzzle(batch):
-            if goal in self.tables:
+            if table := table_among(tables, goal):
                 sound = rows[is_board[rows]]
                 boards, _ = parse_boards(goal, *string_buffers(taken(batch["board"], sound)))
-                optima[sound] = self.tables[goal].lengths(boards)
+                optima[sound] = table.lengths(boards)
         return optima
 
 

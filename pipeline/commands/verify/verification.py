@@ -160,7 +160,7 @@ def _boards_manifest(folder: Location) -> Manifest | None:
 
 def _file_check(manifest: Manifest, optimal: bool, progress: bool) -> FileCheck:
     goals, max_length = Goals.of(manifest), manifest.settings.get("max_length")
-    tables = _tables(goals.puzzles, progress) if optimal else {}
+    tables = _tables(goals.puzzles, progress) if optimal else None
     rows = RowChecker(goals, tables, max_length if type(max_length) is int else None)
     goal = None if goals.mixed else goals.text
     return {
@@ -172,7 +172,7 @@ def _file_check(manifest: Manifest, optimal: bool, progress: bool) -> FileCheck:
 
 def _tables(wanted: list[Puzzle], progress: bool) -> dict[Puzzle, Table]:
     try:
-        if len(wanted) > _MOST_TABLES:
+        if sum(not goal.has_rules for goal in wanted) > _MOST_TABLES:
             raise TableTooLarge(f"there are more than {_MOST_TABLES} goals")
         for goal in wanted:
             check_table_fits(goal)
@@ -184,7 +184,8 @@ def _tables(wanted: list[Puzzle], progress: bool) -> dict[Puzzle, Table]:
             "--pruning none`, which fails if two lengths differ; or give the boards to an optimal "
             "planner with `knightshift export FOLDER --format pddl -o DIR`."
         ) from None
-    return {goal: load_table(goal, notify if progress else None) for goal in wanted}
+    kept = sorted(wanted, key=lambda goal: goal.has_rules)[:_MOST_TABLES]
+    return {goal: load_table(goal, notify if progress else None) for goal in kept}
 
 
 def _compare_totals(manifest: Manifest, found: Findings) -> None:

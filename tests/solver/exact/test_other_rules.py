@@ -10,9 +10,9 @@ from solver.board.notation import format_boards, parse_boards
 from solver.board.playing import board_after, moves_from
 from solver.board.puzzle import BoardError, KnightsOnly, Puzzle
 from solver.board.symmetry import symmetries
-from solver.exact import TableTooLarge, boards_without_attack, load_table
+from solver.exact import TableTooLarge, load_table
 from solver.exact.table import build_table
-from solver.sampling import all_boards, numbers_in
+from solver.sampling import all_boards, board_count, numbered_boards, random_boards
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
 from tests.support.puzzles import boards_of, reference
@@ -75,7 +75,7 @@ def test_boards_and_moves_are_those_of_the_plain_reference(case):
 @given(puzzles_with_rules())
 def test_mirror_images_are_equally_far_and_the_census_is_whole(case):
     puzzle = Puzzle.from_goal(case[0])
-    boards, table = all_boards(puzzle, 0, puzzle.state_count), build_table(puzzle)
+    boards, table = all_boards(puzzle, 0, board_count(puzzle)), build_table(puzzle)
     lengths, texts = table.lengths(boards), format_boards(puzzle, boards)
     assert table.census() == np.bincount(lengths[lengths >= 0]).tolist()
     for symmetry in symmetries(puzzle):
@@ -90,11 +90,16 @@ def test_colours_cannot_be_swapped_when_one_moves_first():
 
 
 def test_the_boards_that_no_attack_allows():
-    goal = "0*#/***/#1*+queen+no-attack"
+    goal = "0**/**1/#*1+rook+no-attack"
     puzzle, game = Puzzle.from_goal(goal), Game(goal)
-    texts = [puzzle.format(*board) for board in all_boards(puzzle, 0, puzzle.state_count).tolist()]
-    allowed = [number for number, text in enumerate(texts) if game.allows(text)]
-    assert numbers_in(boards_without_attack(puzzle)).tolist() == allowed
+    placed = numbered_boards(puzzle, np.arange(puzzle.state_count)).tolist()
+    allowed = [board for board in placed if game.allows(puzzle.format(*board))]
+    assert all_boards(puzzle, 0, board_count(puzzle)).tolist() == allowed
+    drawn, counts = np.unique(
+        random_boards(puzzle, 1, 0, 200 * len(allowed)), axis=0, return_counts=True
+    )
+    assert drawn.tolist() == sorted(allowed)
+    assert 130 < counts.min() <= counts.max() < 270
 
 
 def test_one_cached_table_serves_both_colours_and_small_ones_are_not_kept(tmp_path, monkeypatch):
