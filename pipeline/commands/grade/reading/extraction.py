@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline.commands.grade.reading.moves import read_closing_list, read_plain
-from pipeline.commands.grade.reading.negations import SENTENCE_END, claims_no_solution, is_rejected
+from pipeline.commands.grade.reading.negations import (
+    SENTENCE_END,
+    claims_no_solution,
+    is_doubted,
+    is_rejected,
+)
 from pipeline.commands.grade.reading.patterns import STRING, any_of, only
 from pipeline.commands.grade.reading.sequences import Prose
 from pipeline.commands.grade.reading.whole import (
@@ -124,7 +129,7 @@ def _the_only_one(place: str) -> str:
         return read_whole(place)
     except Unreadable:
         prose = Prose(place)
-        found = {moves for moves, *around in prose.sequences() if not is_rejected(*around)}
+        found = {moves for moves, *around in prose.sequences() if not is_doubted(*around)}
         found |= {NO_SOLUTION} if any(map(claims_no_solution, prose.gaps)) else set()
         if len(found) != 1:
             raise

@@ -10,9 +10,9 @@ SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _NEARBY = 60  # characters
 _WRONG = any_of("wrong incorrect illegal invalid")
 _LEAD_IN = any_of("be it is are s the a answer solution moves? sequence play use think that text")
-_NOT = r"(?:\b(?:not|never|cannot|unlike|instead of|rather than|anything but)|n't)\b(?!:)"
+_NOT = r"(?:\b(?:(?<!why )not|never|cannot|neither|avoid|unlike|instead of|rather than)|n't)\b"
 _REJECTED_BEFORE = re.compile(  # "it is not MOVES", "wrong answer: MOVES"
-    rf"(?:{_NOT}|\b{_WRONG} (?:answer|solution|sequence))"
+    rf"(?:{_NOT}(?!:)|\b{_WRONG} (?:answer|solution|sequence))"
     + only(r"[^\w.,;!?\n)]", _LEAD_IN)
     + r"\Z"
 )
@@ -21,10 +21,13 @@ _REJECTED_AFTER = re.compile(  # "MOVES, which fails", "MOVES. No, that is wrong
     only(r"[^\w.!?\n]")
     + rf"(?:[.!?\s]++(?={_TURN}))?"
     + only(r"[ ,'(*]", _TURN, any_of("which is s are was would will do"))
-    + rf"(?:fail(?:s|ed)?\b|{_WRONG}|(?:does|wo)? ?(?:not|n't) "
-    + any_of("work help solve legal valid right correct it")
-    + ")"
+    + rf"(?:fail(?:s|ed)?\b|{_WRONG}(?! attempts)|"
+    + "(?:does|is|wo|can?)? ?(?:not|n't) (?:be |the |a )?"
+    + any_of("work help solve legal valid right correct it answer solution")
+    + ")(?! (?:in|with) (?:fewer|less))"
 )
+_DOUBT = re.compile(rf"{_NOT}|\b(?:wrong|incorrect|doubt|unsure)\b")
+_COMPARISON = re.compile(r"\b(?:shorte|fewer|less|better|faster|quicke|improve|only|unique)")
 
 _DENIAL = re.compile(DENIAL)
 _FEW = r"(?:[0-9]+|one|two|three|a single|length|just|only)"
@@ -37,6 +40,10 @@ _ON_OPTIMALITY = re.compile(  # after the denial, and before any reason for it
     rf"(?:(?![:;(]|\b(?:because|since|as)\b).)*?\b(?:{_FEW}[- ](?:moves?|steps?)"
     r"|than|beats?|improves?|quick(?:er|ly)|sooner|optimal|minim(?:al|um)|shortest)\b"
 )
+# As in "no solution skips this move", which is said of solutions that do exist.
+_ON_ALL_SOLUTIONS = re.compile(
+    r"no solution (?!(?:exist|i|wa|a|ha|work|reache|seem|appear)s\b)[a-z]+s\b"
+)
 
 
 def is_rejected(before: str, after: str) -> bool:
@@ -44,6 +51,13 @@ def is_rejected(before: str, after: str) -> bool:
     return bool(
         _REJECTED_BEFORE.search(before[-_NEARBY:]) or _REJECTED_AFTER.match(after[:_NEARBY])
     )
+
+
+def is_doubted(before: str, after: str) -> bool:
+    """Stricter than `is_rejected`, for a place that should hold nothing but the answer."""
+    sentence = f"{SENTENCE_END.split(before)[-1]} {SENTENCE_END.split(after, 1)[0]}"
+    is_negative = _DOUBT.search(sentence) and not _COMPARISON.search(sentence)
+    return bool(is_negative) or is_rejected(before, after)
 
 
 def claims_no_solution(text: str) -> bool:
@@ -61,6 +75,6 @@ def _may_claim(text: str) -> bool:
 
 def _is_claim(sentence: str) -> bool:
     denial = _DENIAL.search(sentence)
-    if not denial or _QUALIFIED.search(sentence):
+    if not denial or _QUALIFIED.search(sentence) or _ON_ALL_SOLUTIONS.search(sentence):
         return False
     return not _ON_OPTIMALITY.match(sentence[denial.end() :][: 2 * _NEARBY])

@@ -22,6 +22,7 @@ _MARKS = (
     ("here is my thought process:", "here is my response:"),  # Granite
     ("here's my thought process:", "here's my response:"),
 )
+_SIGNS = ("|", "[", "◁", "assistant", " my ")  # each mark has one, and they are quicker to look for
 _TAG = re.compile(  # also <seed:think> and <longcat_think>
     r"<(/?)(?:[a-z]{1,12}[:_])?(?:think|thinking|thoughts?|(reasoning|scratchpad|analysis))"
     r"(?: ?| [a-z_]+=[^<>\n]{0,200})>"
@@ -45,7 +46,7 @@ def with_first_mark(text: str) -> str:
 
 def without_thoughts(text: str) -> str:
     """Of a cleaned text."""
-    for opening, closing in _MARKS:
+    for opening, closing in _MARKS if any(sign in text for sign in _SIGNS) else ():
         is_a_sentence = opening.startswith("here")  # which any model may write further on
         if not is_a_sentence or text.lstrip().startswith(opening):
             text = text.replace(opening, "<think>")

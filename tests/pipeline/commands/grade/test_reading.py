@@ -13,6 +13,7 @@ import pipeline
 from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
 from pipeline.commands.grade.reading.moves import read_closing_list
 from pipeline.commands.grade.reading.sequences import Prose
+from tests.support.runs import ROOT
 
 RIGHT, WRONG = "a2c1 c2a1", "a3b1 b1c3"
 
@@ -159,6 +160,10 @@ IN_PROSE = [
     f"{RIGHT}\nIllegal moves: none.",
     f"{RIGHT} (no illegal moves)",
     f"{WRONG} is wrong: {RIGHT}",
+    f"<answer>{RIGHT}</answer>\n\nThis does not work in fewer moves.",
+    f"<answer>{RIGHT}, which cannot be shortened</answer>",
+    f"{RIGHT}\nEach knight must move, and no solution skips either.",
+    f"Why not play {RIGHT}",
     f"If I am not wrong: {RIGHT}",
     f"Answer: not {WRONG} but {RIGHT}",
     # JSON.
@@ -208,6 +213,12 @@ def test_any_markup_goes_with_any_place(frame):
 
 def test_the_final_answer_is_taken_out_of_prose():
     assert {text: got for text in IN_PROSE if (got := read(text, True)) != RIGHT} == {}
+
+
+def test_the_manuals_replies():
+    page = (ROOT / "docs" / "grading.md").read_text(encoding="utf-8")
+    replies = page.split("```text\n")[1].split("```")[0].splitlines()
+    assert {read(reply, True) for reply in replies} == {RIGHT}
 
 
 def test_it_is_the_place_that_decides_and_not_the_moves():
@@ -267,6 +278,10 @@ def test_a_claim_in_prose(text):
         f"I don't think the answer is {RIGHT}",
         f"Answer: {RIGHT}\nNo, that doesn't work.",
         f"{RIGHT} is wrong because c1 is taken.",
+        f"<answer>I can't tell whether {RIGHT} works</answer>",
+        f"<answer>Definitely NOT: {RIGHT}</answer>",
+        f"{RIGHT} cannot be right.",
+        f"{RIGHT} isn't the solution",
         f"I tried {RIGHT}, but it failed.",
         f"Try {RIGHT}. But then c2a1 is illegal.",
         "It is not true that there is no solution.",
