@@ -22,11 +22,11 @@ _LINK = only(  # between the two squares of a move
 # A piece's letter may come before that.
 _MENTION = re.compile(
     rf"""([0-9] (?<=[a-z].)
-    (?: (?<![a-z0-9]..) | (?<=[^a-z0-9][wbnk]..) | (?<=[^a-z0-9][wb]n..) )
+    (?: (?<![a-z0-9]..) | (?<=[^a-z0-9][wbnkqr]..) | (?<=[^a-z0-9][wb][nbkqr]..) )
     (?> (?<!0)[0-9] | ) (?:
         (?:[x:;_]|to|\.{{1,3}})?{_SQUARE} (?:{_SQUARE}{_SQUARE})*
         | (?:(?-x: *{_ARROW} *){_SQUARE}){{2,}}
-        | (?-x:{_LINK}) (?:(?<=[->→])n)?? {_SQUARE} (?!\ to\ {_SQUARE})
+        | (?-x:{_LINK}) (?:(?<=[->→])[nbkqr])?? {_SQUARE} (?!\ to\ {_SQUARE})
     )) (?![a-z0-9])""",
     re.VERBOSE,
 )
@@ -55,8 +55,10 @@ def moves_in(mention: str) -> str:
     squares, links = parts[1::2], set(parts[2:-1:2])
     if len(squares) == 2 and _BACKWARDS.match(parts[2]):
         squares.reverse()
-    is_one_knight = len(links) == 1 and any(links) and all(map(_is_jump, pairwise(squares)))
-    starts = range(len(squares) - 1) if is_one_knight else range(0, len(squares), 2)
+    steps = list(pairwise(squares))
+    is_path = all(map(_is_jump, steps)) or all(map(_is_slide, steps))
+    is_one_piece = len(links) == 1 and any(links) and is_path
+    starts = range(len(squares) - 1) if is_one_piece else range(0, len(squares), 2)
     return " ".join("".join(squares[at : at + 2]) for at in starts)
 
 
@@ -67,8 +69,18 @@ def is_surely_a_move(mention: str) -> bool:
 
 
 def _is_jump(squares: tuple[str, str]) -> bool:
-    source, target = squares
-    return abs((ord(source[0]) - ord(target[0])) * (int(source[1:]) - int(target[1:]))) == 2
+    files, ranks = _distances(*squares)
+    return files * ranks == 2
+
+
+def _is_slide(squares: tuple[str, str]) -> bool:
+    """Along a row, a column or a diagonal."""
+    files, ranks = _distances(*squares)
+    return files + ranks > 0 and (files == ranks or not files * ranks)
+
+
+def _distances(source: str, target: str) -> tuple[int, int]:
+    return abs(ord(source[0]) - ord(target[0])), abs(int(source[1:]) - int(target[1:]))
 
 
 def joined(mentions: list[str]) -> str:

@@ -27,7 +27,8 @@ FILLER = "|".join(
         MARKUP,
         r"[0-9]+(?:st|nd|rd|th)?(?![a-z])",
         r"(?<![a-z0-9])(?:[a-z]|[ivx]{2,5})(?:[)\]]|\. )",  # a lettered item
-        any_of(f"{ENDS} move step turn square knight piece type colou?r black white [bwnk] [bw]n"),
+        any_of(f"{ENDS} move step turn square piece type colou?r black white [bw]?[bwnkqr]"),
+        any_of("knight bishop rook queen king"),
     ]
 )
 _HEADING = any_of("final answer optimal solution plan sequence result output moves steps length")

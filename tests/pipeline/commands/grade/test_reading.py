@@ -231,6 +231,9 @@ def test_it_is_the_place_that_decides_and_not_the_moves():
     ("text", "moves"),
     [
         ("a3 -> b1 -> c3 -> a2", "a3b1 b1c3 c3a2"),
+        ("a1 -> a3 -> c3 -> a1", "a1a3 a3c3 c3a1"),
+        ("1. Ra1-a3 Qb1-Qc2 2. wBc1xa3", "a1a3 b1c2 c1a3"),
+        ("White rook a1 to a3, black bishop from c1 to b2", "a1a3 c1b2"),
         ("a2\nc1\nc2\na1", RIGHT),
         ("a3-b1 -> c3-a2", "a3b1 c3a2"),
         ("a10b12 n1o3 Nn1o3 x1w3", "a10b12 n1o3 n1o3 x1w3"),
