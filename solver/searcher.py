@@ -21,9 +21,10 @@ from solver.ida.depth_first import make_plain_search
 from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
 from solver.portfolio import Portfolio, make_portfolio
-from solver.results import Results, SearchOutcome
+from solver.results import UNKNOWN, Results, SearchOutcome, Status
 from solver.routes.lp_bound import solve_lp, warm_up
 from solver.settings import SearchSettings
+from solver.sharing import Assignment, Finding
 
 StartBounds = NDArray[np.int32]
 KnownMoves = Sequence[str | None]
@@ -42,6 +43,8 @@ class Searcher:
     ) -> None:
         self.settings = settings
         self.current: str | None = None  # how far the board in hand has got
+        self.unfinished: Results | None = None  # its row, were the time up now
+        self._timeout = settings.timeout or math.inf
         self.limit(settings.max_length, settings.max_nodes)
         self._seen = make_transpositions(0)
         self._search: Iteration | None = None
@@ -107,6 +110,26 @@ class Searcher:
             rows = range(done, done := done + len(results))
             yield results.or_known([known.get(row) for row in rows]) if known else results
 
+    def work_on(self, assignment: Assignment, seconds: float) -> Iterator[Finding]:
+        """Yields about ten times a second, and last a finding that says what is left."""
+        usual, self._timeout = self._timeout, seconds
+        boards, bounds = np.array([assignment.board]), np.array([assignment.bound], np.int32)
+        try:
+            for results in self.stream(boards, bounds, known_moves=[assignment.moves]):
+                if row := results or self.unfinished:
+                    low, counts = int(row.lower_bound[0]), row.bound_nodes
+                    by_bound = enumerate([] if counts is None else counts.tolist())
+                    yield Finding(
+                        None if low == UNKNOWN else low,
+                        row.moves(0) or None,
+                        assignment.parts if results else None,
+                        {int(row.start_bound[0]) + 2 * at: nodes for at, nodes in by_bound},
+                        int(row.nodes_generated[0]),
+                        float(row.seconds[0]),
+                    )
+        finally:
+            self._timeout = usual
+
     def _solutions_among(self, boards: Boards, known_moves: KnownMoves) -> dict[int, list[str]]:
         solutions: dict[int, list[str]] = {}
         for row, text in enumerate(known_moves):
@@ -144,7 +167,7 @@ class Searcher:
         self, boards: Boards, bounds: StartBounds, lengths: NDArray[np.int64], start_until: float
     ) -> Iterator[Results]:
         progress = DeepeningState.new()
-        progress.timeout = self.settings.timeout or math.inf
+        progress.timeout = self._timeout
         progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
         progress.first_reachability_at = (
             0 if reachability.may_be_unreachable(self.puzzle) else NEVER
@@ -181,6 +204,13 @@ class Searcher:
                 users.check_search(estimate, self.puzzle, self._own, *solved)
             is_idle = progress.stage == deepening.UNTOUCHED
             self.current = None if is_idle else _describe(outcomes[row], progress.shortest)
+            self.unfinished = None
+            if not is_idle:
+                in_hand = outcomes[row : row + 1].copy()
+                in_hand[0].status = Status.TIMEOUT
+                counts = iteration_nodes[progress.iterations_written :][: in_hand[0].iterations]
+                its_moves = moves[progress.moves_written :][: max(in_hand[0].upper_bound, 0)]
+                self.unfinished = Results.of(self.puzzle, in_hand, its_moves, counts)
             yield results
             if need == deepening.DONE:
                 return
