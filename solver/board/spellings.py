@@ -36,10 +36,13 @@ _TO_ASCII: dict[int, int | None] = {
 _TO_STRICT = bytes.maketrans(b"._ \n", b"***/")
 _LINE_END = re.compile(r"\r\n?")
 _FEN_FIELDS = re.compile(r"\s+[wb](\s.*)?$", re.DOTALL)  # side to move, castling and so on
-_FEN = re.compile(r"(?P<placement>[^\s/]*/\S*)(?:\s+(?P<side>[wb])(?:\s.*)?)?", re.DOTALL)
+# In squares that stand apart, a last w or b is a square.
+_SIDE_TO_MOVE = re.compile(r"(?<=\S\S)\s+(?P<side>[wb])(\s.*)?$", re.DOTALL)
 _FEN_RUN = re.compile(r"[1-9][0-9]?")
 _AS_FEN = str.maketrans("Ww♘Bb♞", "NNNnnn")
-_LETTERS = {"bishop": "Bb♗♝", "rook": "Rr♖♜", "queen": "Qq♕♛", "king": "Kk♔♚"}
+_LETTERS = {KNIGHT: "Nn♘♞", "bishop": "Bb♗♝", "rook": "Rr♖♜", "queen": "Qq♕♛", "king": "Kk♔♚"}
+_PIECE_OF = {letter: piece for piece, letters in _LETTERS.items() for letter in letters}
+_LETTER = re.compile("[A-Za-z♔-♟]")
 _COLOURS_ONLY = re.compile(r"[WwBb♘♞0-9*._#/\s]*")
 _SQUARES = {
     **dict.fromkeys(["0", "N", "W", "w", "♘"], "0"),
@@ -91,17 +94,35 @@ def read_board(puzzle: Puzzle, board: Spelling) -> tuple[int, int]:
 
 
 def _as_knights(text: str, rules: Rules) -> str:
-    """FEN for a goal with rules, in the letters of knights. It must agree with the rules."""
-    fen = _FEN.fullmatch(text.strip())
-    if rules == Rules() or not fen or not re.search("[A-Za-z♔-♟]", placement := fen["placement"]):
+    """The text with the goal's pieces as N and n. Its letters must agree with the rules."""
+    placement = call[1] if (call := _NUMPY_CALL.fullmatch(text)) else text
+    if fields := _SIDE_TO_MOVE.search(placement):
+        placement = placement[: fields.start()]
+    letters = list(dict.fromkeys(_LETTER.findall(placement)))
+    if not letters or placement.isalpha() or set(letters) - {*_PIECE_OF, *"Ww"}:
         return text
-    if rules.to_move is not None and fen["side"] not in (None, COLOURS[rules.to_move][0]):
-        raise BoardError(f"the FEN has {fen['side']!r} to move, but the goal has {rules}")
-    if rules.piece == KNIGHT or re.search("[Ww]", placement):
+    if fields and rules.to_move is not None and fields["side"] != COLOURS[rules.to_move][0]:
+        raise BoardError(f"the FEN has {fields['side']!r} to move, but the goal has {rules}")
+    if {"W", "w"} & set(letters) or (letters in (["B"], ["b"]) and rules.piece != "bishop"):
+        if {"B", "b"} <= set(letters):
+            raise BoardError("the text has both 'B' and 'b' beside W; write black in one way")
+        return text  # the letters are colours
+    _require_pieces(letters, rules.piece)
+    if rules.piece == KNIGHT:
         return text
-    if re.search("[Nn♘♞]", placement):
-        raise BoardError(f"the text has knights, but the goal's pieces are {rules.piece}s")
     return placement.translate(str.maketrans(_LETTERS[rules.piece], "NnNn"))
+
+
+def _require_pieces(letters: list[str], wanted: str) -> None:
+    pieces = list(dict.fromkeys(_PIECE_OF[letter] for letter in letters))
+    shown = ", ".join(map(repr, letters))
+    if len(pieces) > 1:
+        raise BoardError(f"mixed pieces ({' and '.join(pieces)}: {shown}) are not supported")
+    if pieces != [wanted]:
+        advice = f"; end the goal in +{pieces[0]}" if wanted == KNIGHT else ""
+        raise BoardError(
+            f"the text has {pieces[0]}s ({shown}), but the goal's pieces are {wanted}s{advice}"
+        )
 
 
 def _read(puzzle: Puzzle, text: str) -> tuple[int, int]:

@@ -141,8 +141,10 @@ def test_show_and_the_solvers_functions(knightshift):
         ("B . .\n. . W", "0..\n..1 +queen", "1**/**0"),
         ("n2/2N w", "N2/2n+white-first", "1**/**0"),
         ("n2/2N b", "0**/**1+white-first", "has 'b' to move, but the goal has .white-first"),
-        ("n2/2N", "0**/**1+king", "has knights, but the goal's pieces are kings"),
-        ("q2/2R", "0**/**1+rook", "'q'"),
+        ("n2/2N", "0**/**1+king", "has knights .*, but the goal's pieces are kings"),
+        ("q2/2R", "0**/**1+rook", "mixed pieces .queen and rook: 'q', 'R'"),
+        (["b..", "..B"], "0**/**1+bishop", "1**/**0"),
+        ("r . .\n. . R", "R..\n..r+rook", "1**/**0"),
     ],
 )
 def test_fen_must_agree_with_the_rules(board, goal, outcome):

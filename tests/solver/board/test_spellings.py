@@ -47,6 +47,7 @@ def test_every_separator_goes_with_every_empty_square(board, separator):
         ("nNnnN/Nn1nn/nNnnn/NnNNn/NNNNN w - - 0 1", INNER),
         ("nNnnNNn.nnnNnnnNnNNnNNNNN", INNER),
         (" nnnn/Nnnnn/NNnnn/NNNNn/NNNNN", FIRST_EMPTY),
+        (" nnnn/Nnnnn/NNnnn/NNNNn/NNNNN b - - 0 1", FIRST_EMPTY),
         (" 1nnnn/Nnnnn/NNnnn/NNNNn/NNNNN ", FIRST_EMPTY),
         (str(INNER.split("/")), INNER),
         (str(list(INNER.replace("/", ""))), INNER),
@@ -142,7 +143,8 @@ def test_a_row_of_spaces_is_a_row():
         ("1111\n01111\n00111\n00001\n00000", "row 1 has 4"),
         ("11111/01111/00011/00001/0000", "row 5 has 4"),
         (" 111101111001110000100000 ", "unclear which of the spaces"),
-        ("nNnnN/Nn1nn/nNnnn/NnNNn/NNNNK", "FEN, where 'K'"),
+        ("nNnnN/Nn1nn/nNnnn/NnNNn/NNNNK", "mixed pieces .knight and king: .*'K'"),
+        ("nNnnN/Nn1nn/nNnnn/NnNNn/NNNNP", "FEN, where 'P'"),
         ("[1, 0, 7]", "holds 7"),
         ("[1, true]", "holds true"),
         ("[" * 4000, "not a list"),
@@ -154,7 +156,31 @@ def test_what_has_no_single_reading_is_refused(text, cause):
         read(text)
 
 
-@given(st.text("01*#/ \n._Nn23[](),'\"wB-", max_size=14))
+@pytest.mark.parametrize(
+    ("marks", "cause"),
+    [
+        ("Bb.", r"has bishops \('b', 'B'\), .* end the goal in \+bishop"),
+        ("♖♜.", r"has rooks .* end the goal in \+rook"),
+        ("NB.", r"mixed pieces \(bishop and knight: 'B', 'N'\)"),
+    ],
+)
+def test_other_pieces_are_never_read_as_knights(marks, cause):
+    text = "1*1/***/0*0".translate(str.maketrans("01*", marks))
+    rows = text.split("/")
+    grid = np.array([list(row) for row in rows])
+    for spelling in text, "".join(rows), rows, repr(grid), "\n".join(map(" ".join, rows)):
+        with pytest.raises(BoardError, match=cause):
+            read(spelling, GUARINI)
+        with pytest.raises(BoardError, match=cause):
+            read_goal(spelling)
+
+
+def test_black_has_one_letter():
+    with pytest.raises(BoardError, match="both 'B' and 'b'"):
+        read("B.b/.../W.W", GUARINI)
+
+
+@given(st.text("01*#/ \n._Nn23[](),'\"wBbr-", max_size=14))
 def test_any_text_is_a_board_or_a_board_error(text):
     puzzle = Puzzle.from_goal("0*/*1")
     try:
