@@ -115,8 +115,9 @@ class WorkerMonitor:
         wanted, deadline = self._limit or 1, time.monotonic() + self._longest_wait
         if self._pool.mode == "cluster" and self._pool.slots() < wanted:
             notify(f"Waiting up to {self._longest_wait:g} s for {counted(wanted, 'worker')}.")
-            while self._pool.slots() < wanted and time.monotonic() < deadline:
-                time.sleep(CHECK_SECONDS)
+            with self._pool.reserving(min(wanted, self.tasks_wanted())):
+                while self._pool.slots() < wanted and time.monotonic() < deadline:
+                    time.sleep(CHECK_SECONDS)
 
     def _warm_up(self, staging: Location | None, numbers: Iterator[int]) -> Iterator[TaskReport]:
         latest: dict[int, TaskReport | None] = {next(numbers): None for _ in range(self.workers())}

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Collection, Generator
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Protocol
 
 from pipeline.execution.job import Job
@@ -26,6 +27,9 @@ class Pool(Protocol):
         """How many tasks could run at once just now, on these nodes or on all."""
 
     def cpus(self) -> int: ...
+
+    def reserving(self, slots: int) -> AbstractContextManager[None]:
+        """Holds room for so many tasks. An autoscaler adds nodes for what cannot be held."""
 
     def submit(self, task: Task, nodes: Collection[str] = ()) -> None:
         """To one of these nodes, if any is named."""
@@ -52,6 +56,9 @@ class InProcessPool:
 
     def cpus(self) -> int:
         return 1
+
+    def reserving(self, slots: int) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def submit(self, task: Task, nodes: Collection[str] = ()) -> None:
         self._running = task.attempt, self._worker.run(task, "the only job", lambda: self._job)

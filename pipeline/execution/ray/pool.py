@@ -6,7 +6,8 @@ import queue
 import threading
 import time
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,15 @@ class RayPool:
 
     def cpus(self) -> int:
         return int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
+
+    @contextmanager
+    def reserving(self, slots: int) -> Iterator[None]:
+        # A group for each, as a group is met whole or not at all. They end with the driver.
+        with ExitStack() as groups:
+            for _ in range(slots):
+                group = ray.util.placement_group([{"CPU": 1, "memory": self._memory}])
+                groups.callback(ray.util.remove_placement_group, group)
+            yield
 
     def submit(self, task: Task, nodes: Collection[str] = ()) -> None:
         function = self._function

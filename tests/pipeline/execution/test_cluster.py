@@ -10,6 +10,8 @@ from unittest.mock import patch
 
 import psutil
 import pytest
+from ray._raylet import GcsClient
+from ray.autoscaler.v2.sdk import get_cluster_resource_state
 from ray.cluster_utils import Cluster
 
 from pipeline.errors import ShortOfMemory
@@ -77,6 +79,22 @@ def test_as_many_tasks_as_workers_wait_at_once_and_ask_for_their_whole_memory(cl
     ):
         jobs.fill(runtime, tmp_path, job, 100)
     assert [task["outcome"] for task in runs.tasks(tmp_path)] == ["abandoned"] * 7
+
+
+def test_a_benchmark_asks_the_autoscaler_for_the_workers_that_it_waits_for(
+    cluster, start, tmp_path
+):
+    def unmet_demand():
+        state = get_cluster_resource_state(GcsClient(address=cluster.address))
+        gangs = state.pending_gang_resource_requests
+        return [dict(each.resources_bundle) for gang in gangs for each in gang.requests]
+
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
+    flags = "--address", cluster.address, "--workers", 3, "--memory", 44, "--heuristic", "distance"
+    command = start("bench", boards, "-o", tmp_path / "b", *flags)
+    command.wait_for(lambda: unmet_demand() == [{"CPU": 1, "memory": 300 * 2**20}] * 3, "demand")
+    command.process.kill()
+    wait_until(lambda: not unmet_demand(), "the demand's end")
 
 
 def test_nodes_join_and_die_in_the_middle_of_a_run(cluster, start, tmp_path):

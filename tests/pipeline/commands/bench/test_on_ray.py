@@ -4,7 +4,7 @@ import sys
 import pytest
 from ray.cluster_utils import Cluster
 
-from benchmarks.driver_load import Trial, project
+from benchmarks.driver_load import Measurement, project
 from pipeline.commands.bench.machines import describe, this_machine
 from pipeline.execution.planner import REPORTS_A_SECOND
 from pipeline.execution.ray.head import loopback_only
@@ -63,7 +63,7 @@ def test_the_drivers_load_is_measured(start):
 
 def test_the_projection_is_limited_by_gaps_or_by_the_drivers_rate():
     def trial(rate, gap):
-        return Trial(0, 64, 1000, rate + REPORTS_A_SECOND, 0.001, gap, gap, gap)
+        return Measurement(0, 64, 1000, rate + REPORTS_A_SECOND, 0.001, gap, gap, gap)
 
     by_gaps = project(10, [trial(500, 9), trial(99, 0), trial(100, 2.5)])
     assert (by_gaps.use, by_gaps.most_cores) == (pytest.approx(0.8), 5000)
