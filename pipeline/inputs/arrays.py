@@ -1,6 +1,7 @@
 """Arrow columns as text, and that text as the plain arrays that compiled code takes."""
 
 import json
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -61,6 +62,13 @@ def json_text(value: object) -> str | None:
     return json.dumps(value, ensure_ascii=False)
 
 
+def with_whole_characters(value: Any) -> Any:
+    """Text, or lists of it, with U+FFFD for half an emoji, as a limit on tokens leaves it."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return list(map(with_whole_characters, value)) if isinstance(value, list) else value
+
+
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if types.is_dictionary(kind) else kind
     return any(test(kind) for test in _STRING_TYPES) or is_bytes(kind)
@@ -72,6 +80,23 @@ def is_bytes(kind: pa.DataType) -> bool:
 
 def is_list(kind: pa.DataType) -> bool:
     return any(test(kind) for test in _LIST_TYPES)
+
+
+def holds_the_same(one: pa.DataType, other: pa.DataType) -> bool:
+    """Whether the types differ only in how Arrow lays them out, as string and large_string do."""
+    return bool(_plain(one) == _plain(other))
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    if types.is_large_string(kind) or types.is_string_view(kind):
+        return pa.string()
+    if types.is_large_binary(kind) or types.is_binary_view(kind):
+        return pa.binary()
+    if types.is_list(kind) or types.is_large_list(kind):
+        return pa.list_(kind.value_field.with_type(_plain(kind.value_type)))
+    if types.is_struct(kind):
+        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
+    return kind
 
 
 def holds_boards(kind: pa.DataType) -> bool:

@@ -27,6 +27,7 @@ from pipeline.inputs.arrays import (
     one_array,
     repeated,
     stored,
+    with_whole_characters,
 )
 from solver.board.spellings import to_ascii
 
@@ -131,7 +132,7 @@ def _in_json(text: str | None, steps: Sequence[str]) -> str | None:
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     text = json_text(value)
-    return text and text.encode(errors="backslashreplace").decode()  # it may hold half a character
+    return text and with_whole_characters(text)
 
 
 def _json_step(value: Any, step: str) -> Any:

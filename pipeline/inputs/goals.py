@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from pipeline.inputs.delimited import looks_like_board
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each
 from pipeline.store.goals import Goals
 from pipeline.terminal import Notify, counted
-from solver.board.puzzle import BoardError, Puzzle
+from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
 from solver.board.spellings import read_goal
 
 MOST_GOALS_COUNTED = 10_000
@@ -110,15 +111,47 @@ def _hold_goals(
     for file, column in zip(files, columns, strict=True):
         if column is None:
             continue
-        filled = (list(filter(str.strip, _tally(values))) for values in file.values(column))
-        texts = next(filter(None, filled), [])[:SAMPLE_ROWS]
-        if any(isinstance(row_goal(default, text), Puzzle) for text in texts):
+        texts = _first_texts(file, column)
+        # A goal with a faulty rule counts, or its rows would be solved without their rules.
+        if any(_is_goal(default, text) or _has_rules(default, text) for text in texts):
             return True
         if not others:
             others, name = texts, column.name
-    if near_miss := next(filter(looks_like_board, others), None):
+    if near_miss := next(filter(_looks_like_goal, others), None):
         notify(f"The column {name!r} is not taken for goals: {row_goal(default, near_miss)}")
     return False if others else None
+
+
+def _first_texts(file: InputFile, column: ColumnPath) -> list[str]:
+    filled = (list(filter(str.strip, _tally(values))) for values in file.values(column))
+    return next(filter(None, filled), [])[:SAMPLE_ROWS]
+
+
+def _is_goal(default: Puzzle, text: str) -> bool:
+    return isinstance(row_goal(default, text), Puzzle)
+
+
+def _has_rules(default: Puzzle, text: str) -> bool:
+    board, rules = split_rules(text)
+    return bool(rules and board.strip()) and (_looks_like_goal(board) or _is_goal(default, board))
+
+
+def _looks_like_goal(text: str) -> bool:
+    return looks_like_board(text) or bool(get_close_matches(text[:40].lower(), GOALS, cutoff=0.75))
+
+
+def goal_column_fault(files: Sequence[InputFile], default: Puzzle) -> str | None:
+    """Why a column of goals gave none, for when no board fits."""
+    for file in files:
+        paths = GOAL, _beside(file.layout.board)
+        if column := file.layout.goal or next(
+            filter(None, (_column_at(file, p) for p in paths)), None
+        ):
+            texts = _first_texts(file, column)
+            if texts and not any(_is_goal(default, text) for text in texts):
+                cause = row_goal(default, texts[0])
+                return f"{file.location}: the column {column.name!r} holds no goal: {cause}"
+    return None
 
 
 def _tally(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:

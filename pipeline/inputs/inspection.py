@@ -29,7 +29,7 @@ from pipeline.inputs.delimited import looks_like_board
 from pipeline.inputs.discovery import FoundFile, discover, locate
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each, holds_any, reading
 from pipeline.inputs.formats import inspect_text, is_parquet
-from pipeline.inputs.goals import default_puzzle, settle_goals
+from pipeline.inputs.goals import default_puzzle, goal_column_fault, settle_goals
 from pipeline.inputs.source import InputRows, stage
 from pipeline.inputs.tables import ParquetInput, frame_input, inspect_parquet, is_frame
 from pipeline.store.goals import Goals
@@ -143,7 +143,9 @@ def inspect_inputs(
         for file, where in zip(parquet, found, strict=True)
     ]
     goals, files = settle_goals(files, puzzle, goal is not None, goal_column, notify)
-    return _checked(goals, files, list(map(str, places)))
+    checked = _checked(goals, files, list(map(str, places)))
+    _check_some_board_fits(checked, is_goal_named=bool(goal or goal_column))
+    return checked
 
 
 def inspect_frame(
@@ -162,14 +164,11 @@ def inspect_frame(
 
 def _checked(goals: Goals, files: Sequence[InputFile], places: list[str]) -> Inputs:
     schema = shared_schema((file.location, file.layout) for file in files)
-    inputs = Inputs(goals=goals, schema=schema, places=places, _files=files)
     for file in files:  # a path that no row has is a slip, not a column of invalid boards
         if file.layout.board.steps and not file.has(file.layout.board) and file.count_rows():
             board, others = file.layout.board.name, file.layout.extra_schema
             raise no_such_column(file.location, board, "--board-column", others)
-    if places:
-        _check_some_board_fits(inputs)
-    return inputs
+    return Inputs(goals=goals, schema=schema, places=places, _files=files)
 
 
 def _as_places(inputs: Any) -> list[PathLike | Location]:
@@ -221,12 +220,15 @@ def _fingerprint(file: InputFile) -> dict[str, Any]:
     }
 
 
-def _check_some_board_fits(inputs: Inputs) -> None:
+def _check_some_board_fits(inputs: Inputs, is_goal_named: bool) -> None:
     sample: list[tuple[str, Puzzle]] = []
     for text, puzzle in islice(_boards_with_goals(inputs), SAMPLE_ROWS):
         if is_board(puzzle, text):
             return
         sample.append((text, puzzle))
+    if not is_goal_named and (fault := goal_column_fault(inputs._files, inputs.goals.default)):
+        default = inputs.goals.default.name
+        raise UsageError(fault + f". Nor do the boards fit the goal {default}." * bool(sample))
     if not sample:
         return
     example, puzzle = max(sample, key=lambda row: bool(row[0]))

@@ -7,14 +7,14 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.inputs import textfiles
-from pipeline.inputs.arrays import json_text
+from pipeline.inputs.arrays import json_text, with_whole_characters
 from pipeline.inputs.columns import BOARD, Layout, find_board_column, name_key
 from pipeline.inputs.files import InputFile, text_blocks
 from pipeline.inputs.textfiles import at_line, check_encoding, line_ends, read_text
@@ -23,6 +23,7 @@ from solver.board.puzzle import Puzzle
 from solver.board.spellings import fitting_goal, is_board, spelt
 
 MAX_KEYS = 10_000
+_LONGEST_TOKEN = 64  # characters of a number, a word such as null, or an escape
 
 Row = dict[str, Any]
 
@@ -120,7 +121,10 @@ def _type_for(kinds: set[str]) -> pa.DataType:
 def _as_array(values: list[Any], kind: pa.DataType) -> pa.Array:
     if kind == pa.string() and set(map(type, values)) - {str, type(None)}:
         values = list(map(json_text, values))
-    return pa.array(values, kind)
+    try:
+        return pa.array(values, kind)
+    except UnicodeEncodeError:
+        return pa.array(with_whole_characters(values), kind)
 
 
 class _RepeatedKey(ValueError):
@@ -169,12 +173,12 @@ def _document_values(location: Location) -> Iterator[list[Any]]:
     text, line, expected = "", 1, "value"
     with location.open() as file:
         pieces = read_text(file, location)
-        while (piece := next(pieces, "")) or text:
+        # What is left is doubled, so that a long value is parsed only a few times.
+        while (piece := "".join(islice(pieces, 1 + len(text) // textfiles.BLOCK))) or text:
             text += piece
             check_encoding(text, location, line)
             values, at = [], 0
-            # Text is left for the next round while a value may run on into the next piece.
-            until = len(text) - (textfiles.MAX_LINE if piece else 0)
+            until = len(text) - (_LONGEST_TOKEN if piece else 0)
             try:
                 while (at := _SPACE.match(text, at).end()) < until:  # type: ignore[union-attr]
                     if following := _MARKS.get((expected, text[at])):
@@ -186,13 +190,22 @@ def _document_values(location: Location) -> Iterator[list[Any]]:
                         values.append(value)
                         expected = "comma" if expected == "item" else "value"
             except (ValueError, RecursionError) as error:
-                line += line_ends(text[: getattr(error, "pos", at)])
-                limit = f", or a value has over {textfiles.MAX_LINE:,} characters"
-                raise at_line(location, line, _explain(error) + limit * bool(piece)) from None
+                is_cut = bool(piece) and _ran_out(error, until)
+                if not is_cut or len(text) - at > textfiles.MAX_LINE:
+                    line += line_ends(text[: getattr(error, "pos", at)])
+                    limit = f", or a value has over {textfiles.MAX_LINE:,} characters"
+                    raise at_line(location, line, _explain(error) + limit * is_cut) from None
             text, line = text[at:], line + line_ends(text[:at])
             yield values
     if expected != "value":
         raise at_line(location, line, "the file ends before the array does")
+
+
+def _ran_out(error: Exception, until: int) -> bool:
+    """Whether more text might complete the value."""
+    return isinstance(error, json.JSONDecodeError) and (
+        error.pos >= until or error.msg.startswith("Unterminated string")
+    )
 
 
 def _explain(error: Exception) -> str:

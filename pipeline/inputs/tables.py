@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,9 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, PANDAS_INDEX, Layout
+from pipeline.inputs.arrays import is_list, with_whole_characters
+from pipeline.inputs.columns import BOARD, PANDAS_INDEX, Layout, list_names
 from pipeline.inputs.files import InputFile, reading
 from pipeline.store.locations import Location
 from pipeline.store.parquet import (
@@ -26,6 +29,11 @@ from pipeline.store.parquet import (
 from solver.board.spellings import spelt
 
 _NOWHERE = Location("the data")  # for messages
+_NOT_FOR_ARROW = pa.ArrowException, OverflowError, UnicodeError
+_ARRAY_HINT = (
+    ". DuckDB writes a null in an array of fixed size so; cast the column to a list, "
+    "such as FLOAT[], or leave it out."
+)
 
 
 class RowGroup(NamedTuple):
@@ -57,9 +65,24 @@ class ParquetInput(_ArrowInput):
     def batches(self) -> Iterator[pa.Table]:
         with open_parquet(self.location) as file:
             for number, first, _, _ in self.row_groups:
-                for batch in stream_row_groups(file, [number]):
-                    yield self._named(batch.columns, first)
-                    first += len(batch)
+                try:
+                    for batch in stream_row_groups(file, [number]):
+                        yield self._named(batch.columns, first)
+                        first += len(batch)
+                except pa.ArrowInvalid:
+                    self._name_faulty_column(file, number)
+                    raise
+
+    def _name_faulty_column(self, file: pq.ParquetFile, group: int) -> None:
+        """Arrow's message does not."""
+        for field in file.schema_arrow:
+            try:
+                deque(stream_row_groups(file, [group], [field.name]), maxlen=0)
+            except pa.ArrowInvalid as error:
+                hint = _ARRAY_HINT if is_list(field.type) else ""
+                raise UsageError(
+                    f"{self.location}: the column {field.name!r} cannot be read: {error}{hint}"
+                ) from None
 
     def batches_of(self, name: str) -> Iterator[pa.Table | pa.RecordBatch]:
         with open_parquet(self.location, dictionaries=[name]) as file:
@@ -72,14 +95,31 @@ class ParquetInput(_ArrowInput):
 
 
 def inspect_parquet(location: Location, board_column: str | None) -> ParquetInput:
-    with open_parquet(location) as file:
-        sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
-        layout, index = _arrow_layout(file.schema_arrow, sum(sizes), board_column, location)
-        groups = tuple(
-            RowGroup(at, end - sizes[at], sizes[at], decoded_size(file, at))
-            for at, end in enumerate(accumulate(sizes))
-        )
+    try:
+        with open_parquet(location) as file:
+            sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
+            layout, index = _arrow_layout(file.schema_arrow, sum(sizes), board_column, location)
+            groups = tuple(
+                RowGroup(at, end - sizes[at], sizes[at], decoded_size(file, at))
+                for at, end in enumerate(accumulate(sizes))
+            )
+    except pa.ArrowNotImplementedError as error:
+        if "64 bits" in str(error) and (names := _wide_integers(location)):
+            raise UsageError(
+                f"{location}: Arrow cannot read the 128-bit integers in {list_names(names)}. "
+                "Cast them to text or to 64 bits, or give the frame to solve_table."
+            ) from None
+        raise
     return ParquetInput(location, layout, index, groups)
+
+
+def _wide_integers(location: Location) -> list[str]:
+    """Polars stores them as 16 bytes. The footer is known even though the file does not open."""
+    reader = pq.ParquetReader()
+    with location.open() as source, suppress(pa.ArrowNotImplementedError):
+        reader.open(source)
+    columns = reader.metadata.schema if reader.metadata else ()
+    return [each.path for each in columns if (each.length, each.logical_type.type) == (16, "NONE")]
 
 
 def _arrow_layout(
@@ -136,9 +176,10 @@ def _as_table(data: Any, board_name: str) -> pa.Table:
             f"{repr(data)[:100]}. Files are read by solve and grade; one board by solver.solve."
         )
     if hasattr(data, "__arrow_c_stream__"):
-        with suppress(pa.ArrowInvalid, pa.ArrowTypeError):  # a series, or Python's objects
+        with suppress(*_NOT_FOR_ARROW):  # a series, or values that Arrow has no type for
             return pa.table(data)
-        data = dict(data.items()) if hasattr(data, "columns") else {board_name: data}
+        is_series = not hasattr(data, "columns")
+        data = {board_name: data} if is_series else {name: data[name] for name in data.columns}
     if not isinstance(data, Mapping):
         rows = data if isinstance(data, np.ndarray | pa.Array) else list(data)
         if len(rows) and all(isinstance(row, Mapping) for row in rows):
@@ -161,6 +202,7 @@ def _as_column(name: object, values: Any) -> pa.Array | pa.ChunkedArray:
         not isinstance(values, list)
         or len({isinstance(v, str) for v in values if v is not None}) < 2
     ):
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        with suppress(*_NOT_FOR_ARROW):
             return pa.array(values)
-    return pa.array([None if value is None else spelt(value) for value in values], pa.string())
+    texts = [None if value is None else spelt(value) for value in values]
+    return pa.array(with_whole_characters(texts), pa.string())

@@ -9,7 +9,8 @@ from xopen import xopen
 
 from pipeline.errors import KnightshiftError, UsageError
 
-MAX_LINE = 1_000_000  # characters; also the size of a block
+BLOCK = 1_000_000  # characters
+MAX_LINE = 100_000_000  # a long reply with 20 log-probabilities a token has about half of that
 
 
 class TextLine(NamedTuple):
@@ -42,11 +43,11 @@ def numbered(blocks: Iterable[TextBlock]) -> Iterator[TextLine]:
 
 def read_blocks(stream: IO[bytes], name: object) -> Iterator[TextBlock]:
     line = 1
-    for text in read_text(stream, name):
+    for text in read_text(stream, name, MAX_LINE):
         check_encoding(text, name, line)
         # Only the last line of a block can be longer than a block.
-        last_line_start = max(text.rfind(end, 0, MAX_LINE) for end in "\r\n") + 1
-        if len(text[last_line_start:].rstrip("\r\n")) > MAX_LINE:
+        last_line_start = max(text.rfind(end, 0, BLOCK) for end in "\r\n") + 1
+        if len(text.rstrip("\r\n")) - last_line_start > MAX_LINE:
             line += line_ends(text[:last_line_start])
             raise at_line(
                 name, line, f"the line is longer than the limit of {MAX_LINE:,} characters"
@@ -55,12 +56,15 @@ def read_blocks(stream: IO[bytes], name: object) -> Iterator[TextBlock]:
         line += line_ends(text)
 
 
-def read_text(stream: IO[bytes], name: object) -> Iterator[str]:
-    """A stream, compressed or not, in UTF-8, UTF-16 or UTF-32. Only a long line is cut in two."""
+def read_text(stream: IO[bytes], name: object, longest_line: int = 0) -> Iterator[str]:
+    """A stream, compressed or not, in UTF-8, UTF-16 or UTF-32.
+
+    A line is cut in two only if it is longer than a block and than `longest_line`.
+    """
     try:
         reader = _decoded(stream)
-        while text := reader.read(MAX_LINE):
-            yield text + reader.readline(MAX_LINE)
+        while text := reader.read(BLOCK):
+            yield text + reader.readline(max(BLOCK, longest_line) + len("\r\n"))
     except UnicodeDecodeError as error:
         raise UsageError(f"{name} is damaged {error.encoding} text: {error.reason}") from None
     except (KnightshiftError, MemoryError):

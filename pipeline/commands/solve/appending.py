@@ -1,12 +1,14 @@
 """`--append`: old files keep their rows' numbers, and new ones must fit the run's columns."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pipeline.commands.solve.sources import result_schema
 from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs
+from pipeline.inputs.arrays import holds_the_same
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import MIXED, Manifest, find_manifest, input_changes, only_adds
@@ -83,21 +85,26 @@ def run_to_extend(run: Location, append: bool) -> Manifest | None:
     return None
 
 
-def require_same_columns(run: Location, earlier: Manifest, inputs: Inputs) -> None:
+def in_the_runs_columns(run: Location, earlier: Manifest, inputs: Inputs, append: bool) -> Inputs:
     """Other tools cannot open a folder whose parts differ in their columns."""
-    if set(map(str, inputs.files)) <= set(input_paths(earlier)):
-        return
     own = inputs.goals.own_columns(RESULT_SCHEMA)
     for part in list_parts(run / layout.RESULTS):
         with suppress(Damaged), open_rows(part.location, own) as stored:
             before = {column.name: column.type for column in stored.schema}
             break
     else:
-        return
-    for column in result_schema(inputs):
+        return inputs
+    schema = inputs.schema
+    for at, column in enumerate(list(result_schema(inputs))[len(own) :], 1):
+        if column.name in before and holds_the_same(before[column.name], column.type):
+            schema = schema.set(at, schema.field(at).with_type(before[column.name]))
+    inputs = replace(inputs, schema=schema)
+    is_growing = append and not set(map(str, inputs.files)) <= set(input_paths(earlier))
+    for column in result_schema(inputs) if is_growing else ():
         if column.type != before.get(column.name):
             had = f"has it as {before[column.name]}" if column.name in before else "lacks it"
             raise UsageError(
                 f"cannot append to {run}: with the new files, the column {column.name!r} is "
                 f"{column.type}, but the run {had}. Solve them into another -o, or use --overwrite."
             )
+    return inputs

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipeline.commands import runner
 from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
-from pipeline.commands.solve.appending import RunFolder, require_same_columns, run_to_extend
+from pipeline.commands.solve.appending import RunFolder, in_the_runs_columns, run_to_extend
 from pipeline.commands.solve.job import SolveJob
 from pipeline.commands.solve.sources import RunRows, UnsearchedRows
 from pipeline.commands.solve.summary import RunSummary
@@ -50,8 +50,8 @@ def solve(
     with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         earlier = None if overwrite else run_to_extend(location, settings.append)
         opened = runner.open_files(inputs, settings, input_paths(earlier) if earlier else ())
-        if earlier and settings.append:
-            require_same_columns(location, earlier, opened)
+        if earlier:
+            opened = in_the_runs_columns(location, earlier, opened, settings.append)
         return solve_on(runtime, opened, location, settings, began=began, overwrite=overwrite)
 
 

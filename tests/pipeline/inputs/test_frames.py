@@ -50,6 +50,18 @@ def test_a_frame_may_be_empty_or_all_invalid():
     assert boards_of(["oops", None]) == ["oops", None]
 
 
+@pytest.mark.parametrize(
+    ("frame", "text"),
+    [
+        (pl.DataFrame({"board": BOARDS[:1], "x": pl.Series([2**100], dtype=pl.Int128)}), 2**100),
+        (pd.DataFrame({"board": BOARDS[:1], "x": pd.Series(["a\ud83c"], dtype=object)}), "a\ufffd"),
+        ({"board": BOARDS[:1], "x": ["a\ud83c"]}, "a\ufffd"),
+    ],
+)
+def test_what_arrow_cannot_hold_becomes_text(frame, text):
+    assert inspect_frame(frame).table().to_pylist() == [{"board": BOARDS[0], "x": str(text)}]
+
+
 def test_a_named_index_is_a_column():
     frame = pd.DataFrame({"board": BOARDS}, index=pd.RangeIndex(7, 1, -2, name="id"))
     assert inspect_frame(frame).table()["id"].to_pylist() == [7, 5, 3]

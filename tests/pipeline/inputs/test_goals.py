@@ -93,6 +93,28 @@ def test_a_column_of_faulty_goals_is_not_passed_over_in_silence(capsys):
     assert "no empty square" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("board", "goal", "cause"),
+    [
+        (REVERSED, "guarnini", "'guarnini' is neither one of classic, .*guarini"),
+        ("b3B/b3B/b3B/b3B", "B3b/B3b/B3b/B3b", r"has bishops \('B', 'b'\).* in \+bishop"),
+        (BOARDS[0], "classic+white-frist", r"no rule 'white-frist'.*\+white-first"),
+        (BOARDS[0], "clasic+king", "'clasic.king' is neither"),
+    ],
+)
+def test_a_faulty_goal_is_blamed_and_not_the_default(tmp_path, board, goal, cause):
+    (nested := tmp_path / "a.jsonl").write_text(json.dumps({"doc": {"board": board, "goal": goal}}))
+    with pytest.raises(UsageError, match=f"column 'doc.goal' holds no goal: .*{cause}"):
+        inspect_inputs(nested, board_column="doc.board")
+    with pytest.raises(UsageError, match=f"column 'goal' holds no goal: .*{cause}"):
+        inspect_inputs(write_boards(tmp_path / "a.parquet", [board], goal=[goal]))
+
+
+def test_a_misspelt_name_beside_classic_boards_gives_a_notice(capsys):
+    assert inspect_frame({"board": BOARDS[:1], "goal": ["clasic"]}).goals.foreign_column
+    assert "not taken for goals: the goal 'clasic' is neither" in capsys.readouterr().err
+
+
 def test_a_row_without_a_goal_has_its_files_and_a_file_without_one_the_default(tmp_path):
     write_for(tmp_path / "a.parquet", GUARINI, [GUARINI] * 3, goal=[None, " ", REVERSED])
     write_for(tmp_path / "b.parquet", REVERSED, [GUARINI])

@@ -2,6 +2,7 @@ import os
 import pickle
 import shutil
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,7 +12,7 @@ from pipeline.inputs import decode_boards, inspect_inputs, source
 from pipeline.store import parquet
 from pipeline.store.locations import Location
 from pipeline.store.parts import GOAL_KEY
-from tests.support.inputs import BOARDS, read_boards, read_rows
+from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows
 from tests.support.runs import classic_boards, write_boards
 
 
@@ -166,3 +167,12 @@ def test_a_file_that_shrinks_during_a_run_is_noticed(tmp_path):
     write_boards(file, BOARDS[:1])
     with pytest.raises(UsageError, match="has changed"):
         staged.slice(0, 3).read()
+
+
+def test_a_column_that_arrow_cannot_read_is_named(tmp_path):
+    with pytest.raises(UsageError, match=r"the column 'embedding' cannot be read: .* to a list"):
+        read_rows(SAMPLES / "null-array.parquet")
+    frame = pl.DataFrame({"board": BOARDS, "hash": pl.Series([1, 2, 2**100], dtype=pl.Int128)})
+    frame.write_parquet(tmp_path / "a.parquet")
+    with pytest.raises(UsageError, match=r"128-bit integers in 'hash'\. Cast"):
+        read_rows(tmp_path / "a.parquet")

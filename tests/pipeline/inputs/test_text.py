@@ -160,11 +160,43 @@ def test_letters_symbols_and_printed_arrays(name):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_json_array_may_be_far_longer_than_a_line(save, monkeypatch, indent):
+    monkeypatch.setattr(textfiles, "BLOCK", 40)
     monkeypatch.setattr(textfiles, "MAX_LINE", 100)
     assert read_rows(save("a.json", json.dumps(ROWS * 20, indent=indent))) == ROWS * 20
     assert read_rows(save("a.json", json.dumps([], indent=indent))) == []
     with pytest.raises(UsageError, match="a value has over 100 characters"):
         read_rows(save("a.json", json.dumps([*ROWS, {"note": "x" * 999}], indent=indent)))
+
+
+@given(st.lists(st.one_of(st.none(), st.floats(-1e9, 1e9), st.text(max_size=150)), max_size=9))
+def test_a_json_array_may_be_cut_into_blocks_anywhere(tmp_path_factory, values):
+    file = tmp_path_factory.getbasetemp() / "cut.json"
+    file.write_text(json.dumps([{"board": A, "in": {"values": values}}] * 3))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(textfiles, "BLOCK", 7)
+        assert [json.loads(row["in"])["values"] for row in read_rows(file)] == [values] * 3
+
+
+def test_a_row_may_be_far_longer_than_a_block(save):
+    rows = [{"board": A, "logprobs": '-0.25, "a"' * 300_000}, {"board": B, "logprobs": ""}]
+    csv.writer(text := io.StringIO()).writerows([rows[0], *(row.values() for row in rows)])
+    assert read_rows(save("a.csv", text.getvalue())) == rows
+    assert read_rows(save("a.jsonl", "\n".join(map(json.dumps, rows)))) == rows
+    assert read_rows(save("a.json", json.dumps(rows))) == rows
+
+
+def test_a_line_has_a_limit(save, monkeypatch):
+    monkeypatch.setattr(textfiles, "BLOCK", 40)
+    monkeypatch.setattr(textfiles, "MAX_LINE", 100)
+    assert read_boards(save("a.txt", f"{A}\r\n{'x' * 100}\r\n{B}")) == [A, "x" * 100, B]
+    with pytest.raises(UsageError, match=r"a.txt, line 2: .* limit of 100 characters"):
+        read_rows(save("a.txt", f"{A}\n{'x' * 101}\n"))
+
+
+def test_half_an_emoji_becomes_the_replacement_character(save):
+    cut = {"board": A, "reply": "🎉 \ud83c", "replies": ["\udf89"], "chat": {"text": "\ud83c"}}
+    whole = {"reply": "🎉 \ufffd", "replies": ["\ufffd"], "chat": '{"text": "\ufffd"}'}
+    assert read_rows(save("a.jsonl", json.dumps(cut))) == [{"board": A, **whole}]
 
 
 def test_a_count_that_looks_like_a_row(save):
@@ -178,7 +210,7 @@ def test_columns_without_a_name_of_their_own(save):
 
 
 def test_json_values_keep_their_meaning_whichever_line_brings_them(save, monkeypatch):
-    monkeypatch.setattr(textfiles, "MAX_LINE", 200)
+    monkeypatch.setattr(textfiles, "BLOCK", 200)
     first = {"n": 1, "x": 1, "big": 2**60, "mixed": 7, "day": "2020-01-01", "moves": ["a"]}
     last = {"n": None, "x": 0.5, "big": 0.5, "mixed": "007", "late": {"a": [True]}, "moves": []}
     lines = [json.dumps({"board": A, **row}) for row in [first] * 9 + [last]]
@@ -197,7 +229,7 @@ def test_csv_values_are_kept_across_blocks(tmp_path_factory, notes, quoting):
     file = tmp_path_factory.getbasetemp() / "notes.csv"
     file.write_bytes(text.getvalue().encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(textfiles, "MAX_LINE", 70)
+        patch.setattr(textfiles, "BLOCK", 70)
         assert [row["note"] for row in read_rows(file)] == ["first", *notes]
 
 
@@ -213,7 +245,6 @@ def test_csv_values_are_kept_across_blocks(tmp_path_factory, notes, quoting):
         ("a.csv", table().encode("utf-16")[:-1], "damaged utf-16"),
         ("a.csv", b"PK\x03\x04\x14\0\x08\xee", "Excel workbook"),
         *(("a.csv", SAVINGS[name](table())[:-9], "damaged") for name in ("gzip", "xz", "zstd")),
-        ("a.txt", f"{A}\n{'1' * 1_000_001}\n", "line 2: .* limit of 1,000,000 characters"),
         ("a.txt", "1*1/***/0*0\n", "fits --goal guarini"),
         ("a.in", "1\n" + grids(["1*1/***/0*0"]), "fit --goal guarini"),
         ("a.in", "3\n" + grids([A, B]), "line 1: 3 boards announced, but the input ends after 2"),
@@ -223,7 +254,6 @@ def test_csv_values_are_kept_across_blocks(tmp_path_factory, notes, quoting):
         ("a.jsonl", f'{{"board": "{A}"}} {{"board": "{B}"}}', "line 1: this is not JSON"),
         ("a.jsonl", f'{{"board": "{A}", "board": "{B}"}}', "line 1: a key appears twice"),
         ("a.jsonl", f'{{"Board": "{A}", "BOARD": "{B}"}}', "several columns"),
-        ("a.jsonl", f'{{"board": "{A}", "note": "\\ud800"}}', "cannot be read"),
         ("a.jsonl", "[" * 100_000, "line 1: .* too deeply nested"),
         ("a.json", json.dumps(ROWS)[:-1], "line 1: the file ends before the array does"),
         ("a.json", json.dumps(ROWS, indent=1).replace("},", "}"), "line 7: .*Expecting ','"),

@@ -1,5 +1,8 @@
+import json
 import shutil
 
+import pandas as pd
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
@@ -77,6 +80,24 @@ def test_what_cannot_be_appended_leaves_the_run_as_it_is(lake, run, change, mess
     with pytest.raises(UsageError, match=message):
         solve(lake, run, append=True)
     assert runs.snapshot(run) == before
+
+
+def test_text_and_lists_are_appended_however_a_library_stores_them(tmp_path):
+    rows = [{"board": board, "note": f"n{at}", "tags": ["a"]} for at, board in enumerate(BOARDS)]
+    (lake := tmp_path / "lake").mkdir()
+    (lake / "a.jsonl").write_text(json.dumps(rows[0]))
+    solve(lake, run := tmp_path / "run")
+    pd.DataFrame(rows[1:2]).to_parquet(lake / "b.parquet")
+    solve(lake, run, append=True)
+    pl.DataFrame(rows[2:3]).write_parquet(lake / "c.parquet")
+    solve(lake, run, append=True)
+    runs.part_files(run)[-1].unlink()
+    assert solve(lake, run).rows_now == 1
+
+    assert len({pq.read_schema(part) for part in runs.part_files(run)}) == 1
+    assert runs.results(run).select(list(rows[0])).to_pylist() == rows[:3]
+    verification = pipeline.verify(run)
+    assert (verification.ok, verification.compared_with_inputs) == (True, True)
 
 
 def test_an_interrupted_append_is_resumed_or_retried(tmp_path, lake, run, monkeypatch):
