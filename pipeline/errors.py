@@ -1,5 +1,17 @@
 """Failures that are reported as a message and an exit code, never as a traceback."""
 
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    """What a check found. It is returned, not raised."""
+
+    row: int | None  # None if it concerns a file or the whole folder
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.row is None else f"row {self.row}: {self.message}"
+
 
 class KnightshiftError(Exception):
     """The work could not be finished."""

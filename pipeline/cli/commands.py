@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
@@ -11,7 +12,7 @@ import click
 
 import pipeline
 from pipeline.cli.options import CONFIG, HTML, INPUTS, JSON, OVERWRITE, flags, output, resumable
-from pipeline.errors import KnightshiftError
+from pipeline.errors import KnightshiftError, UsageError
 from pipeline.settings.execution import StorageSettings
 from pipeline.settings.search import Settings, SolveSettings, puzzle_of
 from pipeline.terminal import counted, notify, print_json
@@ -46,21 +47,27 @@ def retry() -> Definition:
 def verify() -> Definition:
     """Check a run without the search code: rows complete, every solution replayed.
 
-    RUN may also be a dataset, or a folder that generate wrote. The exit code is 1 for any fault.
+    RUN may also be a dataset, or a folder that generate wrote. The exit code is 1 for any fault,
+    and 2 if a length could not be checked.
     """
+    from pipeline.commands.certifying import CertifySettings
 
     def run(as_json: bool, **given: Any) -> None:
         result = pipeline.verify(progress=True, **given)
         _print(result, as_json)
-        if not result.ok:
+        if result.faults:
             first = result.faults[0]
             raise KnightshiftError(f"{counted(result.fault_count, 'fault')}; the first: {first}")
+        if result.uncertified:
+            raise UsageError(f"{counted(len(result.uncertified), 'length')} could not be checked")
 
     folder = click.Argument(["folder"], metavar="RUN")
     optimal = click.Option(
-        ["--optimal"], is_flag=True, help="Also check lengths against the exact table."
+        ["--optimal"],
+        is_flag=True,
+        help="Also check that lengths are shortest: by the exact table, or else by certificates.",
     )
-    return Definition(run, [folder, optimal, *flags(StorageSettings), JSON])
+    return Definition(run, [folder, optimal, *flags(CertifySettings), JSON])
 
 
 def generate() -> Definition:
@@ -91,11 +98,12 @@ def grade() -> Definition:
 
 
 def export() -> Definition:
-    """Write boards, a run or a dataset as judge input, CSV, JSON Lines or PDDL.
+    """Write boards, a run or a dataset as judge input, CSV, JSON Lines, PDDL or certificates.
 
     scoi and uva hold the boards alone; csv and jsonl hold every column; pddl is a planning
-    problem for each row.
+    problem for each row; certificate is a proof for each solved row that no solution is shorter.
     """
+    from pipeline.commands.certifying import CertifySettings
     from pipeline.commands.export.exporting import FORMATS
 
     form = click.Option(
@@ -104,10 +112,11 @@ def export() -> Definition:
     file = click.Option(
         ["-o", "--output"],
         metavar="FILE",
-        help="Write here; for pddl, a folder.  [default: standard output]",
+        help="Write here; for pddl and certificate, a folder.  [default: standard output]",
     )
-    settings = ["goal", "board_column", "goal_column", *StorageSettings.declared()]
-    return Definition(pipeline.export, [INPUTS, form, file, *flags(Settings, only=settings)])
+    columns = flags(Settings, only=["goal", "board_column", "goal_column"])
+    run = partial(pipeline.export, progress=True)
+    return Definition(run, [INPUTS, form, file, *columns, *flags(CertifySettings)])
 
 
 def census() -> Definition:

@@ -6,7 +6,6 @@ from pipeline.errors import UsageError
 from pipeline.terminal import notify
 from solver.board.puzzle import Puzzle
 from solver.exact import Table, TableTooLarge, check_table_fits, load_table
-from solver.kept import kept_table
 
 
 def require_table_fits(puzzle: Puzzle) -> None:
@@ -23,6 +22,8 @@ def exact_table(puzzle: Puzzle) -> Table:
 
 def kept_exact_table(puzzle: Puzzle) -> Table:
     """For a function that is called again and again."""
+    from solver.kept import kept_table  # which imports the search, as `verify` must not
+
     require_table_fits(puzzle)
     return kept_table(puzzle, notify)
 

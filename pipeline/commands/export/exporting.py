@@ -1,4 +1,4 @@
-"""`export`: any input as judge input, CSV, JSON Lines or PDDL."""
+"""`export`: any input as judge input, CSV, JSON Lines or PDDL, and a run as certificates."""
 
 import re
 import sys
@@ -6,26 +6,30 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
+from pipeline.commands.certifying import CertifySettings
 from pipeline.commands.export import pddl
+from pipeline.commands.export.certificates import save_certificates
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
 from pipeline.errors import UsageError
 from pipeline.inputs import Decoded, Inputs, Places, decode_rows, extra_columns, inspect_inputs
 from pipeline.inputs.arrays import string_buffers
 from pipeline.inputs.columns import BOARD, GOAL
 from pipeline.inputs.contests import CONTESTS, Contest
-from pipeline.settings.execution import StorageSettings
+from pipeline.settings.options import flag
 from pipeline.store import outages
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.schema import with_input_columns
 from solver.board.puzzle import GOALS, Puzzle
 from solver.host import atomic_write
 
-FORMATS = (*CONTESTS, "csv", "jsonl", "pddl")
+_FOLDER_FORMATS = ("pddl", "certificate")
+FORMATS = (*CONTESTS, "csv", "jsonl", *_FOLDER_FORMATS)
 
 _PROBLEM_FILE = re.compile(r"row-[0-9]{6,}\.pddl")
 
@@ -40,16 +44,23 @@ def export(
     s3_endpoint: str | None = None,
     goal_column: str | None = None,
     storage_timeout: float | None = None,
+    progress: bool = False,
+    **options: Any,
 ) -> None:
-    """Write the inputs' rows, in order, to a file or standard output; for pddl, to a folder."""
+    """Write the inputs' rows, in order, to a file or standard output, or as files in a folder.
+
+    `options`, such as `timeout` and `workers`, are for making certificates.
+    """
+    settings = CertifySettings.load(storage_timeout=storage_timeout, **options)
     if format not in FORMATS:
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
     target = None if output is None or output == "-" else Location.of(output, s3_endpoint)
-    if format == "pddl" and target is None:
-        raise UsageError("--format pddl writes a file for each row; name a folder with -o")
-    with outages.retry_timeout(
-        StorageSettings.load(storage_timeout=storage_timeout).storage_timeout
-    ):
+    if format in _FOLDER_FORMATS and target is None:
+        raise UsageError(f"--format {format} writes a file for each row; name a folder with -o")
+    given = [name for name, value in options.items() if value is not None]
+    if given and format != "certificate":
+        raise UsageError(f"{flag(given[0])} goes only with --format certificate")
+    with outages.retry_timeout(settings.storage_timeout):
         source = inspect_inputs(
             inputs,
             goal=goal,
@@ -62,10 +73,14 @@ def export(
                 sys.stdout.flush()
                 sys.stdout.buffer.writelines(_text(source, format))
                 sys.stdout.flush()
+        elif format not in _FOLDER_FORMATS:
+            _save(_text(source, format), target, source)
+        elif target.info().type not in (fs.FileType.Directory, fs.FileType.NotFound):
+            raise UsageError(f"{target} is a file; for {format}, name a folder")
         elif format == "pddl":
             _save_problems(source, target)
         else:
-            _save(_text(source, format), target, source)
+            save_certificates(source, target, settings, progress)
 
 
 def _text(source: Inputs, format: str) -> Iterator[bytes]:
@@ -144,8 +159,6 @@ def _goal_position(source: Inputs) -> int | None:
 
 
 def _save_problems(source: Inputs, folder: Location) -> None:
-    if folder.info().type not in (fs.FileType.Directory, fs.FileType.NotFound):
-        raise UsageError(f"{folder} is a file; for pddl, name a folder")
     _count_boards(source, "PDDL")
     # The domain comes last, so a folder that has one is whole.
     domain = folder / "domain.pddl"

@@ -1,18 +1,20 @@
 """Checks of whole files: that they open, hold each row once, and match the inputs."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.commands.certifying import SOLUTIONS
 from pipeline.commands.stored_inputs import input_paths, reopen_inputs
-from pipeline.commands.verify.rows import Findings
+from pipeline.commands.verify.rows import Findings, is_set
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs, decode_rows
 from pipeline.store import layout
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.outages import StoreThreads
@@ -20,6 +22,7 @@ from pipeline.store.parts import Part, gaps, list_parts
 from pipeline.store.reader import Damaged, open_rows, read_rows
 from pipeline.store.schema import RESULT_SCHEMA
 from pipeline.terminal.progress import progress_bar
+from solver.board.puzzle import Puzzle
 
 _MAX_THREADS = 8  # reading and replaying both release the GIL
 
@@ -94,6 +97,20 @@ def numbered_files(folder: Location, found: Findings) -> Iterator[Part]:
 def read_all(parts: Sequence[Part], columns: pa.Schema) -> Iterator[pa.RecordBatch]:
     for part in parts:
         yield from read_rows(part.location, columns, columns.names)
+
+
+def solutions_without_table(
+    parts: Sequence[Part], goals: Goals, tables: Container[Puzzle]
+) -> Iterator[pa.Table]:
+    """The solved rows that only a certificate can check. The parts must be sound."""
+    first = 0
+    for batch in read_all(parts, pa.schema(map(RESULT_SCHEMA.field, SOLUTIONS.names[1:]))):
+        wanted = np.zeros(len(batch), np.bool_)
+        for goal, rows in goals.by_puzzle(batch):
+            wanted[rows] = goal not in tables and not goal.has_rules
+        numbers = np.arange(first, first := first + len(batch))
+        table = pa.table([numbers, *batch.columns], schema=SOLUTIONS)
+        yield table.filter(wanted & is_set(batch["moves"]))
 
 
 def unchanged_inputs(run: Location, manifest: Manifest) -> Inputs | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.replay import Outcome, explain, replay
+from pipeline.errors import Fault
 from pipeline.execution.tables import table_among
 from pipeline.inputs.arrays import string_buffers
 from pipeline.store.goals import Goals, Positions
@@ -25,14 +26,6 @@ FAULTS_KEPT = 10
 NULL = np.iinfo(np.int32).min  # what a null is read as: unlike -1, no faulty writer would choose it
 
 
-class Fault(NamedTuple):
-    row: int | None  # None if it concerns a file or the whole folder
-    message: str
-
-    def __str__(self) -> str:
-        return self.message if self.row is None else f"row {self.row}: {self.message}"
-
-
 @dataclass
 class Findings:
     """Everything is counted, and only the first few faults are kept."""
@@ -42,12 +35,16 @@ class Findings:
     fault_count: int = 0
     rows: int = 0  # checked so far
     replayed: int = 0
+    by_table: int = 0  # rows whose goal has an exact table
     statuses: Counter[str] = field(default_factory=Counter)
     lengths: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)
 
     def fail(self, message: str) -> None:
         self._keep([Fault(None, message)], 1)
+
+    def fail_each(self, faults: list[Fault]) -> None:
+        self._keep(faults, len(faults))
 
     @property
     def next_row(self) -> int:
@@ -69,6 +66,7 @@ class Findings:
         self.add_faults(other)
         self.rows += other.rows
         self.replayed += other.replayed
+        self.by_table += other.by_table
         self.statuses += other.statuses
         self.lengths += other.lengths
         self.gaps += other.gaps
@@ -171,9 +169,9 @@ class RowChecker:
         _count(found.lengths, batch["length"].filter(solved))
         if self.tables is None:
             return None
-        length, optima = numbers(batch["length"]), self._optima(self.tables, batch, is_board)
+        length, optima = numbers(batch["length"]), self._optima(self.tables, batch, is_board, found)
         found.fail_rows(
-            solved & is_board & (length != NULL) & (length != optima),
+            solved & (optima != NULL) & (length != NULL) & (length != optima),
             lambda at: f"length is {length[at]}, but the optimum is {optima[at]}",
         )
         return optima
@@ -240,15 +238,16 @@ class RowChecker:
         return played
 
     def _optima(
-        self, tables: Mapping[Puzzle, Table], batch: pa.RecordBatch, is_board: Mask
+        self, tables: Mapping[Puzzle, Table], batch: pa.RecordBatch, is_board: Mask, found: Findings
     ) -> NDArray[np.int32]:
-        """The true lengths: -1 for unsolvable, and NULL for no board."""
+        """The true lengths: -1 for unsolvable, and NULL for no board or no table."""
         optima = np.full(len(batch), NULL, np.int32)
         for goal, rows in self.goals.by_puzzle(batch):
             if table := table_among(tables, goal):
                 sound = rows[is_board[rows]]
                 boards, _ = parse_boards(goal, *string_buffers(taken(batch["board"], sound)))
                 optima[sound] = table.lengths(boards)
+                found.by_table += len(rows)
         return optima
 
 

@@ -8,18 +8,24 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import fs
 
+from pipeline.commands.certifying import (
+    Certification,
+    CertifySettings,
+    certify,
+    describe_uncertified,
+)
 from pipeline.commands.verify.files import (
     FileCheck,
     compare_boards,
     covering_parts,
     numbered_files,
+    solutions_without_table,
     unchanged_inputs,
 )
 from pipeline.commands.verify.labels import check_splits
-from pipeline.commands.verify.rows import Fault, Findings, RowChecker
-from pipeline.errors import UsageError
+from pipeline.commands.verify.rows import Findings, RowChecker
+from pipeline.errors import Fault, UsageError
 from pipeline.inputs.files import reading
-from pipeline.settings.execution import StorageSettings
 from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
@@ -53,28 +59,38 @@ class Verification:
     compared_with_inputs: bool
     fault_count: int
     faults: tuple[Fault, ...]  # the first few
+    certified: int = 0  # solutions whose certificate was made and checked
+    uncertified: tuple[Fault, ...] = ()  # every one that got none, and why
+    by_table: int = 0  # rows whose goal has an exact table, which they were compared with
 
     @property
     def ok(self) -> bool:
-        return not self.fault_count
+        return not self.fault_count and not self.uncertified
 
     def __bool__(self) -> bool:
         return self.ok
 
     def as_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, **asdict(self), "faults": [each._asdict() for each in self.faults]}
+        lists = {"faults": self.faults, "uncertified": self.uncertified}
+        named = {key: [each._asdict() for each in rows] for key, rows in lists.items()}
+        return {"ok": self.ok, **asdict(self), **named}
 
     def __str__(self) -> str:
-        return "\n".join(map(plain, self._passed() if self.ok else self._failed()))
+        lines = self._failed() if self.fault_count else self._passed()
+        return "\n".join(map(plain, [*lines, *describe_uncertified(self.uncertified)]))
 
     def _passed(self) -> Iterator[str]:
-        yield f"OK: {self.folder} has {counted(self.rows, 'row')}, each once."
+        verdict = "OK" if self.ok else "INCOMPLETE"
+        yield f"{verdict}: {self.folder} has {counted(self.rows, 'row')}, each once."
         if self.kind == "boards":
             yield "Every row is a board of its goal."
             return
         yield f"{counted(self.replayed, 'solution')} replayed to the goal."
-        if self.checked_optimal:
-            yield "Every length and bound agrees with the exact table."
+        if self.certified:
+            yield f"{counted(self.certified, 'length')} proven shortest by a checked certificate."
+        if self.by_table:
+            some = "" if self.by_table == self.rows else "Where a goal has one, "
+            yield f"{some}every length and bound agrees with the exact table.".capitalize()
         if self.kind == "dataset":
             yield "No board is there twice, and no board has a mirror image in another split."
             return
@@ -101,23 +117,30 @@ def verify(
     s3_endpoint: str | None = None,
     progress: bool = False,
     storage_timeout: float | None = None,
+    **options: Any,
 ) -> Verification:
     """Check that every row is there once, and replay every solution.
 
-    Faults are returned. UsageError is for a folder that cannot be checked at all.
+    Faults are returned. UsageError is for a folder that cannot be checked at all. `options`, such
+    as `timeout` and `workers`, are for making certificates.
     """
-    with retry_timeout(StorageSettings.load(storage_timeout=storage_timeout).storage_timeout):
-        return _verify(Location.of(folder, s3_endpoint), optimal, progress)
+    settings = CertifySettings.load(storage_timeout=storage_timeout, **options)
+    with retry_timeout(settings.storage_timeout):
+        return _verify(Location.of(folder, s3_endpoint), optimal, settings, progress)
 
 
-def _verify(place: Location, optimal: bool, progress: bool) -> Verification:
+def _verify(
+    place: Location, optimal: bool, settings: CertifySettings, progress: bool
+) -> Verification:
     with reading(place):
         if place.name in layout.ROWS_FOLDER.values() and (place.parent / layout.MANIFEST).exists():
             place = place.parent
         manifest = _boards_manifest(place) or read_manifest(place, "run", "dataset")
     kind, found, inputs = manifest.kind, Findings(), None
     optimal = optimal and kind != "boards"
-    check = _file_check(manifest, optimal, progress)
+    goals, certification = Goals.of(manifest), Certification()
+    tables = _tables(goals.puzzles, progress) if optimal else None
+    check = _file_check(manifest, goals, tables)
     if not manifest.complete:
         found.fail(f"the {kind} is not finished; its command resumes it")
     if kind == "dataset":
@@ -126,23 +149,32 @@ def _verify(place: Location, optimal: bool, progress: bool) -> Verification:
         parts = covering_parts(place / layout.RESULTS if kind == "run" else place, manifest, found)
     check.check_all(parts, found, progress)
     if kind == "dataset" and not found.fault_count:
-        found.add_faults(check_splits(Goals.of(manifest), parts))
+        found.add_faults(check_splits(goals, parts))
     if kind == "dataset" and manifest.complete and found.rows != manifest.rows:
         found.fail(f"data/ holds {found.rows:,} rows, but the manifest has {manifest.rows}")
+    if tables is not None and found.by_table < found.rows and not found.fault_count:
+        certification = certify(solutions_without_table(parts, goals, tables), settings, progress)
+        found.fail_each(certification.wrong)
     if not found.fault_count:  # else the totals are bound to differ, and say nothing new
         _compare_totals(manifest, found)
     if kind == "run" and not found.fault_count and (inputs := unchanged_inputs(place, manifest)):
         found.add_faults(compare_boards(inputs, parts))
+    is_all_checked = found.by_table == found.rows or not (
+        found.fault_count or certification.uncertified
+    )
     return Verification(
         folder=str(place),
         kind=kind,
         rows=found.rows,
         replayed=found.replayed,
         statuses=dict(+found.statuses),
-        checked_optimal=optimal,
+        checked_optimal=optimal and is_all_checked,
         compared_with_inputs=inputs is not None,
         fault_count=found.fault_count,
         faults=tuple(found.faults),
+        certified=certification.certified,
+        uncertified=tuple(certification.uncertified),
+        by_table=found.by_table,
     )
 
 
@@ -158,9 +190,8 @@ def _boards_manifest(folder: Location) -> Manifest | None:
     return None
 
 
-def _file_check(manifest: Manifest, optimal: bool, progress: bool) -> FileCheck:
-    goals, max_length = Goals.of(manifest), manifest.settings.get("max_length")
-    tables = _tables(goals.puzzles, progress) if optimal else None
+def _file_check(manifest: Manifest, goals: Goals, tables: dict[Puzzle, Table] | None) -> FileCheck:
+    max_length = manifest.settings.get("max_length")
     rows = RowChecker(goals, tables, max_length if type(max_length) is int else None)
     goal = None if goals.mixed else goals.text
     return {
@@ -171,20 +202,18 @@ def _file_check(manifest: Manifest, optimal: bool, progress: bool) -> FileCheck:
 
 
 def _tables(wanted: list[Puzzle], progress: bool) -> dict[Puzzle, Table]:
-    try:
-        if sum(not goal.has_rules for goal in wanted) > _MOST_TABLES:
-            raise TableTooLarge(f"there are more than {_MOST_TABLES} goals")
-        for goal in wanted:
+    """Those that fit. A goal with rules can have no certificate, so its table must."""
+    fitting = []
+    for goal in wanted:
+        try:
             check_table_fits(goal)
-    except TableTooLarge as error:
-        raise UsageError(
-            f"--optimal needs the exact table: {error}.\n"
-            "Without --optimal, every solution is still replayed. To check that lengths are "
-            "shortest, search again by other rules with `knightshift bench FOLDER --pruning all "
-            "--pruning none`, which fails if two lengths differ; or give the boards to an optimal "
-            "planner with `knightshift export FOLDER --format pddl -o DIR`."
-        ) from None
-    kept = sorted(wanted, key=lambda goal: goal.has_rules)[:_MOST_TABLES]
+            fitting.append(goal)
+        except TableTooLarge as error:
+            if goal.has_rules:
+                raise UsageError(
+                    f"--optimal needs the exact table, as certificates cover no rules: {error}"
+                ) from None
+    kept = sorted(fitting, key=lambda goal: goal.has_rules)[:_MOST_TABLES]
     return {goal: load_table(goal, notify if progress else None) for goal in kept}
 
 

@@ -58,6 +58,9 @@ def test_a_sound_run_passes(run, knightshift):
         "compared_with_inputs": True,
         "fault_count": 0,
         "faults": [],
+        "certified": 0,
+        "uncertified": [],
+        "by_table": 6,
     }
     assert "3 solutions replayed" in knightshift("verify", run).stdout
 
@@ -189,7 +192,7 @@ def test_what_cannot_be_checked_is_bad_usage(run, tmp_path, knightshift):
 
     assert "does not exist" in refusal(tmp_path / "gone")
     assert "has no manifest.json" in refusal(shutil.copytree(run / "results", tmp_path / "parts"))
-    edit_manifest(run, lambda found: found.update(goal="7x7"))
+    edit_manifest(run, lambda found: found.update(goal="7x7+rook"))
     assert "--optimal needs the exact table" in refusal(run, "--optimal")
     edit_manifest(run, lambda found: found.update(format_version=99))
     assert "upgrade" in refusal(run)

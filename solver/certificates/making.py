@@ -1,0 +1,101 @@
+"""Makes a certificate: a tree of cases, by branch and cut, written out for check.py."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from solver.certificates import check
+from solver.certificates.branching import Branch, Brancher
+from solver.certificates.relaxation import Relaxation
+
+
+class NoProof(Exception):
+    """None was found within the limits. That says nothing about the solution."""
+
+
+class WrongSolution(Exception):
+    """The moves do not solve the board, or fewer moves do."""
+
+
+@dataclass
+class _Node:
+    step: str = ""  # as JSON
+    children: list["_Node"] = field(default_factory=list)
+
+
+class CertificateMaker:
+    """For one solution. Raises WrongSolution or NoProof, here or later."""
+
+    def __init__(self, board: str, goal: str, moves: str) -> None:
+        played = moves.split()
+        self._claim = {"board": board, "goal": goal, "length": len(played), "moves": moves}
+        try:
+            self._first = check.first_case(board, goal, played)
+        except check.Refused as refusal:
+            raise WrongSolution(str(refusal)) from None
+        self._tree, self._size = _Node(), len(moves)
+        self._growing = _grow(self._tree, self._first)
+
+    def advance(self, seconds: float) -> bytes | None:
+        """Works for about so long. Returns the file once it is whole; it is yet to be checked."""
+        deadline = time.monotonic() + seconds
+        for step in self._growing:
+            self._size += len(step)
+            if self._size > check.MAX_BYTES:
+                raise NoProof(f"the proof would be larger than {check.MAX_BYTES // 2**20} MiB")
+            if time.monotonic() > deadline:
+                return None
+        steps = ",\n".join(_depth_first(self._tree))
+        return f'{json.dumps(self._claim)[:-1]}, "proof": [\n{steps}\n]}}\n'.encode()
+
+
+def warm_up() -> None:
+    """Compiles or loads the kernels, so that no board's clock pays for that."""
+    Relaxation(check.first_case("0**/***", "***/**0", ["a2c1", "c1a2", "a2c1"]))
+
+
+def _grow(tree: _Node, first: check.Case) -> Iterator[str]:
+    """Gives each case its step, and yields that."""
+    root, brancher = Relaxation(first), None
+    waiting = [(tree, root)]
+    while waiting:
+        node, relaxation = waiting.pop()
+        case = relaxation.case
+        if case.board == case.goal and case.moves_left >= 0:
+            moves = case.first_moves + case.last_moves
+            raise WrongSolution(f"there is a shorter solution, of {len(moves)}: {' '.join(moves)}")
+        if relaxation.is_impossible:
+            step, cases = _refutation(relaxation)
+        else:
+            brancher = brancher or Brancher(root)  # most boards need none
+            step, cases = brancher.branch(relaxation)
+        node.step, unsettled = _json(step), []
+        for child in cases:
+            if isinstance(child, Relaxation):
+                node.children.append(_Node())
+                unsettled.append((node.children[-1], child))
+            else:
+                node.children.append(_Node(_json(child)))
+                yield node.children[-1].step
+        # The lowest bound is taken next, since a shorter solution is likeliest to be there.
+        waiting += sorted(unsettled, key=lambda pair: -round(pair[1].slack, 2))[::-1]
+        yield node.step
+
+
+def _refutation(relaxation: Relaxation) -> Branch:
+    if not (weights := relaxation.best_sum()):
+        raise NoProof("the linear programme was solved too inexactly")
+    return Branch(["refute", weights], [])
+
+
+def _json(step: object) -> str:
+    return json.dumps(step, separators=(",", ":"))
+
+
+def _depth_first(tree: _Node) -> Iterator[str]:
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        waiting += reversed(node.children)
+        yield node.step

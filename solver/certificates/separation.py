@@ -1,0 +1,167 @@
+"""Finds facts that fractional counts of jumps break: the cuts of branch and cut.
+
+check.py states each fact and says why it holds. Here squares and jumps are numbers, a content is 0
+or 1 for a colour and 2 for none, and a set of squares or of contents is an integer's bits.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.certificates.simplex import CUT, Floats, Variables
+from solver.jit import kernel, routine
+from solver.jit.instructions import count, first, without_first
+
+Integers = NDArray[np.int64]
+
+ISLAND, GOAL_ISLAND, SPUR, ONWARD = range(CUT, CUT + 4)
+_EMPTY, _BOTH_COLOURS = 2, 0b11
+_NEARLY_ONE, _TOLERANCE = 0.99, 1e-6
+
+
+@kernel
+def broken_facts(
+    jumps: Integers, ends: Integers, held: Integers, counts: Floats, known: int
+) -> tuple[NDArray[np.int8], Floats, Variables]:
+    """Their coefficients, right sides and surplus variables.
+
+    `jumps` has a colour, a source and a target for each; `ends` is the board and the goal.
+    """
+    facts = np.empty((2 * len(held) + 2 * len(jumps), 3), np.int64)
+    size = 0
+    for end in range(2):
+        capacity, residual = np.zeros((len(held), len(held))), np.zeros((len(held), len(held)))
+        for jump in range(len(jumps)):
+            inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
+            if jumps[jump, 0] == ends[end, inner]:
+                capacity[inner, outer] = counts[jump]
+        work = np.zeros((3, len(held)), np.int64)
+        size = _islands(ISLAND + end, ends[end], held, capacity, residual, work, facts, size)
+    size = _spurs_and_onwards(jumps, ends, held, counts, np.zeros((2, 2, len(held))), facts, size)
+    matrix, least = np.zeros((size, len(jumps)), np.int8), np.zeros(size)
+    for row in range(size):
+        least[row] = _write_row(jumps, ends, facts[row, 0], facts[row, 1], matrix[row])
+        facts[row, 2] = known
+    return matrix, least, facts[:size]
+
+
+@routine
+def _islands(
+    kind: int,
+    contents: Integers,
+    held: Integers,
+    capacity: Floats,
+    residual: Floats,
+    work: Integers,
+    facts: Variables,
+    size: int,
+) -> int:
+    """A square that must change is on an island if a unit cannot flow from it to an empty one."""
+    used, successors, parent = work[0], work[1], work[2]
+    sources = sinks = 0
+    for square in range(len(held)):
+        sinks |= (contents[square] == _EMPTY) << square
+        sources |= (count(held[square]) > 1) << square
+        for other in range(len(held)):
+            used[square] |= (capacity[square, other] > _TOLERANCE) << other
+    while sources & ~sinks:
+        source, flow, reached = first(sources & ~sinks), 0.0, 0
+        for square in range(len(held)):
+            successors[square] = used[square]
+            for other in range(len(held)):
+                residual[square, other] = capacity[square, other]
+        while flow < _NEARLY_ONE:
+            reached = waiting = 1 << source
+            while waiting and not reached & sinks:
+                square = first(waiting)
+                new = successors[square] & ~reached
+                reached, waiting = reached | new, without_first(waiting) | new
+                while new:
+                    parent[first(new)], new = square, without_first(new)
+            if not reached & sinks:
+                break
+            flow += _augment(residual, successors, parent, source, first(reached & sinks))
+        if flow < _NEARLY_ONE:
+            facts[size, 0], facts[size, 1] = kind, reached
+            sources, size = sources & ~reached, size + 1
+        else:  # no island has this square, so later flows may end at it
+            sinks |= 1 << source
+    return size
+
+
+@routine
+def _augment(
+    residual: Floats, successors: Integers, parent: Integers, start: int, end: int
+) -> float:
+    amount, square = 1.0, end
+    while square != start:
+        amount, square = min(amount, residual[parent[square], square]), parent[square]
+    square = end
+    while square != start:
+        before = parent[square]
+        residual[before, square] -= amount
+        residual[square, before] += amount
+        successors[square] |= 1 << before
+        if residual[before, square] <= _TOLERANCE:
+            successors[before] &= ~(1 << square)
+        square = before
+    return amount
+
+
+@routine
+def _spurs_and_onwards(
+    jumps: Integers,
+    ends: Integers,
+    held: Integers,
+    counts: Floats,
+    totals: Floats,
+    facts: Variables,
+    size: int,
+) -> int:
+    empties = 0
+    for square in range(len(held)):
+        empties += ends[0, square] == _EMPTY
+    if empties != 1:
+        return size
+    departures, arrivals, half = totals[0], totals[1], len(jumps) // 2
+    for jump in range(len(jumps)):
+        departures[jumps[jump, 0], jumps[jump, 1]] += counts[jump]
+        arrivals[jumps[jump, 0], jumps[jump, 2]] += counts[jump]
+    for jump in range(len(jumps)):
+        colour, square, back = jumps[jump, 0], jumps[jump, 1], jumps[jump, 3]
+        changes = held[square] & _BOTH_COLOURS == _BOTH_COLOURS and (
+            ends[0, square] == colour or ends[1, square] == 1 - colour
+        )
+        elsewhere = departures[colour, square] + arrivals[1 - colour, square]
+        elsewhere -= counts[jump] + counts[back + (1 - colour) * half]
+        if changes and elsewhere < _NEARLY_ONE:
+            facts[size, 0], facts[size, 1], size = SPUR, jump, size + 1
+        if colour == 0:
+            edge = counts[jump] + counts[jump + half] + counts[back] + counts[back + half]
+            onward = arrivals[0, square] + arrivals[1, square] + (ends[1, square] == _EMPTY)
+            if onward - edge < _NEARLY_ONE - 1:
+                facts[size, 0], facts[size, 1], size = ONWARD, jump, size + 1
+    return size
+
+
+@routine
+def _write_row(
+    jumps: Integers, ends: Integers, kind: int, number: int, row: NDArray[np.int8]
+) -> int:
+    """Writes a fact's coefficients, and returns its right side."""
+    if kind < SPUR:
+        end = kind - ISLAND
+        for jump in range(len(jumps)):
+            inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
+            crosses = number >> inner & ~number >> outer & 1
+            row[jump] = crosses & (jumps[jump, 0] == ends[end, inner])
+        return 1
+    colour, square, neighbour = jumps[number, 0], jumps[number, 1], jumps[number, 2]
+    for jump in range(len(jumps)):
+        is_same, source, target = jumps[jump, 0] == colour, jumps[jump, 1], jumps[jump, 2]
+        if target == square and source != neighbour:
+            row[jump] = kind == ONWARD or not is_same
+        elif source == square and kind == SPUR:
+            row[jump] = is_same and target != neighbour
+        elif source == square and target == neighbour:
+            row[jump] = -1
+    return 1 if kind == SPUR else -int(ends[1, square] == _EMPTY)
