@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import commands, frames, grading, peer, search
+from benchmarks import commands, frames, grading, peer, search, time_limit
 from benchmarks.harness import Harness, print_row
 
 BENCHMARKS = {
@@ -18,6 +18,8 @@ BENCHMARKS = {
         search.seven_by_seven,
         search.fresh_boards,
         search.hard_boards,
+        time_limit.time_limit,
+        time_limit.shared_board,
         search.own_heuristic,
         peer.fast_downward,
         search.pruning,

@@ -25,6 +25,12 @@ class UsageError(KnightshiftError):
     exit_code = 2
 
 
+class OutOfTime(KnightshiftError):
+    """--time-limit came before every row had been searched; the same command goes on."""
+
+    exit_code = 3
+
+
 class Outage(KnightshiftError):
     """A store has kept failing for longer than --storage-timeout."""
 

@@ -14,7 +14,7 @@ import pipeline
 from pipeline.cli.options import CONFIG, HTML, INPUTS, JSON, OVERWRITE, flags, output, resumable
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.settings.execution import StorageSettings
-from pipeline.settings.search import Settings, SolveSettings, puzzle_of
+from pipeline.settings.search import RunSettings, Settings, SolveSettings, puzzle_of
 from pipeline.terminal import counted, notify, print_json
 
 
@@ -39,7 +39,7 @@ def retry() -> Definition:
     bounds, under the options given here and the defaults for the rest. No solution is lost.
     Other rows are copied.
     """
-    settings = flags(Settings, without=["board_column", "goal_column"])
+    settings = flags(RunSettings, without=["board_column", "goal_column"])
     parameters = [click.Argument(["run"]), output("NEW"), *settings]
     return _writes_a_folder(pipeline.retry, parameters, _fail_for_crashes)
 

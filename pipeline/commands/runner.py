@@ -89,11 +89,12 @@ def run_in_folder(
     runtime: Runtime,
     folder: OutputFolder,
     stage: Callable[[Location], tuple[SearchJob, Source]],
+    improve: Callable[[SearchJob, Totals], Totals] = lambda _, totals: totals,
     **options: Any,
 ) -> None:
     """Fills and finishes it. `stage` is given a staging folder, and only if there is work to do.
 
-    `options` are for `Runtime.fill`.
+    `improve` may go on with the rows once all are written. `options` are for `Runtime.fill`.
     """
     results, totals = folder.location / RESULTS, folder.manifest.totals
     if not folder.is_intact(results):
@@ -101,19 +102,28 @@ def run_in_folder(
         folder.manifest.rows = source.rows
         _give_searchers(runtime, job, source)
         options |= {"task_timeout": job.task_timeout, "seconds": job.seconds_for(source.rows)}
-        totals = job.summed(runtime.fill(folder, results, job, source, **options), results)
+        filled = runtime.fill(folder, results, job, source, **options)
+        totals = job.summed(improve(job, filled), results)
     folder.finish(totals, success_in=results)
 
 
 def run_on_frame(settings: Settings, job: SearchJob, source: Source, progress: bool) -> pa.Table:
-    """In this process, unless the settings name workers or an address."""
-    if settings.in_process or not (settings.workers or settings.address):
+    if stays_here(settings):
         with warm_searchers(job.search, job.table_goals) as searchers:
             job.use(searchers)
             return pa.concat_tables([pa.Table.from_batches([], job.schema), *_work(job, source)])
     with Runtime(settings, progress=progress) as runtime:
-        _give_searchers(runtime, job, source)
-        return runtime.collect(job, source, task_timeout=job.task_timeout)
+        return collect(runtime, job, source)
+
+
+def stays_here(settings: Settings) -> bool:
+    """A frame goes to Ray only if the settings name workers or an address."""
+    return settings.in_process or not (settings.workers or settings.address)
+
+
+def collect(runtime: Runtime, job: SearchJob, source: Source) -> pa.Table:
+    _give_searchers(runtime, job, source)
+    return runtime.collect(job, source, task_timeout=job.task_timeout)
 
 
 def _give_searchers(runtime: Runtime, job: SearchJob, source: Source) -> None:

@@ -86,6 +86,7 @@ class Searchers:
         only_tables = search.heuristic == EXACT or (tables and not mixed)
         self.memory = 0 if only_tables else search.memory
         self.current = ""  # how far the board in hand has got
+        self.found: tuple[int, str] | None = None  # the first open row's lower bound and moves
         self._by_table: dict[Puzzle, Searcher] = {}
         self._by_rules: Searcher | None = None  # for goals with rules, whose tables it loads
         self._searcher: Searcher | None = None  # one for all other goals, as it holds the memory
@@ -152,6 +153,8 @@ class Searchers:
                 until = int(rows[done]) if done < in_order else others
                 if time.monotonic() > yielded + _SECONDS_BETWEEN_YIELDS:
                     self.current = searcher.current or ""
+                    row = searcher.unfinished if done < in_order else None
+                    self.found = (int(row.lower_bound[0]), row.moves(0)) if row else None
                     yield _release(held, until)
                     yielded = time.monotonic()
                 if done >= in_order:

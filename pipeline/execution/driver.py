@@ -1,33 +1,28 @@
-"""The loop that hands out tasks. It holds only ranges and totals, and a task costs it O(log n)."""
+"""The loop that runs a schedule's tasks on a pool, and deals with those that fail or overrun."""
 
 import heapq
 import itertools
 import math
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pipeline.errors import KnightshiftError, ShortOfMemory
-from pipeline.execution.job import Job, Source, Totals
 from pipeline.execution.monitor import CHECK_SECONDS, WorkerMonitor
 from pipeline.execution.planner import (
     Crash,
-    RangePlanner,
     Span,
-    Trial,
     after_crash,
     after_failure,
     after_kill,
     after_memory_kill,
 )
 from pipeline.execution.pools import Loss, Pool
-from pipeline.execution.publisher import Collector, Publisher
 from pipeline.execution.worker import Task, TaskReport
 from pipeline.settings.execution import ExecutionSettings
+from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
-from pipeline.terminal.progress import progress_bar
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's
@@ -42,7 +37,9 @@ class Attempt:
     span: Span
     published_until: int
     kept_until: int
+    is_request: bool
     report: TaskReport | None = None  # the latest
+    found: Any = None  # the job's latest finding
     deadline: float = math.inf  # on the driver's clock, were there no reading and writing
     submitted: float = field(default_factory=time.time)
 
@@ -65,15 +62,56 @@ class Attempt:
         return replace(self.span, first=self.published_until, end=self.kept_until)
 
 
+class Schedule(Protocol):
+    """What is to be done, and what is made of the reports. The driver knows neither."""
+
+    staging: Location | None
+
+    def next_task(self, number: int, workers: int) -> tuple[Span, Task] | None:
+        """None if there is nothing for one more worker just now."""
+
+    def put(self, *spans: Span) -> None:
+        """Takes back the rows that an attempt has left, with what went wrong."""
+
+    def on_report(self, attempt: Attempt, report: TaskReport) -> None:
+        """`attempt.report` is still the one before."""
+
+    def on_end(self, attempt: Attempt, outcome: str) -> None: ...
+
+    def goes_on(self, attempts: Collection[Attempt]) -> bool:
+        """Asked several times a second. Attempts that are running at the end are killed."""
+
+
+class Work(NamedTuple):
+    """How tasks are run, and where they are recorded."""
+
+    session: Session
+    log: Callable[[dict[str, Any]], None]
+    workers: int | None
+    task_timeout: float | None
+    all_workers_first: bool = False
+
+
 class AttemptLog:
     """Writes each attempt that ends to the task log and into the session's figures."""
 
-    def __init__(self, session: Session, log: Callable[[dict[str, Any]], None]) -> None:
-        self._session, self._log = session, log
+    def __init__(self, work: Work, since: float | None) -> None:
+        self._session, self._log = work.session, work.log
         self._nodes: set[str] = set()
         self._working: set[int] = set()
-        self._first_start: float | None = None
-        self._earlier_work = session.work_seconds
+        self._first_start = self._counted = since
+        self._earlier_work = work.session.work_seconds
+        self._busy: set[int] = set()  # those at work, and those that warm up
+
+    def note_report(self, attempt: Attempt) -> None:
+        self._busy.add(attempt.number)
+
+    def count_idle(self, workers: int) -> None:
+        """Since the last count, or the first task's start."""
+        if since := self._counted or self._first_start:
+            self._counted = time.monotonic()
+            idle = max(workers - len(self._busy), 0)
+            self._session.idle_seconds += idle * (self._counted - since)
 
     def note_start(self, attempt: Attempt, report: TaskReport) -> None:
         self._first_start = self._first_start or time.monotonic()
@@ -89,6 +127,7 @@ class AttemptLog:
     def note_end(self, attempt: Attempt, outcome: str, message: str | None = None) -> None:
         report, rows = attempt.report, attempt.published_until - attempt.span.first
         self._working.discard(attempt.number)
+        self._busy.discard(attempt.number)
         self._session.rows += rows
         if self._first_start is not None:
             self._session.work_seconds = self._earlier_work + time.monotonic() - self._first_start
@@ -109,66 +148,43 @@ class AttemptLog:
         self._log(row)
 
 
-class Work(NamedTuple):
-    """A job on its rows, as `Runtime.fill` takes them."""
-
-    job: Job
-    source: Source
-    session: Session
-    log: Callable[[dict[str, Any]], None]
-    workers: int | None
-    task_timeout: float | None
-    all_workers_first: bool = False
-    seconds: float | None = None
-
-
 class Driver:
+    """A task costs it O(log n). `since` is when the same workers ended their last work."""
+
     def __init__(
         self,
         work: Work,
         settings: ExecutionSettings,
         pool: Pool,
-        planner: RangePlanner,
-        publisher: Publisher | Collector,
-        trial: Trial | None,
+        schedule: Schedule,
+        since: float | None = None,
     ) -> None:
-        self._pool, self._planner, self._publisher, self._trial = pool, planner, publisher, trial
-        self._work, self._source, self._task_timeout = work, work.source, work.task_timeout
+        self._work, self._pool, self._schedule = work, pool, schedule
+        self._task_timeout = work.task_timeout
         self._monitor = WorkerMonitor(pool, settings, work.workers)
-        self._log = AttemptLog(work.session, work.log)
+        self._log = AttemptLog(work, since)
         self._numbers = itertools.count()
         self._attempts: dict[int, Attempt] = {}
         self._deadlines: list[tuple[float, int]] = []  # a heap; ended attempts drop out when due
-        self._totals = Counter[str]()
-        self._rows_done = self._source.rows - self._planner.waiting_rows
         self._warm_up_crashes = 0
-        self._note = ""
-        self._is_outgrown = False
         self._clock, self._next_look, self._ticked = 0.0, 0.0, time.monotonic()
 
-    def run(self, progress: bool) -> Totals:
-        """Publish one part for each of the planner's rows, and return the totals of those parts.
-
-        A trial that is outgrown leaves the rest of the rows with the planner.
-        """
+    def run(self) -> None:
         if self._work.all_workers_first:
-            for report in self._monitor.assemble(self._publisher.staging, self._numbers):
+            for report in self._monitor.assemble(self._schedule.staging, self._numbers):
                 self._log.note_warm_up(report)
         try:
-            with progress_bar(self._rows_done, self._source.rows, shown=progress) as show:
-                while (self._planner or self._attempts) and not self._is_outgrown:
-                    self._step()
-                    show(self._rows_done, self._note)
+            while self._schedule.goes_on(self._attempts.values()):
+                self._step()
         finally:
             for attempt in list(self._attempts.values()):
                 self._pool.kill(attempt.number)
                 self._end(attempt, "abandoned")
-                self._planner.put(attempt.left)
-        return dict(self._totals)
+                self._schedule.put(attempt.left)
 
     def _step(self) -> None:
-        while self._planner and len(self._attempts) < self._monitor.tasks_wanted():
-            self._submit()
+        while len(self._attempts) < self._monitor.tasks_wanted() and self._submit():
+            pass
         event = self._pool.next_event(POLL_SECONDS)
         self._tick()
         # A task that was given up for dead may still be heard from. Its rows are another's now.
@@ -181,9 +197,8 @@ class Driver:
         if stranded := self._stranded():
             self._pool.kill(stranded.number)
             self._end(stranded, "abandoned", "no worker took it up")
-            self._planner.put(replace(stranded.left, needs_working_node=True))
+            self._schedule.put(replace(stranded.left, needs_working_node=True))
         self._monitor.check_not_starved(each.report for each in self._attempts.values())
-        self._publisher.check()
 
     def _stranded(self) -> Attempt | None:
         """A task that no worker takes up, as on a node that can start none, while others idle."""
@@ -192,43 +207,39 @@ class Driver:
         self._next_look = self._clock + CHECK_SECONDS
         waiting = [attempt for attempt in self._attempts.values() if attempt.report is None]
         running = len(self._attempts) - len(waiting)
-        return next(
-            (a for a in waiting[:1] if self._monitor.is_stranded(a.submitted, running)), None
-        )
+        is_stranded = waiting and self._monitor.is_stranded(waiting[0].submitted, running)
+        return waiting[0] if is_stranded else None
 
     def _tick(self) -> None:
         now = time.monotonic()
         self._clock, self._ticked = self._clock + min(now - self._ticked, LONGEST_TICK), now
+        self._log.count_idle(self._monitor.workers())
 
-    def _submit(self) -> None:
-        workers = self._monitor.workers_planned()
-        time_slice = self._planner.time_slice(
-            workers, Trial.TASK_SECONDS if self._trial else self._task_timeout
-        )
-        span = self._planner.take(workers, time_slice)
-        attempt = Attempt(next(self._numbers), span, span.first, span.end)
-        self._attempts[attempt.number] = attempt
-        rows = self._source.slice(span.first, span.end)
-        staging = self._publisher.staging
-        self._pool.submit(
-            Task(attempt.number, span.first, span.end, rows, staging, time_slice, span.give_up),
-            self._monitor.working_nodes() if span.needs_working_node else (),
-        )
+    def _submit(self) -> bool:
+        planned = self._schedule.next_task(next(self._numbers), self._monitor.workers_planned())
+        if planned is None:
+            return False
+        span, task = planned
+        is_request = task.request is not None
+        self._attempts[task.attempt] = Attempt(task.attempt, span, span.first, span.end, is_request)
+        self._pool.submit(task, self._monitor.working_nodes() if span.needs_working_node else ())
+        return True
 
     def _on_report(self, attempt: Attempt, report: TaskReport) -> None:
         self._monitor.note_report(report)
+        self._log.note_report(attempt)
         if report.started is not None and attempt.started is None:
             self._on_start(attempt, report)
-        self._rows_done += report.done_until - attempt.done_until
-        if report.note or (attempt.report and attempt.report.note):
-            self._note = report.note and f"row {report.done_until:,}: {report.note}"
+        self._schedule.on_report(attempt, report)
         attempt.report = report
+        if report.found is not None:
+            attempt.found = report.found
+            if attempt.is_request:  # which may be long, so it overruns only by falling silent
+                attempt.deadline = self._clock + (self._task_timeout or math.inf)
         if report.part is not None:
-            self._publisher.publish(report.part, attempt.published_until)
-            self._totals.update(report.part.totals)
             attempt.published_until = report.part.end
         if report.kept_until < attempt.kept_until:
-            self._planner.put(Span(report.kept_until, attempt.kept_until))
+            self._schedule.put(Span(report.kept_until, attempt.kept_until))
             attempt.kept_until = report.kept_until
         if report.failure is not None:
             self._end(attempt, "failed", report.failure.message)
@@ -237,12 +248,11 @@ class Driver:
             ):
                 return
             on_cluster = self._pool.mode == "cluster"
-            self._planner.put(*after_failure(attempt.left, report.failure, on_cluster))
+            self._schedule.put(*after_failure(attempt.left, report.failure, on_cluster))
         elif report.ended is not None:
-            self._on_done(attempt, report)
-        if self._trial and report.started is not None:
-            is_long = self._trial.is_outgrown(self._source.rows - self._rows_done)
-            self._is_outgrown = is_long and attempt.done_until == attempt.published_until
+            self._end(attempt, "done")
+            if attempt.left.rows:
+                self._schedule.put(Span(attempt.published_until, attempt.kept_until))
 
     def _on_start(self, attempt: Attempt, report: TaskReport) -> None:
         self._warm_up_crashes = 0
@@ -252,22 +262,14 @@ class Driver:
             attempt.deadline = self._clock + max(self._task_timeout, floor)
             heapq.heappush(self._deadlines, (attempt.deadline, attempt.number))
 
-    def _on_done(self, attempt: Attempt, report: TaskReport) -> None:
-        self._end(attempt, "done")
-        if attempt.span.give_up is None:
-            rows = report.done_until - attempt.span.first
-            self._planner.observe(rows, report.seconds.get("search", 0.0))
-        if attempt.left.rows:
-            self._planner.put(Span(attempt.published_until, attempt.kept_until))
-
     def _on_loss(self, attempt: Attempt, loss: Loss) -> None:
         self._end(attempt, loss.outcome, loss.message)
         report, left = attempt.report, attempt.left
         if loss.outcome == "node_lost":
-            self._planner.put(left)
+            self._schedule.put(left)
         elif loss.was_for_memory:
             self._monitor.distrust(report.node if report else "")
-            self._planner.put(after_memory_kill(left))
+            self._schedule.put(after_memory_kill(left))
         elif attempt.started is None and self._move_to_working_node(attempt, loss.message):
             return
         elif loss.outcome == "failed":
@@ -277,7 +279,7 @@ class Driver:
         else:
             crash = Crash(report.node, report.memory_kills)
             excuses = self._pool.is_alive, self._monitor.was_for_memory
-            self._planner.put(*after_crash(left, crash, loss.message, *excuses))
+            self._schedule.put(*after_crash(left, crash, loss.message, *excuses))
 
     def _on_warm_up_crash(self, left: Span, loss: Loss) -> None:
         self._warm_up_crashes += 1
@@ -286,14 +288,14 @@ class Driver:
                 f"workers keep dying before they start on a row ({loss.message}), "
                 "most likely for want of memory"
             )
-        self._planner.put(left)
+        self._schedule.put(left)
 
     def _move_to_working_node(self, attempt: Attempt, fault: str) -> bool:
         """A node that cannot start on rows stops the run only if no other serves it."""
         if attempt.span.needs_working_node or not self._monitor.working_nodes():
             return False
         self._monitor.say_once("node", f"A node cannot serve, so others take its rows: {fault}")
-        self._planner.put(replace(attempt.left, needs_working_node=True))
+        self._schedule.put(replace(attempt.left, needs_working_node=True))
         return True
 
     def _kill_overdue(self) -> None:
@@ -310,9 +312,10 @@ class Driver:
             self._end(attempt, "killed")
             left = attempt.left
             was_alone = left.rows <= 1 and left.first == attempt.span.first
-            self._planner.put(*after_kill(left, was_alone, self._task_timeout or math.inf))
+            limit = self._task_timeout or math.inf
+            self._schedule.put(*after_kill(left, was_alone, limit, attempt.found))
 
     def _end(self, attempt: Attempt, outcome: str, message: str | None = None) -> None:
         del self._attempts[attempt.number]
-        self._rows_done -= attempt.done_until - attempt.published_until
+        self._schedule.on_end(attempt, outcome)
         self._log.note_end(attempt, outcome, message)

@@ -1,6 +1,6 @@
 """What the executor needs to know about a piece of work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -88,6 +88,7 @@ class Output(NamedTuple):
     rows: int
     table: pa.Table | None = None
     note: str = ""  # about the row in hand, for the progress line
+    found: Any = None  # about the same row, for `give_up` if the task is killed
 
 
 class GiveUp(NamedTuple):
@@ -95,6 +96,7 @@ class GiveUp(NamedTuple):
 
     status: str  # timeout or error
     message: str
+    found: Any = None  # the last that a killed task said of it
 
 
 class Job:
@@ -121,8 +123,19 @@ class Job:
         raise NotImplementedError
 
     def give_up(self, rows: Any, first: int, reason: GiveUp) -> pa.Table:
-        """The output for one row that overran the task timeout or kept crashing its worker."""
+        """The output for rows that overran a timeout or kept crashing their worker."""
         raise KnightshiftError(f"row {first}: {reason.message}")
+
+    def serve(self, request: Any) -> Iterator[Any]:
+        """For a task that writes no rows: yields findings for the driver, several times a second.
+
+        Each replaces the one before, so the driver is sent only some of them, and the last.
+        """
+        raise NotImplementedError
 
     def totals(self, table: pa.Table) -> Totals:
         return {}
+
+    def describe(self, totals: Mapping[str, float]) -> str:
+        """The totals so far, for the progress line."""
+        return ""

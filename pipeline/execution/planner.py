@@ -64,20 +64,24 @@ class Span:
         return [replace(self, first=first, end=min(first + step, self.end)) for first in starts]
 
 
+def shortest_slice(workers: int) -> float:
+    return max(SHORTEST_SLICE, workers / TASKS_A_SECOND)
+
+
 class RangePlanner:
     def __init__(self, missing: Iterable[tuple[int, int]], job: Job, source: Source) -> None:
         self._job, self._boundaries = job, source.boundaries
-        self._waiting = sorted(Span(first, end) for first, end in missing)
-        self.waiting_rows = sum(span.rows for span in self._waiting)
+        self.waiting = sorted(Span(first, end) for first, end in missing)  # a heap
+        self.waiting_rows = sum(span.rows for span in self.waiting)
         self._row_seconds: float | None = None
         self._began: float | None = None  # when a task first ended; a wait for workers is no work
 
     def __bool__(self) -> bool:
-        return bool(self._waiting)
+        return bool(self.waiting)
 
     def put(self, *spans: Span) -> None:
         for span in spans:
-            heapq.heappush(self._waiting, span)
+            heapq.heappush(self.waiting, span)
             self.waiting_rows += span.rows
 
     def observe(self, rows: int, seconds: float) -> None:
@@ -92,22 +96,18 @@ class RangePlanner:
         seconds = max(FIRST_SLICE, (time.monotonic() - self._began) / 2 if self._began else 0)
         if self._row_seconds is not None:
             seconds = min(seconds, self.waiting_rows * self._row_seconds / workers / 2)
-        seconds = min(max(seconds, self._shortest_slice(workers)), LONGEST_SLICE)
+        seconds = min(max(seconds, shortest_slice(workers)), LONGEST_SLICE)
         limit = task_timeout or math.inf
         hold_for = min(LONGEST_HOLD, limit / 2)
         return TimeSlice(min(seconds, limit / 4), hold_for, min(report_every, hold_for))
 
     def take(self, workers: int, time_slice: TimeSlice) -> Span:
-        span = heapq.heappop(self._waiting)
+        span = heapq.heappop(self.waiting)
         end = self._end_for(span, workers, time_slice)
         self.waiting_rows -= span.rows
         if end < span.end:
             self.put(replace(span, first=end))
         return replace(span, end=end)
-
-    @staticmethod
-    def _shortest_slice(workers: int) -> float:
-        return max(SHORTEST_SLICE, workers / TASKS_A_SECOND)
 
     def _end_for(self, span: Span, workers: int, time_slice: TimeSlice) -> int:
         if self._job.fixed_parts:
@@ -153,12 +153,13 @@ class Trial:
         return is_long and now > self._began + self.SHORTEST_SECONDS
 
 
-def after_kill(left: Span, was_alone: bool, task_timeout: float) -> list[Span]:
+def after_kill(left: Span, was_alone: bool, task_timeout: float, found: object) -> list[Span]:
     """Only a row that had a task's whole time to itself is given up."""
     message = f"it overran the task timeout of {task_timeout:g} s"
     if left.give_up is not None:
         raise KnightshiftError(f"row {left.first} could not even be read and written: {message}")
-    return [replace(left, give_up=GiveUp("timeout", message))] if was_alone else left.split()
+    reason = GiveUp("timeout", message, found)
+    return [replace(left, give_up=reason)] if was_alone else left.split()
 
 
 def after_crash(

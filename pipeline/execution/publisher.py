@@ -7,6 +7,7 @@ from typing import Self
 
 import pyarrow as pa
 
+from pipeline.execution.job import to_ipc
 from pipeline.execution.worker import MARKER, StagedPart
 from pipeline.store import outages
 from pipeline.store.layout import part_name
@@ -62,6 +63,9 @@ class Collector:
 
     def check(self) -> None:
         """Nothing can fail."""
+
+    def add(self, table: pa.Table, first: int) -> None:
+        self._parts[first] = to_ipc(table)
 
     def table(self) -> pa.Table:
         streams = (self._parts[first] for first in sorted(self._parts))

@@ -1,22 +1,24 @@
 """The place where jobs run. It starts on first need, and may serve many jobs and folders."""
 
 import copy
+import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 
-from pipeline.errors import UsageError
-from pipeline.execution.driver import Driver, Work
-from pipeline.execution.job import WORKER_MEMORY, Job, Source, Totals
+from pipeline.errors import OutOfTime, UsageError
+from pipeline.execution.driver import Driver, Schedule, Work
+from pipeline.execution.job import WORKER_MEMORY, GiveUp, Job, Source, Totals
 from pipeline.execution.planner import WORTH_RAY_SECONDS, RangePlanner, Trial
 from pipeline.execution.pools import InProcessPool, Pool
 from pipeline.execution.publisher import Collector, Publisher
+from pipeline.execution.ranges import RangeSchedule
 from pipeline.execution.ray import start as ray_start
 from pipeline.execution.tables import exact_table
 from pipeline.settings.execution import ExecutionSettings
@@ -25,6 +27,7 @@ from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify, notify_once
+from pipeline.terminal.progress import progress_bar
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
 from solver.host import machine_memory
@@ -38,8 +41,12 @@ SPARED_RAY = "in this process, as the work was too small to be worth starting Ra
 
 
 class Runtime:
-    def __init__(self, settings: ExecutionSettings, *, progress: bool = False) -> None:
-        self.settings, self.progress = settings, progress
+    def __init__(
+        self, settings: ExecutionSettings, *, progress: bool = False, deadline: float = math.inf
+    ) -> None:
+        """No work is started once `time.monotonic()` has passed `deadline`."""
+        self.settings, self.progress, self.deadline = settings, progress, deadline
+        self._ray_last_worked: float | None = None
         self.spared_ray = False  # there has been work, and all of it was too small for Ray
         self._cleanup = ExitStack()
         self._link: RayLink | None = None
@@ -78,18 +85,19 @@ class Runtime:
 
         `seconds` is how long one core would take for all the rows, if that is known.
         """
-        missing, kept = output.take_stock(folder, source.rows)
-        totals = Counter[str](kept)
-        session, log = output.session, output.log_task
-        work = Work(job, source, session, log, workers, task_timeout, all_workers_first, seconds)
-        while missing:
-            with Publisher(output, folder) as publisher:
-                totals.update(self._do(work, missing, publisher))
-            if parts.tile(parts.list_parts(folder), source.rows):
-                break
+        work = Work(output.session, output.log_task, workers, task_timeout, all_workers_first)
+        while True:
             missing, kept = output.take_stock(folder, source.rows)
-            totals = Counter[str](kept)
-        return dict(totals)
+            totals, planner = Counter[str](kept), RangePlanner(missing, job, source)
+            if not missing:
+                return kept
+            with Publisher(output, folder) as publisher:
+                self._cover(work, job, source, planner, publisher, totals, seconds)
+            if planner:
+                done = f"{source.rows - planner.waiting_rows:,} of {counted(source.rows, 'row')}"
+                raise OutOfTime(f"the time limit came when {done} had had their short search")
+            if parts.tile(parts.list_parts(folder), source.rows):
+                return dict(totals)
 
     def collect(
         self,
@@ -99,10 +107,35 @@ class Runtime:
         workers: int | None = None,
         task_timeout: float | None = None,
     ) -> pa.Table:
-        """The job's output in memory, with no folder that the workers would have to see."""
-        work = Work(job, source, Session(started=0), lambda _: None, workers, task_timeout)
-        self._do(work, [(0, source.rows)], collector := Collector())
+        """The job's output in memory, with no folder that the workers would have to see.
+
+        Since this cannot be resumed, rows that are not reached by the deadline are given up.
+        """
+        work = Work(Session(started=0), lambda _: None, workers, task_timeout)
+        planner, collector = RangePlanner([(0, source.rows)], job, source), Collector()
+        self._cover(work, job, source, planner, collector, Counter[str](), None)
+        for span in planner.waiting:
+            first = span.first
+            while first < span.end:  # a slice may stop short
+                rows = source.slice(first, span.end).read()
+                collector.add(job.give_up(rows, first, GiveUp("timeout", "time was up")), first)
+                first += len(rows)
         return collector.table()
+
+    def follow(self, work: Work, job: Job, schedule: Schedule) -> None:
+        """Runs tasks that write no rows, for as long as the schedule has any."""
+        if self._may_spare_ray(work, self.deadline - time.monotonic()):
+            self._drive(work, self._pool_here(job), schedule)
+        else:
+            self.spared_ray = False
+            self._drive(work, self.pool(job, work.workers), schedule, self._ray_last_worked)
+
+    def expected_workers(self) -> int:
+        """Without starting a private Ray."""
+        if self.settings.in_process:
+            return 1
+        self.check_usable(0)
+        return self.settings.workers or (self._link.cpus() if self._link else os.cpu_count()) or 1
 
     def pool(self, job: Job, workers: int | None = None) -> Pool:
         self.check_usable(job.memory)
@@ -134,34 +167,55 @@ class Runtime:
         if is_here and job_memory > (memory := machine_memory() // 2**20):
             raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
 
-    def _do(
-        self, work: Work, missing: Sequence[tuple[int, int]], publisher: Publisher | Collector
-    ) -> Totals:
-        job, rows = work.job, work.source.rows
-        planner, totals = RangePlanner(missing, job, work.source), Counter[str]()
+    def _cover(
+        self,
+        work: Work,
+        job: Job,
+        source: Source,
+        planner: RangePlanner,
+        publisher: Publisher | Collector,
+        totals: Counter[str],
+        seconds: float | None,
+    ) -> None:
+        """Publishes the planner's rows until the deadline, and adds theirs to `totals`."""
 
         def drive(pool: Pool, trial: Trial | None = None) -> None:
-            work.session.mode = pool.mode
-            work.session.startup_seconds += self._seconds.pop("startup", 0)
-            work.session.table_seconds += self._seconds.pop("table", 0)
-            driver = Driver(work, self.settings, pool, planner, publisher, trial)
-            totals.update(driver.run(self.progress))
+            done, shown = source.rows - planner.waiting_rows, self.progress
+            with progress_bar(done, source.rows, shown=shown, deadline=self.deadline) as show:
+                given = job, source, planner, publisher, totals, show, work.task_timeout
+                schedule = RangeSchedule(*given, self.deadline, pool.mode == "cluster", trial)
+                self._drive(work, pool, schedule)
 
-        if not rows:
+        if not source.rows:
             drive(InProcessPool(job))
-        elif self._may_spare_ray(work, planner.waiting_rows / rows):
+            return
+        time_left = self.deadline - time.monotonic()
+        expected = (seconds or 0) * planner.waiting_rows / source.rows
+        if self._may_spare_ray(work, min(expected, time_left)):
             self.check_usable(job.memory)
-            trial = Trial(planner.waiting_rows) if work.seconds is None else None
-            # A copy, since what it prepares here must not be sent to workers afterwards.
-            tables = {id(table): table for table in self._tables.values()}
-            drive(InProcessPool(copy.deepcopy(job, tables)), trial)
+            may_outgrow = seconds is None and time_left > WORTH_RAY_SECONDS
+            drive(self._pool_here(job), Trial(planner.waiting_rows) if may_outgrow else None)
             self.spared_ray = not planner
-        if planner:
-            self.spared_ray = False
-            drive(self.pool(job, work.workers))
-        return dict(totals)
+            if not planner or time.monotonic() > self.deadline:
+                return
+        self.spared_ray = False
+        drive(self.pool(job, work.workers))
 
-    def _may_spare_ray(self, work: Work, share_left: float) -> bool:
+    def _pool_here(self, job: Job) -> Pool:
+        """With a copy, since what the job prepares here must not be sent to workers afterwards."""
+        tables = {id(table): table for table in self._tables.values()}
+        return InProcessPool(copy.deepcopy(job, tables))
+
+    def _drive(
+        self, work: Work, pool: Pool, schedule: Schedule, since: float | None = None
+    ) -> None:
+        work.session.mode = pool.mode
+        work.session.startup_seconds += self._seconds.pop("startup", 0)
+        work.session.table_seconds += self._seconds.pop("table", 0)
+        Driver(work, self.settings, pool, schedule, since).run()
+        self._ray_last_worked = None if isinstance(pool, InProcessPool) else time.monotonic()
+
+    def _may_spare_ray(self, work: Work, seconds: float) -> bool:
         """The one rule for small work. It never overrides what the user has asked for."""
         is_decided = (
             self.settings.names_a_place()
@@ -171,7 +225,7 @@ class Runtime:
             or work.all_workers_first
             or work.session.work_seconds > WORTH_RAY_SECONDS  # many small jobs add up
         )
-        return not is_decided and (work.seconds or 0) * share_left <= WORTH_RAY_SECONDS
+        return not is_decided and seconds <= WORTH_RAY_SECONDS
 
     @contextmanager
     def _timed(self, name: str) -> Iterator[None]:

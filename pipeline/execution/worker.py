@@ -40,10 +40,11 @@ class Task:
     attempt: int
     first: int
     end: int
-    rows: Slice | None  # None asks only for a warm-up
+    rows: Slice | None  # None asks only for a warm-up, unless there is a request
     staging: Location | None  # without one, parts are sent to the driver
     time_slice: TimeSlice
     give_up: GiveUp | None = None  # if the one row is to be given up, not tried
+    request: Any = None  # for `Job.serve`
 
 
 class StagedPart(NamedTuple):
@@ -74,6 +75,7 @@ class TaskReport:
     ended: float | None = None
     seconds: dict[str, float] = field(default_factory=dict)  # by phase
     note: str = ""  # about the row in hand
+    found: Any = None  # the job's latest finding
     compiling: str = ""  # the notice of that
     outage: str | None = None  # while it waits for S3: "", or the notice of an outage
     part: StagedPart | None = None
@@ -102,7 +104,10 @@ class Worker:
                     if task.end > 0 or task.rows is None:  # an empty input needs no code
                         yield from running.prepare(self.job, self._is_driver)
                         self.job_id = job_id
-            yield from running.run(self.job)
+            if task.request is None:
+                yield from running.run(self.job)
+            else:
+                yield from running.serve(self.job)
         except Exception as error:
             yield running.report(ended=time.time(), failure=_failure(running.current_phase, error))
         finally:
@@ -213,6 +218,21 @@ class _RunningTask:
                 part = yield from self._await(self._write(job))
         yield self.report(part=part, ended=time.time())
 
+    def serve(self, job: Job) -> Iterator[TaskReport]:
+        self._state.started, reported = time.time(), time.monotonic()
+        yield self.report()
+        findings, found = job.serve(self._task.request), None
+        while True:
+            with self.phase("search"):
+                finding = next(findings, None)
+            if finding is None:
+                break
+            found = finding
+            if time.monotonic() > reported + self._task.time_slice.report_every:
+                yield self.report(found=found)
+                reported = time.monotonic()
+        yield self.report(found=found, ended=time.time())
+
     def _await(self, future: Future[Result]) -> Generator[TaskReport, None, Result]:
         outage: str | None = None
         told = outage, self._state.compiling
@@ -245,7 +265,7 @@ class _RunningTask:
                 self._writing = self._write(job)
             if part or now > reported + time_slice.report_every:
                 reported = now
-                yield self.report(part=part, note=output.note)
+                yield self.report(part=part, note=output.note, found=output.found)
         if state.done_until == self._task.first:
             raise RuntimeError(f"{type(job).__name__} finished no row")
 

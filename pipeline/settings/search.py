@@ -1,14 +1,15 @@
 """The settings of a run."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from pipeline.errors import UsageError
 from pipeline.settings.execution import ExecutionSettings
-from pipeline.settings.options import Option, option
+from pipeline.settings.options import ConfigPath, Option, gather, option
 from solver.board.puzzle import GOALS, BoardError, Puzzle
 from solver.board.spellings import read_goal
 from solver.heuristics import EstimateError, load_estimate
@@ -107,5 +108,27 @@ class Settings(ExecutionSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SolveSettings(Settings):
+class RunSettings(Settings):
+    """Those of `retry` and `solve_table`."""
+
+    time_limit: float | None = option(
+        None,
+        "Time for the whole command: a short search for every board, then longer ones on every "
+        "worker. --timeout then has no default.",
+        metavar="SECONDS",
+        maximum=10**9,
+    )
+
+    @classmethod
+    def load(cls, config: ConfigPath | None = None, **given: Any) -> Self:
+        [values] = gather(config, given, cls)
+        defaults: dict[str, Any] = {"timeout": 0} if values.get("time_limit") else {}
+        return cls(**defaults | values)
+
+    def deadline(self, began: float) -> float:
+        return began + (self.time_limit or math.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolveSettings(RunSettings):
     append: bool = option(False, "Also solve input files that are new since the run began.")

@@ -50,6 +50,7 @@ class Session:
     table_seconds: float = 0.0  # building or loading the exact table
     warm_up_seconds: float = 0.0  # the longest that a worker took to load or compile its code
     work_seconds: float = 0.0  # from the start of the first task to the end of the last
+    idle_seconds: float = 0.0  # during those, summed over the workers that had no task
 
 
 @dataclass(kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from pipeline.errors import KnightshiftError, UsageError
+from pipeline.errors import KnightshiftError, OutOfTime, UsageError
 from pipeline.store import layout, outages, parts
 from pipeline.store.folder import LockedFolder
 from pipeline.store.locations import Location
@@ -109,7 +109,8 @@ class OutputFolder(LockedFolder):
         if isinstance(error, UsageError) and not self._holds_work(self.manifest):
             self._roll_back()
         elif not self.manifest.complete:
-            self._end_session("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
+            was_stopped = isinstance(error, KeyboardInterrupt | OutOfTime)
+            self._end_session("interrupted" if was_stopped else "failed")
 
     def _begin(self) -> None:
         earlier = self._earlier_manifest()

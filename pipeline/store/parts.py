@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -60,7 +60,13 @@ def tile(parts: Sequence[Part], rows: int) -> bool:
     return bool(parts) and [0, *(p.end for p in parts)] == [*(p.first for p in parts), rows]
 
 
-def encode_part(table: pa.Table, first: int, end: int, totals: dict[str, float]) -> pa.Buffer:
+def encode_part(
+    table: pa.Table,
+    first: int,
+    end: int,
+    totals: dict[str, float],
+    in_footer: Mapping[str, object] = {},
+) -> pa.Buffer:
     """The whole file, so that it can be put in one piece."""
     names = table.schema.names
     counting = [f.name for f in table.schema if f.name == "row" and pa.types.is_integer(f.type)]
@@ -76,7 +82,7 @@ def encode_part(table: pa.Table, first: int, end: int, totals: dict[str, float])
         write_page_checksum=True,
     ) as writer:
         writer.write_table(table)
-        footer = {"first": first, "end": end, "length": len(table), "totals": totals}
+        footer = {"first": first, "end": end, "length": len(table), "totals": totals, **in_footer}
         writer.add_key_value_metadata({PART_KEY: json.dumps(footer)})
     return sink.getvalue()
 

@@ -19,9 +19,12 @@ REDRAW_SECONDS = 0.1
 
 @contextmanager
 def progress_bar(
-    done: int, total: int, *, unit: str = "boards", shown: bool = True
+    done: int, total: int, *, unit: str = "boards", shown: bool = True, deadline: float = math.inf
 ) -> Iterator[Callable[..., None]]:
-    """Gives a function to call, as often as is handy, with how many are done and any note."""
+    """Gives a function to call, as often as is handy, with how many are done and any note.
+
+    With a deadline, on `time.monotonic()`, the time left is until then.
+    """
     is_drawn = shown and sys.stderr.isatty()
     columns = (
         SpinnerColumn(),
@@ -44,7 +47,7 @@ def progress_bar(
             last_shown = now
             if done != task.completed or not is_drawn:  # Rich keeps only so many samples
                 bar.advance(number, done - task.completed)
-            task.description = _describe(task, done, total, unit) + (
+            task.description = _describe(task, done, total, unit, deadline - now) + (
                 f"; {plain(note)}" if note else ""
             )
             if shown and not is_drawn:
@@ -54,8 +57,10 @@ def progress_bar(
         yield show
 
 
-def _describe(task: Task, done: int, total: int, unit: str) -> str:
+def _describe(task: Task, done: int, total: int, unit: str, seconds_left: float) -> str:
     text = f"{done:,} of {total:,} {unit} ({done * 100 // max(total, 1)}%)"
+    if seconds_left < math.inf:
+        return f"{text}, {timedelta(seconds=round(max(seconds_left, 0)))} left"
     if (rate := task.speed or 0) <= 0:
         return text
     left = timedelta(seconds=min(task.time_remaining or 0, 1e12))

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import pyarrow as pa
 from ray import cloudpickle
 
-from pipeline.commands.solve import running
+from pipeline.commands.solve import running, time_limit
 from pipeline.commands.solve.job import SolveJob
 from pipeline.execution.job import Job, Numbers, Output
 from pipeline.inputs import inspect_inputs
@@ -43,6 +43,13 @@ def solve_with_trap(runtime, boards, run, row, trap, **settings):
     with patch.object(running, "SolveJob", Trapped):
         inputs, output = inspect_inputs(boards), Location.of(run)
         return running.solve_on(runtime, inputs, output, Settings(**settings), began=1)
+
+
+def search_in_tiny_steps(monkeypatch):
+    """Under a time limit, short searches expand no node, and longer ones as few as they can."""
+    monkeypatch.setattr(time_limit, "LONGEST_SHORT_SEARCH", 1e-9)
+    monkeypatch.setattr(time_limit, "LONGEST_SLICE", 0.002)
+    monkeypatch.setattr(time_limit, "shortest_slice", lambda _: 0.002)
 
 
 class Count(Job):

@@ -57,6 +57,9 @@ class RunFolder(OutputFolder):
         if self._append:  # a retry would not take the new rows
             changes = input_changes(earlier.inputs, self.manifest.inputs)
             self._refuse_if(*changes, remedy="Restore the earlier input, or use")
+        had, has = (bool(each.settings.get("time_limit")) for each in (earlier, self.manifest))
+        if had != has:  # the limit itself may change
+            self._refuse_if(f"it was made {'with' if had else 'without'} --time-limit")
         super()._go_on_from(earlier)
 
     def _grow(self, earlier: Manifest) -> None:
@@ -72,6 +75,7 @@ class RunFolder(OutputFolder):
                 earlier.settings["heuristic"] = "auto"
         if earlier.complete:  # a finished retry holds every row, as a plain run does
             earlier.retry_of = None
+            earlier.details["final_rows"] = earlier.rows
         earlier.rows, earlier.complete, earlier.totals = None, False, {}
         self._is_tentative = True
 

@@ -1,7 +1,9 @@
 """`solve`, `retry` and `solve_table`."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,21 +13,30 @@ import pyarrow as pa
 from pipeline.commands import runner
 from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
 from pipeline.commands.solve.appending import RunFolder, in_the_runs_columns, run_to_extend
+from pipeline.commands.solve.checkpoints import EarlierSearches, FrameCheckpoints, PartCheckpoints
 from pipeline.commands.solve.job import SolveJob
 from pipeline.commands.solve.sources import RunRows, UnsearchedRows
-from pipeline.commands.solve.summary import RunSummary
+from pipeline.commands.solve.summary import RunSummary, part_totals
+from pipeline.commands.solve.time_limit import search_longer, shorten
 from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
-from pipeline.execution.job import FrameSource, Source
+from pipeline.execution.driver import Work
+from pipeline.execution.job import FrameSource, Source, Totals
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs import Inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
-from pipeline.settings.search import SEARCH_SETTINGS, Settings, SolveSettings, puzzle_of
+from pipeline.settings.search import (
+    SEARCH_SETTINGS,
+    RunSettings,
+    Settings,
+    SolveSettings,
+    puzzle_of,
+)
 from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import Manifest, read_manifest
+from pipeline.store.manifest import Manifest, Session, read_manifest
 from pipeline.store.outages import retry_timeout
 
 _FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
@@ -47,7 +58,8 @@ def solve(
     began = time.monotonic()
     settings = SolveSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
-    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    runtime = Runtime(settings, progress=progress, deadline=settings.deadline(began))
+    with retry_timeout(settings.storage_timeout), runtime:
         earlier = None if overwrite else run_to_extend(location, settings.append)
         opened = runner.open_files(inputs, settings, input_paths(earlier) if earlier else ())
         if earlier:
@@ -69,11 +81,12 @@ def retry(
     `options` are those of `solve`, with the same defaults; the goal is the old run's.
     """
     began = time.monotonic()
-    settings = Settings.load(config, **options)
+    settings = RunSettings.load(config, **options)
     old, new = (Location.of(place, settings.s3_endpoint) for place in (run, output))
     if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
         raise UsageError(f"a retry leaves {old} as it is; choose another -o")
-    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    runtime = Runtime(settings, progress=progress, deadline=settings.deadline(began))
+    with retry_timeout(settings.storage_timeout), runtime:
         earlier = read_manifest(old, "run")
         # So that `verify` and `--append` can read the inputs as the first run did.
         board, goal = (earlier.settings.get(name) for name in ("board_column", "goal_column"))
@@ -86,7 +99,8 @@ def retry(
         reads = [old, *([Location.of(earlier.retry_of)] if earlier.retry_of else [])]
         folder = RunFolder(new, manifest, False, fixed=_FIXED, overwrite=overwrite, reads=reads)
         rows = partial(RunRows, old, earlier, estimate=settings.search().estimate)
-        return _make_run(runtime, settings, goals, folder, rows, began)
+        carried_on = _runs_searched_alike(old, manifest) if settings.time_limit else []
+        return _make_run(runtime, settings, goals, folder, rows, began, carried_on)
 
 
 def solve_table(
@@ -102,12 +116,21 @@ def solve_table(
     `options` are those of `solve`. The work stays in this process, unless `workers` or `address`
     is among them.
     """
-    settings = Settings.load(config, goal=runner.goal_text(goal), **options)
+    began = time.monotonic()
+    settings = RunSettings.load(config, goal=runner.goal_text(goal), **options)
     inputs = runner.open_frame(data, settings)
     rows = UnsearchedRows(inputs, FrameSource(inputs.table()))
     job = SolveJob(settings, rows.goals, rows.schema)
     require_sound_estimate(job.search, rows.goals.puzzles[0])
-    return runner.run_on_frame(settings, job, rows, progress)
+    if not settings.time_limit:
+        return runner.run_on_frame(settings, job, rows, progress)
+    where = replace(settings, in_process=runner.stays_here(settings))
+    with Runtime(where, progress=progress, deadline=settings.deadline(began)) as runtime:
+        shorten(job, settings, runtime, rows.rows)
+        frame = FrameCheckpoints(runner.collect(runtime, job, rows))
+        work = Work(Session(started=0), lambda _: None, settings.workers, job.task_timeout)
+        search_longer(runtime, work, settings, job, frame, part_totals(frame.table))
+        return frame.table
 
 
 def solve_on(
@@ -137,11 +160,27 @@ def _make_run(
     folder: RunFolder,
     rows: Callable[[Location], UnsearchedRows | RunRows],
     began: float | None,
+    earlier_runs: Sequence[Location] = (),
 ) -> RunSummary:
+    """The unfinished searches of `earlier_runs` are carried on."""
+    earlier = EarlierSearches(earlier_runs)
+
     def stage(staging: Location) -> tuple[SolveJob, Source]:
         source = rows(staging)
         its_goals = replace(goals, default=source.goals.default)
-        return SolveJob(settings, its_goals, source.schema.with_metadata(goals.metadata)), source
+        job = SolveJob(settings, its_goals, source.schema.with_metadata(goals.metadata))
+        if runtime.deadline < math.inf:
+            shorten(job, settings, runtime, source.rows)
+            job.carried_rows = earlier.rows()
+        return job, source
+
+    def improve(job: runner.SearchJob, totals: Totals) -> Totals:
+        if runtime.deadline == math.inf or not totals.get("status:timeout"):
+            return totals
+        work = Work(folder.session, folder.log_task, settings.workers, job.task_timeout)
+        with PartCheckpoints(folder, totals, earlier) as parts:
+            search_longer(runtime, work, settings, job, parts, totals)
+        return parts.totals
 
     all_workers_first, began = began is None, began or time.monotonic()
     has_table = goals_with_tables(settings.search(), goals) and not goals.mixed
@@ -150,8 +189,27 @@ def _make_run(
         runtime.check_usable(0 if has_table else settings.memory)
     with folder:
         options = {"workers": settings.workers, "all_workers_first": all_workers_first}
-        runner.run_in_folder(runtime, folder, stage, **options)
+        runner.run_in_folder(runtime, folder, stage, improve, **options)
     return RunSummary.of(folder, time.monotonic() - began, runtime.spared_ray)
+
+
+def _runs_searched_alike(run: Location, manifest: Manifest) -> list[Location]:
+    """Among `run` and those that it is a retry of, as far as they are still there."""
+    chain: dict[Location, Manifest] = {}
+    with suppress(UsageError):
+        while run not in chain:
+            chain[run] = read_manifest(run, "run")
+            run = Location.of(chain[run].retry_of or str(run), run.s3_endpoint)
+    return [run for run, its in chain.items() if _searches_alike(its, manifest)]
+
+
+def _searches_alike(one: Manifest, other: Manifest) -> bool:
+    """Whether both have a time limit, and a part of a tree means the same to them."""
+    if not (one.settings.get("time_limit") and other.settings.get("time_limit")):
+        return False
+    names = "heuristic", "heuristic_hash", "pruning"
+    is_alike = all(one.settings.get(name) == other.settings.get(name) for name in names)
+    return is_alike and one.search_version == other.search_version
 
 
 def _manifest(

@@ -49,6 +49,20 @@ def part_totals(table: pa.Table) -> Totals:
     return sums | _counts(table)
 
 
+def count_proofs(totals: Mapping[str, float]) -> tuple[int, int]:
+    """The rows that are proven, and those that have only bounds."""
+    proven, bounded = (
+        round(sum(totals.get(f"status:{status}", 0) for status in statuses))
+        for statuses in (("solved", "unsolvable", "too_long"), ("timeout", "node_limit"))
+    )
+    return proven, bounded
+
+
+def describe_proofs(totals: Mapping[str, float]) -> str:
+    """For the progress line."""
+    return "{:,} proven, {:,} bounded".format(*count_proofs(totals)) if totals else ""
+
+
 def _nested(totals: Mapping[str, float]) -> dict[str, Any]:
     def histogram(name: str) -> dict[str, float]:
         numbers = (key.partition(":")[2] for key in totals if key.startswith(f"{name}:"))
@@ -104,6 +118,7 @@ class RunSummary:
     by_goal: dict[str, dict[str, Any]] = field(default_factory=dict)  # if the goals are mixed
     mode: str | None = None  # where this call worked: in-process, local or cluster
     spared_ray: bool = False  # since the work was too small for it
+    idle_seconds: float = 0.0  # in this call, summed over the workers that had no task
 
     @staticmethod
     def of(folder: OutputFolder, seconds: float, spared_ray: bool) -> "RunSummary":
@@ -125,6 +140,7 @@ class RunSummary:
             },
             mode=session.mode,
             spared_ray=spared_ray,
+            idle_seconds=session.idle_seconds,
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -145,15 +161,17 @@ class RunSummary:
             if goal != OTHER:  # whose lengths are those of different puzzles
                 yield "  Lengths", _describe_lengths(its["lengths"], its["statuses"])
             yield "  Gaps", _describe_gaps(its["gaps"])
+        on_ray = self.mode in ("local", "cluster")
         yield "Nodes", f"{self.nodes_expanded:,} expanded, {self.nodes_generated:,} generated"
         yield "Time", self._describe_time()
+        yield "Idle", f"{self.idle_seconds:,.1f} s, over all workers" if on_ray else None
         yield "Done", SPARED_RAY if self.spared_ray else None
         yield "Caveat", caveat(self.heuristic)
         yield "Results", self.results
 
     def _describe_time(self) -> str:
         if self.rows and not self.rows_now:
-            return "the run was finished already"
+            return f"{self.seconds:.1f} s" if self.mode else "the run was finished already"
         rate = f"{self.boards_per_second:,.{0 if self.boards_per_second >= 100 else 2}f}"
         return f"{self.seconds:.1f} s for {counted(self.rows_now, 'board')}, {rate} boards a second"
 

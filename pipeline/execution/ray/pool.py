@@ -62,6 +62,9 @@ class RayLink:
         references = [shared[array.ctypes.data, array.nbytes][1] for array in arrays]
         return [pickled if len(pickled) < SHARED_FROM_BYTES else ray.put(pickled), *references]
 
+    def cpus(self) -> int:
+        return int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
+
     def close(self) -> None:
         async def cancel_all() -> None:
             tasks = asyncio.all_tasks() - {asyncio.current_task()}
@@ -92,7 +95,7 @@ class RayPool:
         return self._all_slots if nodes is None else sum(self._slots.get(n, 0) for n in nodes)
 
     def cpus(self) -> int:
-        return int(sum(node["Resources"].get("CPU", 0) for node in _living_nodes()))
+        return self._link.cpus()
 
     @contextmanager
     def reserving(self, slots: int) -> Iterator[None]:

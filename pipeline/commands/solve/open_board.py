@@ -1,0 +1,159 @@
+"""A row that is still unproven under a time limit: its search, what that has cost, and its caps."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from pipeline.commands.solve.checkpoints import SavedRow
+from pipeline.commands.solve.job import SearchRequest
+from pipeline.execution.planner import Span
+from solver.board.puzzle import Puzzle
+from solver.results import Status
+from solver.settings import SearchSettings
+from solver.sharing import Finding, SharedBoard
+
+_LEAST_SECONDS = 0.01  # so that the gap counts even before any search
+_GREATEST_HANDICAP = 4
+
+
+def priority(seconds: float, lower: int | None, upper: int | None, max_length: int | None) -> float:
+    """The board with the lowest is the likeliest to be proven by another second of search.
+
+    A board that has resisted for long will probably go on resisting, and so will one that has
+    several bounds left to refute. One without any solution is not held back: it needs one.
+    """
+    bounds_left = 1
+    if upper is not None and lower is not None:
+        last = upper - 2 if max_length is None else min(upper - 2, max_length)
+        bounds_left = max((last - lower) // 2 + 1, 1)
+    return max(seconds, _LEAST_SECONDS) * min(bounds_left, _GREATEST_HANDICAP)
+
+
+class OpenBoard:
+    """Its statistics count every finding once, including those of workers that were lost."""
+
+    def __init__(self, saved: SavedRow, goal: Puzzle, limits: SearchSettings) -> None:
+        values, self.row, self._goal, self._limits = saved.values, saved.row, goal, limits
+        self._board, self._heuristic = values["board"], values["heuristic"]
+        self._estimate, bound = values["initial_estimate"], values["lower_bound"]
+        # A saved search may come from another run, so it names what it is about.
+        is_its = saved.state is not None and saved.state["of"] == self._subject(bound)
+        self._search = SharedBoard(
+            goal.parse(self._board),
+            bound,
+            values["best_moves"],
+            limits.max_length,
+            saved.state["search"] if is_its else None,
+        )
+        counts = enumerate(values["nodes_by_bound"] or ())
+        self._nodes = Counter({values["start_bound"] + 2 * at: nodes for at, nodes in counts})
+        self._generated: int = values["nodes_generated"] or 0
+        self.seconds: float = values["seconds"] or 0.0
+        self.can_share = self._heuristic == "flow" and limits.pruning != "none"
+        self.span = Span(self.row, self.row + 1)  # with what has gone wrong with it
+        self.counted_as = "timeout"  # its status in the totals
+        self.requests: dict[int, SearchRequest] = {}  # under way, by attempt
+        self._findings: dict[int, Finding] = {}  # the latest of each
+
+    @property
+    def status(self) -> str:
+        status = self._search.status
+        if status == Status.TIMEOUT and self.span.give_up:
+            return self.span.give_up.status
+        max_nodes = self._limits.max_nodes
+        if status == Status.TIMEOUT and max_nodes is not None and self._nodes.total() >= max_nodes:
+            status = Status.NODE_LIMIT
+        return status.name.lower()
+
+    @property
+    def wants_worker(self) -> bool:
+        if self.status != "timeout" or self.span.give_up or (self.requests and not self.can_share):
+            return False
+        return self._spare_seconds() > 0 and self._spare_nodes() > 0
+
+    @property
+    def priority(self) -> float:
+        lower = self._search.lower_bound
+        return priority(self.seconds, lower, self._upper_bound(), self._limits.max_length)
+
+    def assign(self, attempt: int, seconds: float, sharers: int) -> SearchRequest:
+        """Within the caps, of which `sharers` workers must each be able to get some."""
+        nodes = self._limits.max_nodes
+        if nodes is not None:
+            nodes = int(min(self._spare_nodes(), math.ceil(nodes / sharers)))
+        seconds = min(seconds, self._spare_seconds())
+        self.requests[attempt] = SearchRequest(self._goal, self._search.assign(), seconds, nodes)
+        self._findings[attempt] = Finding(None, None, None, {}, 0, 0.0)
+        return self.requests[attempt]
+
+    def absorb(self, attempt: int, finding: Finding) -> None:
+        self._search.absorb(self.requests[attempt].assignment, finding)
+        before, self._findings[attempt] = self._findings[attempt], finding
+        self._nodes.update(finding.nodes_by_bound)
+        self._nodes.subtract(before.nodes_by_bound)
+        self._generated += finding.nodes_generated - before.nodes_generated
+        self.seconds += finding.seconds - before.seconds
+
+    def release(self, attempt: int) -> None:
+        self._search.release(self.requests.pop(attempt).assignment)
+        del self._findings[attempt]
+
+    def saved(self) -> SavedRow:
+        status, moves, upper = self.status, self._search.moves, self._upper_bound()
+        is_solved, lower = status == "solved", self._search.lower_bound
+        start = min(self._nodes, default=lower)
+        counts = [
+            self._nodes[each] for each in range(start or 0, max(self._nodes, default=-1) + 1, 2)
+        ]
+        values = {
+            "status": status,
+            "length": upper if is_solved else None,
+            "moves": moves if is_solved else None,
+            "lower_bound": upper if is_solved else lower,
+            "start_bound": start,
+            "heuristic": self._heuristic,
+            "initial_estimate": self._estimate,
+            "iterations": len(counts),
+            "nodes_expanded": sum(counts),
+            "nodes_generated": self._generated,
+            "nodes_before_last": sum(counts[:-1]),
+            "seconds": self.seconds,
+            "message": self.span.give_up.message
+            if status == "error" and self.span.give_up
+            else None,
+            "upper_bound": upper,
+            "best_moves": None if is_solved else moves,
+            "nodes_by_bound": counts,
+        }
+        if not self.can_share or self._search.status != Status.TIMEOUT:
+            return SavedRow(self.row, values)
+        return SavedRow(
+            self.row, values, {"of": self._subject(lower), "search": self._search.save()}
+        )
+
+    def _subject(self, bound: int | None) -> list[Any]:
+        return [self._board, self._goal.goal, bound]
+
+    def _upper_bound(self) -> int | None:
+        return None if self._search.moves is None else len(self._search.moves.split())
+
+    def _spare_seconds(self) -> float:
+        """What is neither spent nor promised to a worker."""
+        promised = (
+            sum(
+                max(request.seconds - self._findings[attempt].seconds, 0)
+                for attempt, request in self.requests.items()
+            )
+            if self._limits.timeout
+            else 0
+        )
+        return (self._limits.timeout or math.inf) - self.seconds - promised
+
+    def _spare_nodes(self) -> float:
+        if self._limits.max_nodes is None:
+            return math.inf
+        promised = sum(
+            max((request.max_nodes or 0) - sum(self._findings[attempt].nodes_by_bound.values()), 0)
+            for attempt, request in self.requests.items()
+        )
+        return self._limits.max_nodes - self._nodes.total() - promised
