@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from solver.board.puzzle import BoardError
 
 if TYPE_CHECKING:
-    from solver.api import Solution, legal_moves, play, solve
+    from solver.api import Solution, legal_moves, play, solutions, solve
 
-__all__ = ["BoardError", "Solution", "legal_moves", "play", "solve"]
+__all__ = ["BoardError", "Solution", "legal_moves", "play", "solutions", "solve"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """One board at a time: its solution, its legal moves, and what a move makes of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,7 +10,8 @@ from solver.board.moves import nearest_layers
 from solver.board.playing import board_after, moves_from
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import Spelling, read_board, read_goal
-from solver.heuristics import EXACT, UserEstimate, load_estimate
+from solver.counting import SolutionGraph, has_table
+from solver.heuristics import UserEstimate, load_estimate
 from solver.heuristics.trial import try_on_boards
 from solver.kept import kept_searcher, kept_table
 from solver.results import UNKNOWN, Status
@@ -54,7 +55,7 @@ def check_estimate(puzzle: Puzzle, estimate: UserEstimate) -> None:
     if len(layers[-1]):
         uniform = random_boards(puzzle, 0, 0, 4 * _TRIAL_BOARDS)
         known = np.full(len(uniform), UNKNOWN)
-        if SearchSettings().heuristic_for(puzzle) == EXACT:
+        if has_table(puzzle):
             known = kept_table(puzzle).lengths(uniform)
             uniform, known = uniform[known != UNKNOWN], known[known != UNKNOWN]
         boards, lengths = np.concatenate([boards, uniform]), np.concatenate([lengths, known])
@@ -115,6 +116,17 @@ def solve(
         best_moves=best if length is None else None,
         nodes_by_bound=by_bound,
     )
+
+
+def solutions(board: Spelling, goal: Spelling = "classic") -> Iterator[tuple[str, ...]]:
+    """Every optimal solution, sorted. Each is found only when it is asked for.
+
+    There is none for an unsolvable board. No limit of time applies.
+    """
+    puzzle = read_goal(goal)
+    start, length = read_board(puzzle, board), solve(board, goal, timeout=0).length
+    graph = SolutionGraph(puzzle, kept_table(puzzle) if has_table(puzzle) else None)
+    return iter(()) if length is None else graph.solutions(start, length)
 
 
 def legal_moves(board: Spelling, goal: Spelling = "classic") -> tuple[str, ...]:

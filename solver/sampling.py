@@ -18,6 +18,8 @@ from solver.exact.other_rules import boards_without_attack
 from solver.jit import inline, kernel, read_only
 from solver.jit.instructions import first, shift_right, without_first, wrapping_add
 
+_WORDS_AT_ONCE = 2**17
+
 # SplitMix64's constants.
 _STEP = signed(0x9E3779B97F4A7C15)
 _MIXERS = signed(0xBF58476D1CE4E5B9), signed(0x94D049BB133111EB)
@@ -132,6 +134,15 @@ def lowest_hashes(seed: int, keys: NDArray[np.int64], count: int) -> NDArray[np.
         return np.argsort(hashes)
     lowest = np.argpartition(hashes, count)[:count]
     return lowest[np.argsort(hashes[lowest])]
+
+
+def lowest_members(seed: int, bitset: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """The numbers in a bitset that `lowest_hashes` chooses, without listing all of them at once."""
+    lowest = np.empty(0, np.int64)
+    for at in range(0, len(bitset), _WORDS_AT_ONCE):
+        numbers = np.concatenate([lowest, numbers_in(bitset[at : at + _WORDS_AT_ONCE]) + 64 * at])
+        lowest = numbers[lowest_hashes(seed, numbers[:, np.newaxis], count)]
+    return lowest
 
 
 @kernel

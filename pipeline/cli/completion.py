@@ -3,7 +3,14 @@
 import click
 from click.shell_completion import CompletionItem
 
-_PLACES = {"FILE": "file", "INPUT...": "file", "DIR": "dir", "RUN": "dir", "NEW": "dir"}
+_PLACES = {
+    "FILE": "file",
+    "INPUT": "file",
+    "INPUT...": "file",
+    "DIR": "dir",
+    "RUN": "dir",
+    "NEW": "dir",
+}
 
 
 class _Text(click.types.StringParamType):

@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
 from functools import cache
 from typing import Any, Self, get_args, get_origin
@@ -31,6 +31,7 @@ class Option:
     minimum: float = 0
     maximum: float = 2**63 - 1
     short: str | None = None
+    as_flag: Callable[[Any], Any] = lambda value: value  # for what Python or TOML spell otherwise
     # These three come from the field that holds it.
     name: str = ""
     kind: type = str
@@ -42,7 +43,7 @@ class Option:
         rule = self.kind, self.choices, self.minimum, self.maximum
         values = value if self.repeatable and isinstance(value, list | tuple | range) else [value]
         try:
-            values = tuple(checked(flag(self.name), each, *rule) for each in values)
+            values = tuple(checked(flag(self.name), self.as_flag(each), *rule) for each in values)
         except ValueError as error:
             raise UsageError(str(error)) from None
         return values if self.repeatable else values[0]

@@ -1,16 +1,28 @@
 """The dataset card, README.md, written from the manifest alone."""
 
 import shlex
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline.commands.dataset.labels import COLUMNS, dataset_schema
-from pipeline.commands.dataset.settings import parse_lengths, spans
+from pipeline.commands.dataset.columns import COLUMNS, dataset_schema
+from pipeline.commands.dataset.settings import ANY_SPLIT, parse_lengths, parse_quotas, spans
+from pipeline.commands.prompts import rules_in_words
 from pipeline.settings.options import flag
 from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
 from solver.board.symmetry import symmetries
+
+_WHY_LEFT_OUT = {
+    "invalid": "invalid",
+    "repeated": "repeated",
+    "unproven": "not proven within --max-nodes",
+    "too_many_solutions": "over --max-solutions",
+    "unsolvable": "unsolvable (--unsolvable keeps them)",
+    "not_asked_for": "outside --lengths or --per-length",
+}
+_SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")  # as Hugging Face names them
 
 
 class GoalPart(NamedTuple):
@@ -20,27 +32,30 @@ class GoalPart(NamedTuple):
     totals: dict[str, Any]
     details: dict[str, Any]
     exhausted: list[int]  # the lengths with fewer boards than were asked, as no more exist
-    unfilled: list[int]  # and for lack of budget
+    unfilled: list[int]  # and as the candidates held no more
 
 
-def shares(manifest: Manifest) -> list[GoalPart]:
-    found = []
-    asked, wanted = parse_lengths(manifest.settings["lengths"]), manifest.settings["per_length"]
+def goal_parts(manifest: Manifest) -> list[GoalPart]:
+    parts, settings = [], manifest.settings
+    quotas = parse_quotas(settings["per_length"]) or {ANY_SPLIT: 0}
     for goal, totals in manifest.totals.get("by_goal", {manifest.goal: manifest.totals}).items():
         details = manifest.details.get("by_goal", {}).get(goal, manifest.details)
-        short = [n for n in asked if totals["lengths"].get(str(n), 0) < wanted]
-        exhausted = [n for n in short if str(n) in details["existing"]]
-        unfilled = [n for n in short if str(n) not in details["existing"]]
-        found.append(GoalPart(Puzzle.from_goal(goal), totals, details, exhausted, unfilled))
-    return found
+        exhausted, unfilled = list[int](), list[int]()
+        for length in (
+            parse_lengths(settings["lengths"]) if settings["lengths"] else totals["lengths"]
+        ):
+            held = totals["lengths_by_split"].get(str(length), {})
+            held = held | {ANY_SPLIT: sum(held.values())}
+            if any(held.get(split, 0) < count for split, count in quotas.items()):
+                saw_all = manifest.inputs or str(length) in details["existing"]
+                (exhausted if saw_all else unfilled).append(int(length))
+        parts.append(GoalPart(Puzzle.from_goal(goal), totals, details, exhausted, unfilled))
+    return parts
 
 
-def shortfalls(manifest: Manifest) -> tuple[list[int], list[int]]:
-    """The lengths that are exhausted, and those that are unfilled, for any of the goals."""
-    found = shares(manifest)
-    return (
-        sorted({length for share in found for length in share.exhausted}),
-        sorted({length for share in found for length in share.unfilled}),
+def left_out_text(left_out: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{left_out[n]:,} {why}" for n, why in _WHY_LEFT_OUT.items() if left_out.get(n)
     )
 
 
@@ -52,27 +67,45 @@ def write_card(manifest: Manifest) -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {"grouped": "{:,}".format, "spans": spans}
-    settings, found = manifest.settings, shares(manifest)
-    schema = dataset_schema(found[0].puzzle, settings["effort"], settings.get("prompts", False))
+    parts = goal_parts(manifest)
     return templates.get_template("card.md.jinja").render(
         manifest=manifest,
-        shares=found,
+        parts={
+            _config_name(part.puzzle, n): part
+            for n, part in enumerate(parts, 1)
+            if part.totals["splits"]
+        },
+        size_category=_size_category(manifest.rows or 0),
+        left_out=left_out_text(manifest.details.get("left_out", {})),
         symmetries=symmetries,
+        rules_in_words=rules_in_words,
         columns={
             each.name: (str(each.type).replace("item: ", ""), COLUMNS[each.name][1])
-            for each in schema
+            for each in dataset_schema(manifest.settings)
         },
-        command=_command(settings, found),
+        command=_command(manifest, parts),
     )
 
 
-def _command(settings: dict[str, Any], found: list[GoalPart]) -> str:
-    words = ["knightshift", "dataset"]
-    for share in found:
-        words += ["--goal", share.puzzle.name]
-    for name, value in settings.items():
-        if name == "max_candidates" and value and not any(s.details["candidates"] for s in found):
+def _config_name(puzzle: Puzzle, number: int) -> str:
+    """Hugging Face allows no / or * in one."""
+    return f"goal-{number}" if puzzle.name == puzzle.goal else puzzle.name
+
+
+def _size_category(rows: int) -> str:
+    above = min(max(len(str(rows)) - 3, 0), len(_SIZES) - 1)
+    return f"{_SIZES[above - 1]}<n<{_SIZES[above]}" if above else "n<1K"
+
+
+def _command(manifest: Manifest, parts: list[GoalPart]) -> str:
+    """A card gets shared, so it shows no path."""
+    words = ["knightshift", "dataset", *(["--boards", "INPUT"] if manifest.inputs else [])]
+    for part in [] if manifest.inputs and len(parts) > 1 else parts:
+        words += ["--goal", part.puzzle.name]
+    has_candidates = not manifest.inputs and any(part.details["candidates"] for part in parts)
+    for name, value in manifest.settings.items():
+        if name == "max_candidates" and value and not has_candidates:
             continue  # it had no effect
-        if name != "goal" and value is not False:
+        if name != "goal" and value is not False and value is not None:
             words += [flag(name)] if value is True else [flag(name), str(value)]
     return shlex.join([*words, "-o", "DIR"])

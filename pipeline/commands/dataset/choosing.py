@@ -1,134 +1,277 @@
-"""Which boards a dataset holds."""
+"""Where the boards of one goal come from: a table, layers near the goal, searches, or an input."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from pipeline.commands.dataset.settings import DatasetSettings
-from pipeline.execution.job import Job, Numbers, Output
-from pipeline.execution.runtime import Runtime
-from pipeline.store.locations import Location
-from pipeline.store.output import OutputFolder
-from pipeline.store.parts import read_parts
-from pipeline.terminal import counted, notify
+from pipeline.commands.dataset.columns import UNSOLVABLE
+from pipeline.commands.dataset.labels import Labeller, ScreeningJob, board_table, boards_in
+from pipeline.commands.dataset.sampler import Sampler, Screen
+from pipeline.commands.dataset.settings import DatasetSettings, spans
+from pipeline.errors import UsageError
+from pipeline.execution.job import FrameSource, Job, Output
+from pipeline.terminal import Notify, counted
+from solver.board.movement import have_attacks
 from solver.board.moves import as_keys, nearest_layers
-from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.board.puzzle import Boards, Puzzle
+from solver.counting import Integers
 from solver.exact import Table
 from solver.results import Status
-from solver.sampling import lowest_hashes, numbered_boards, numbers_in, random_boards, random_walks
+from solver.sampling import (
+    lowest_hashes,
+    lowest_members,
+    numbered_boards,
+    random_boards,
+    random_walks,
+)
 from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
-# Part of what a seed means, so it never changes.
-_WIDEST_LAYER = 100_000
-
-
-@dataclass
-class Choice:
-    boards: dict[int, Boards] = field(default_factory=dict)  # by length
-    existing: dict[int, int] = field(default_factory=dict)  # for the lengths sampled uniformly
-    candidates: int = 0  # solved to fill the other lengths
-    over_budget: int = 0  # of them
-
-    def count(self, length: int) -> int:
-        return len(self.boards.get(length, ()))
-
-
-def choose_from_table(table: Table, settings: DatasetSettings) -> Choice:
-    choice, is_past_the_end = Choice(), False
-    for length in settings.asked_lengths():
-        numbers = np.empty(0, np.int64) if is_past_the_end else numbers_in(table.layer(length))
-        chosen = lowest_hashes(settings.seed, numbers[:, np.newaxis], settings.wanted)
-        choice.boards[length] = numbered_boards(table.puzzle, numbers[chosen])
-        choice.existing[length], is_past_the_end = len(numbers), not len(numbers)
-    return choice
-
-
-def choose_near_the_goal(puzzle: Puzzle, settings: DatasetSettings) -> Choice:
-    """Without a table, the shortest lengths can still be listed in full."""
-    choice, lengths = Choice(), set(settings.asked_lengths())
-    stop = max(lengths) + 1
-    for length, layer in zip(range(stop), nearest_layers(puzzle, _WIDEST_LAYER), strict=False):
-        for listed in [length] if len(layer) else range(length, stop):
-            if listed in lengths:
-                choice.boards[listed] = layer[lowest_hashes(settings.seed, layer, settings.wanted)]
-                choice.existing[listed] = len(layer)
-    return choice
-
+RunJob = Callable[[Job, FrameSource], pa.Table]
 
 # Part of what a seed means, so these never change.
+_WIDEST_LAYER = 100_000
 _SMALLEST_ROUND = 500
 _CANDIDATES_A_GAP = 2
 
+_SMALLEST_STEP = 16  # candidates searched between two looks at what is filled
+_MOST_OFFERED = 1_000_000  # at once
+_ENOUGH_TO_JUDGE = 32  # candidates, after which twice the longest of them is out of reach
+
 
 class CandidateJob(Job):
-    """Even candidates are uniform boards; odd ones are walks aimed at each open length in turn."""
+    """Finds each board's length."""
 
-    schema = pa.schema(
-        {"white": pa.int64(), "black": pa.int64(), "length": pa.int32(), "status": pa.int8()}
-    )
+    schema = pa.schema({"status": pa.int8(), "length": pa.int32(), "lower_bound": pa.int32()})
     memory = DEFAULT_MEMORY
     max_rows = 20_000
 
-    def __init__(self, puzzle: Puzzle, settings: DatasetSettings, open_lengths: list[int]) -> None:
-        self._puzzle, self._seed, self._aims = puzzle, settings.seed, np.array(open_lengths)
-        self._search = SearchSettings(
-            "flow", timeout=0, max_length=max(open_lengths), max_nodes=settings.max_nodes
-        )
+    def __init__(self, puzzle: Puzzle, max_length: int | None, max_nodes: int) -> None:
+        self._puzzle = puzzle
+        self._search = SearchSettings("flow", timeout=0, max_length=max_length, max_nodes=max_nodes)
 
     def prepare(self) -> None:
         self._searcher = Searcher(self._puzzle, self._search)
-        self._candidates(range(1))
 
-    def work(self, rows: range, first: int, start_until: float) -> Iterator[Output]:
-        boards = self._candidates(rows)
-        for results in self._searcher.stream(boards, start_until=start_until):
-            done, boards = boards[: len(results)], boards[len(results) :]
-            columns = [done[:, WHITE], done[:, BLACK], results.length, results.status]
-            yield Output(len(done), pa.table(columns, schema=self.schema))
-
-    def _candidates(self, rows: range) -> Boards:
-        numbers = np.arange(rows.start, rows.stop)
-        aims = self._aims[numbers // 2 % len(self._aims)]
-        walks = random_walks(self._puzzle, self._seed, rows.start, aims)
-        uniform = random_boards(self._puzzle, self._seed, rows.start, rows.stop)
-        return np.where(numbers[:, np.newaxis] % 2, walks, uniform)
+    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
+        for results in self._searcher.stream(boards_in(rows), start_until=start_until):
+            columns = [getattr(results, name) for name in self.schema.names]
+            yield Output(len(results), pa.table(columns, schema=self.schema))
 
 
-def fill_by_search(
-    choice: Choice,
-    puzzle: Puzzle,
-    settings: DatasetSettings,
-    folder: OutputFolder,
-    staging: Location,
-    runtime: Runtime,
-) -> None:
-    """Each round follows from the ones before it alone, so a resume meets the same rounds."""
-    unlisted = [length for length in settings.asked_lengths() if length not in choice.existing]
-    while True:
-        gaps = {n: gap for n in unlisted if (gap := settings.wanted - choice.count(n))}
-        size = max(_SMALLEST_ROUND, _CANDIDATES_A_GAP * sum(gaps.values()), choice.candidates // 2)
-        size = min(size, settings.candidate_budget() - choice.candidates)
-        if not gaps or not size:
+class Chooser:
+    """Offers boards to a sampler. No clock has a say, so a resume runs the same jobs in order."""
+
+    def __init__(
+        self,
+        puzzle: Puzzle,
+        table: Table | None,
+        settings: DatasetSettings,
+        run: RunJob,
+        notify: Notify,
+    ) -> None:
+        self._puzzle, self._table, self._settings = puzzle, table, settings
+        self._run, self._notify = run, notify
+        self._sampler = Sampler(puzzle, settings, self._screen())
+        self._existing: dict[int, int] = {}  # boards, at the lengths that are sampled uniformly
+        self._searched = self._longest = 0  # candidates, and the greatest length proven of one
+        self._seen = as_keys(np.empty((0, 2), np.int64))
+        self._statuses = Counter[int]()
+
+    def sample(self) -> tuple[pa.Table, dict[str, Any]]:
+        """The chosen boards, and what the manifest records of the choice."""
+        if self._table:
+            self._list_from_table(self._table)
+        else:
+            self._list_near_the_goal()
+        if short := spans([n for n in self._existing if self._sampler.missing(n)]):
+            self._notify(f"Fewer boards exist than were asked at length {short}; all are taken.")
+        self._search_for_lengths()
+        chosen = self._sampler.chosen()
+        if not np.any(chosen["length"].to_numpy() != UNSOLVABLE):
+            raise UsageError(self._why_none())
+        details = self._details(Counter()) | {"out_of_reach": self._out_of_reach()}
+        if not self._table and (wanted := self._settings.unsolvable):
+            self._search_for_unsolvable(self._settings.candidate_budget(wanted))
+            chosen = self._sampler.chosen()
+        return chosen, details
+
+    def select(self, boards: Boards) -> tuple[pa.Table, dict[str, Any]]:
+        """As `sample`, from the distinct boards of an input."""
+        settings, sampler = self._settings, self._sampler
+        boards = boards[lowest_hashes(settings.seed, boards, len(boards))]
+        if self._table:
+            lengths = self._table.lengths(boards).astype(np.int64)
+            self._statuses[Status.UNSOLVABLE] = int(np.sum(lengths == UNSOLVABLE))
+            sampler.offer(boards, lengths)
+        else:
+            asked = settings.asked_lengths()
+            max_length = max(asked) if asked and not settings.unsolvable else None
+            missing = sum(map(sampler.missing, asked)) if asked else len(boards)
+            while self._searched < len(boards) and not sampler.is_full():
+                self._notify(f"Searched {self._searched:,} of {counted(len(boards), 'board')}.")
+                self._search(boards[self._searched :][: self._step(missing)], max_length, None)
+        chosen = sampler.chosen()
+        kept = int(np.sum(chosen["length"].to_numpy() == UNSOLVABLE))
+        details = self._details(Counter(unsolvable=self._statuses[Status.UNSOLVABLE] - kept))
+        if others := len(boards) - len(chosen) - sum(details["left_out"].values()):
+            details["left_out"]["not_asked_for"] = others
+        return chosen, details
+
+    def _details(self, left_out: Counter[str]) -> dict[str, Any]:
+        over_budget = self._statuses[Status.NODE_LIMIT]
+        return {
+            "existing": {str(length): count for length, count in self._existing.items()},
+            "candidates": self._searched,
+            "over_budget": over_budget,
+            "left_out": dict(left_out + self._sampler.left_out() + Counter(unproven=over_budget)),
+        }
+
+    def _screen(self) -> Screen | None:
+        puzzle, settings = self._puzzle, self._settings
+        if self._table:
+            return (
+                Labeller(puzzle, self._table, settings).screen if settings.max_solutions else None
+            )
+
+        def by_search(boards: Boards, lengths: Integers) -> NDArray[np.int8]:
+            rows = board_table(boards, length=lengths, goal=np.zeros_like(lengths))
+            return np.asarray(self._run(ScreeningJob(puzzle, settings), FrameSource(rows))[0])
+
+        return by_search if settings.max_solutions or settings.steps else None
+
+    def _list_from_table(self, table: Table) -> None:
+        puzzle, seed = self._puzzle, self._settings.seed
+
+        def lowest(bitset: Integers, count: int) -> Boards:
+            return numbered_boards(puzzle, lowest_members(seed, bitset, count))
+
+        def offer(length: int, layer: Integers) -> int:
+            size = int(np.bitwise_count(layer.view(np.uint64)).sum())
+            return self._offer_all(length, partial(lowest, layer), size)
+
+        for length in self._settings.asked_lengths():
+            is_possible = length < 2 ** (len(table.planes) - 1)
+            self._existing[length] = offer(length, table.layer(length)) if is_possible else 0
+        if self._settings.unsolvable:
+            layer = ~table.planes[0]
+            layer.view(np.uint64)[-1] &= np.uint64(2**64 - 1 >> -puzzle.state_count % 64)
+            offer(UNSOLVABLE, layer)
+
+    def _list_near_the_goal(self) -> None:
+        """Without a table, the shortest lengths can still be listed in full."""
+
+        def lowest(layer: Boards, count: int) -> Boards:
+            return layer[lowest_hashes(self._settings.seed, layer, count)]
+
+        asked = set(self._settings.asked_lengths())
+        stop, layers = max(asked) + 1, nearest_layers(self._puzzle, _WIDEST_LAYER)
+        for length, layer in zip(range(stop), layers, strict=False):
+            for listed in sorted(
+                asked.intersection([length] if len(layer) else range(length, stop))
+            ):
+                self._existing[listed] = self._offer_all(listed, partial(lowest, layer), len(layer))
+
+    def _offer_all(self, length: int, lowest: Callable[[int], Boards], size: int) -> int:
+        """Offers `size` boards in the order of their hashes, until enough are kept."""
+        start, end = 0, max(self._sampler.missing(length), self._settings.boards_a_length())
+        while start < size and self._sampler.missing(length):
+            boards = lowest(end)[start:]
+            if self._puzzle.rules.no_attack:  # a table numbers the forbidden placements too
+                boards = boards[~have_attacks(self._puzzle, boards)]
+            self._sampler.offer(boards, np.full(len(boards), length))
+            start, end = end, end + min(3 * end, _MOST_OFFERED)
+        return size
+
+    def _open_lengths(self) -> dict[int, int]:
+        """How many boards are missing at each length that could not be listed."""
+        unlisted = (n for n in self._settings.asked_lengths() if n not in self._existing)
+        return {length: gap for length in unlisted if (gap := self._sampler.missing(length))}
+
+    def _search_for_lengths(self) -> None:
+        """A round's aims and size decide its candidates. It is searched in steps, to stop early."""
+        budget, round_end, aims = self._settings.candidate_budget(), 0, list[int]()
+        while gaps := self._open_lengths():
+            self._notify(self._progress(gaps, budget))
+            if self._searched == budget or self._out_of_reach() == list(gaps):
+                return
+            if self._searched == round_end:
+                size = max(_SMALLEST_ROUND, _CANDIDATES_A_GAP * sum(gaps.values()), round_end // 2)
+                round_end, aims = min(round_end + size, budget), list(gaps)
+            end = min(self._searched + self._step(sum(gaps.values())), round_end)
+            self._search(self._candidates(range(self._searched, end), aims), max(aims), gaps)
+
+    def _out_of_reach(self) -> list[int]:
+        """Random boards lie close together in length, so a few show what none will reach."""
+        if self._searched < _ENOUGH_TO_JUDGE:
+            return []
+        return [length for length in self._open_lengths() if length > 2 * self._longest]
+
+    def _progress(self, gaps: dict[int, int], budget: int) -> str:
+        filled = spans([n for n in self._settings.asked_lengths() if not self._sampler.missing(n)])
+        beyond = spans(self._out_of_reach())
+        sentences = [
+            f"Searched {self._searched:,} of at most {counted(budget, 'candidate')}.",
+            f"Filled: length {filled}." if filled else "",
+            f"Missing: {counted(sum(gaps.values()), 'board')} at length {spans(list(gaps))}.",
+            f"The longest so far has {self._longest} moves."
+            if 0 < self._longest < max(gaps)
+            else "",
+            f"Length {beyond} is out of reach." if beyond else "",
+        ]
+        return " ".join(filter(None, sentences))
+
+    def _candidates(self, numbers: range, aims: list[int]) -> Boards:
+        """Even ones are uniform boards; odd ones are walks aimed at each open length in turn."""
+        puzzle, seed, each = self._puzzle, self._settings.seed, np.array(numbers)
+        walks = random_walks(puzzle, seed, numbers.start, np.array(aims)[each // 2 % len(aims)])
+        uniform = random_boards(puzzle, seed, numbers.start, numbers.stop)
+        return np.where(each[:, np.newaxis] % 2, walks, uniform)
+
+    def _search_for_unsolvable(self, budget: int) -> None:
+        """Uniform boards get only the quick proofs that come before a search."""
+        self._searched, self._seen = 0, self._seen[:0]
+        while (gap := self._sampler.missing(UNSOLVABLE)) and (first := self._searched) < budget:
+            end = min(first + max(self._step(gap), _SMALLEST_ROUND), budget)
+            boards = random_boards(self._puzzle, self._settings.seed, first, end)
+            self._search(boards, 0, [UNSOLVABLE])
+
+    def _step(self, missing: int) -> int:
+        return max(_SMALLEST_STEP, _CANDIDATES_A_GAP * missing, self._searched // 4)
+
+    def _search(self, boards: Boards, max_length: int | None, only: Collection[int] | None) -> None:
+        """Offers the boards that are new, and whose length, or the lack of one, is proven."""
+        self._searched += len(boards)
+        keys, firsts = np.unique(as_keys(boards), return_index=True)
+        boards = boards[np.sort(firsts[~np.isin(keys, self._seen)])]
+        self._seen = np.union1d(self._seen, keys)
+        if not len(boards):
             return
-        if runtime.progress:
-            missing = counted(sum(gaps.values()), "board")
-            notify(f"Solving {counted(size, 'candidate')} for {missing} still wanted.")
-        place = staging / f"candidates-{choice.candidates}"
-        job = CandidateJob(puzzle, settings, list(gaps))
-        runtime.fill(folder, place, job, Numbers(size, choice.candidates))
-        _take(choice, pa.concat_tables(read_parts(place)), list(gaps), settings.wanted)
+        job = CandidateJob(self._puzzle, max_length, self._settings.max_nodes)
+        solved = self._run(job, FrameSource(board_table(boards)))
+        statuses, lengths, bounds = (np.asarray(column, np.int64) for column in solved.columns)
+        self._statuses.update(statuses.tolist())
+        self._longest = max(self._longest, int(bounds.max()))
+        is_offered = np.isin(statuses, [Status.SOLVED, Status.UNSOLVABLE])
+        if only is not None:
+            is_offered &= np.isin(lengths, list(only))
+        self._sampler.offer(boards[is_offered], lengths[is_offered])
 
-
-def _take(choice: Choice, solved: pa.Table, lengths: list[int], wanted: int) -> None:
-    """Each length keeps the first distinct boards that were found."""
-    boards = np.column_stack([solved["white"], solved["black"]])
-    found = solved["length"].to_numpy()
-    for length in lengths:
-        pool = np.vstack([choice.boards.get(length, boards[:0]), boards[found == length]])
-        firsts = np.unique(as_keys(pool), return_index=True)[1]
-        choice.boards[length] = pool[np.sort(firsts)[:wanted]]
-    choice.candidates += len(solved)
-    choice.over_budget += int(np.sum(solved["status"].to_numpy() == Status.NODE_LIMIT))
+    def _why_none(self) -> str:
+        settings = self._settings
+        asked = f"a length of {settings.lengths} for the goal {self._puzzle.name}"
+        if settings.max_solutions:
+            asked += f", with at most {counted(settings.max_solutions, 'optimal solution')}"
+        if gaps := self._open_lengths():
+            remedy = "raise --max-candidates or --max-nodes, or ask for other lengths"
+            if self._out_of_reach() == list(gaps):
+                remedy = f"the longest had {self._longest} moves, so ask for shorter lengths"
+            return f"none of {self._searched:,} candidates was proven to have {asked}; {remedy}"
+        if self._sampler.left_out()["unproven"]:
+            return f"no board with {asked} could be labelled; raise --max-nodes"
+        return f"no board has {asked}; `knightshift census` lists the lengths"

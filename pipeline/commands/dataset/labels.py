@@ -1,141 +1,191 @@
-"""The job that turns boards of known length into a dataset's rows."""
+"""The jobs that turn boards of known length into a dataset's rows."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.commands.dataset.columns import UNSOLVABLE, dataset_schema, rows_at_once, tiers_of
 from pipeline.commands.dataset.settings import DatasetSettings
+from pipeline.commands.dataset.steps import (
+    NO_SOLUTION_REPLY,
+    as_lists,
+    boards_of,
+    completions,
+    optimal_moves,
+    optimal_moves_along,
+    states_along,
+)
 from pipeline.commands.prompts import prompt_for
 from pipeline.execution.job import Job, Output
-from pipeline.inputs import decode_boards
-from pipeline.inputs.arrays import row_strings, strings
-from pipeline.store.parts import GOAL_KEY
-from pipeline.store.schema import added
-from solver.board.geometry import ends_of
+from pipeline.inputs.arrays import repeated, row_strings, strings
+from pipeline.store.goals import grouped
 from solver.board.notation import format_boards
-from solver.board.puzzle import Boards, Puzzle
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.board.symmetry import canonical
-from solver.counting import count_solutions, judge_by_search, judge_by_table
+from solver.counting import NO_LIMIT, Integers, SolutionGraph
 from solver.estimates import estimates
 from solver.exact import Table
+from solver.kept import kept_searcher
 from solver.results import UNKNOWN, Status
 from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
-TIERS = {"easy": 0, "medium": 11, "hard": 21, "expert": 31}  # with the shortest length of each
-
-COLUMNS = {
-    "board": (pa.string(), "The board"),
-    "length": (pa.int32(), "The fewest moves that reach the goal, proven"),
-    "moves": (pa.string(), "One optimal solution"),
-    "optimal_solutions": (pa.int64(), "How many optimal solutions there are; null past int64"),
-    "optimal_first_moves": (pa.list_(pa.string()), "Every first move that keeps the optimum"),
-    "misplaced": (pa.int32(), "Knights on a square that the goal fills otherwise"),
-    "flow_estimate": (pa.int32(), "The fewest moves if knights could share squares"),
-    "tier": (pa.string(), "easy to 10 moves, medium to 20, hard to 30, then expert"),
-    "canonical": (pa.string(), "The board's mirror image, or the board, that sorts first"),
-    "split": (pa.string(), "The split that the row is in"),
-    "search_effort": (pa.int64(), "The nodes that the `flow` search expands on `canonical`"),
-    "goal": (pa.string(), "The goal, written as a board"),
-    "prompt": (pa.string(), "The rules and the task, as text for a language model"),
-}
-_ADDED = ("goal", "prompt")
-
-_BOARDS_AT_ONCE = 256  # where a table makes each one quick
+_BOARDS_AT_ONCE = 1024  # where a table makes each one quick
+_EFFORTS_AT_ONCE = 32
+_FLOW = SearchSettings("flow", timeout=0)
+_OF_A_SOLUTION = ("length", "moves", "flow_estimate", "search_effort", "states", "optimal_moves")
+_IF_UNSOLVABLE = {"optimal_solutions": 0, "completion": NO_SOLUTION_REPLY}
 
 
-def dataset_schema(puzzle: Puzzle, effort: bool, prompts: bool = False) -> pa.Schema:
-    wanted = {"search_effort": effort, "prompt": prompts}
-    return pa.schema(
-        (added if name in _ADDED else pa.field)(name, kind)
-        for name, (kind, _) in COLUMNS.items()
-        if wanted.get(name, True)
-    ).with_metadata({GOAL_KEY: puzzle.goal})
+class Screening(IntEnum):
+    """Whether a board is kept, or why not."""
+
+    KEPT = 0
+    UNPROVEN = 1
+    TOO_MANY_SOLUTIONS = 2
 
 
-@dataclass(frozen=True)
-class Chosen:
-    """Both the job's source, and a slice of it."""
+def board_table(boards: Boards, **columns: NDArray[np.integer] | pa.Array) -> pa.Table:
+    """The form in which boards go to a job."""
+    return pa.table({"white": boards[:, WHITE], "black": boards[:, BLACK], **columns})
 
-    boards: Boards
-    lengths: NDArray[np.int64]
-    boundaries: Sequence[int] = ()
 
-    @property
-    def rows(self) -> int:
-        return len(self.boards)
+def boards_in(table: pa.Table) -> Boards:
+    return np.column_stack([table["white"], table["black"]])
 
-    def slice(self, first: int, end: int) -> "Chosen":
-        return Chosen(self.boards[first:end], self.lengths[first:end])
 
-    def read(self) -> "Chosen":
-        return self
+class Labeller:
+    """For one goal. Without a table, give it one board at a time."""
+
+    def __init__(self, puzzle: Puzzle, table: Table | None, settings: DatasetSettings) -> None:
+        self._puzzle, self._settings = puzzle, settings
+        self._graph = SolutionGraph(puzzle, table, settings.max_nodes)
+        # What screening has proven within the budget is proven again without one.
+        self._unlimited = replace(self._graph, budget=NO_LIMIT)
+        self._exact = table and Searcher(puzzle, SearchSettings("exact"), table)
+
+    def screen(self, boards: Boards, lengths: Integers) -> NDArray[np.int8]:
+        """The `Screening` of each solvable board."""
+        found = np.full(len(boards), Screening.KEPT, np.int8)
+        if most := self._settings.max_solutions:
+            counts = self._graph.count(boards, lengths, most)
+            found[counts == UNKNOWN] = Screening.UNPROVEN
+            found[counts > most] = Screening.TOO_MANY_SOLUTIONS
+        if self._settings.steps and not self._exact and not found.any():
+            texts = row_strings(format_boards(self._puzzle, boards))
+            states = states_along(self._puzzle, texts, self._solve(boards, lengths), lengths)
+            if optimal_moves_along(self._graph, states, lengths) is None:
+                found[:] = Screening.UNPROVEN
+        return found
+
+    def label(self, boards: Boards, lengths: Integers) -> dict[str, pa.Array]:
+        puzzle, unsolvable = self._puzzle, lengths == UNSOLVABLE
+        # The goal stands in for each unsolvable board, and most of its labels are then dropped.
+        solvable = np.where(unsolvable[:, np.newaxis], puzzle.goal_board, boards)
+        columns = self._solution_labels(solvable, lengths.clip(0))
+        if unsolvable.any():
+            rows = pa.array(np.arange(len(boards)), mask=unsolvable)
+            columns |= {name: columns[name].take(rows) for name in columns.keys() & _OF_A_SOLUTION}
+            for name in columns.keys() & _IF_UNSOLVABLE:
+                columns[name] = pc.if_else(unsolvable, _IF_UNSOLVABLE[name], columns[name])
+        texts = format_boards(puzzle, boards)
+        goal = np.frombuffer(puzzle.board_text.encode(), np.uint8)
+        columns |= {
+            "board": row_strings(texts),
+            "misplaced": ((texts != goal) & (texts != ord("*"))).sum(axis=1, dtype=np.int32),
+            "tier": tiers_of(lengths),
+            "canonical": row_strings(canonical(puzzle, texts)),
+            "goal": repeated(puzzle.goal, len(boards)),
+            "on_training_solution": pa.nulls(len(boards), pa.bool_()),  # known once all are solved
+        }
+        if self._settings.prompts:
+            columns["prompt"] = [prompt_for(puzzle, text) for text in columns["board"].to_pylist()]
+        return columns
+
+    def _solution_labels(self, boards: Boards, lengths: Integers) -> dict[str, pa.Array]:
+        puzzle, settings, moves = self._puzzle, self._settings, self._solve(boards, lengths)
+        texts = format_boards(puzzle, boards)
+        counts = (self._unlimited if settings.max_solutions else self._graph).count(boards, lengths)
+        flows = [None] * len(boards) if puzzle.has_rules else estimates("flow", puzzle, boards)
+        graph = self._unlimited if settings.steps else self._graph
+        first_moves = optimal_moves(graph, boards, lengths, np.zeros_like(lengths))
+        columns = {
+            "length": pa.array(lengths, pa.int32()),
+            "moves": moves,
+            "optimal_solutions": pa.array(counts, mask=counts == UNKNOWN),
+            "optimal_first_moves": pa.nulls(len(boards)) if first_moves is None else first_moves,
+            "flow_estimate": pa.array(flows, pa.int32()),
+        }
+        if settings.effort:
+            with kept_searcher(puzzle, replace(_FLOW, max_nodes=settings.max_nodes)) as searcher:
+                results = searcher.solve(boards_of(puzzle, canonical(puzzle, texts)))
+            unsolved = results.status != Status.SOLVED
+            columns["search_effort"] = pa.array(results.nodes_expanded, mask=unsolved)
+        if settings.steps:
+            states = states_along(puzzle, row_strings(texts), moves, lengths)
+            columns["states"] = as_lists(lengths + 1, row_strings(states))
+            columns["optimal_moves"] = as_lists(
+                lengths, optimal_moves_along(graph, states, lengths)
+            )
+        if settings.steps and settings.prompts:
+            columns["completion"] = completions(columns["states"], moves, lengths)
+        return columns
+
+    def _solve(self, boards: Boards, lengths: Integers) -> pa.Array:
+        if self._exact:
+            solved = self._exact.solve(boards)
+        else:
+            with kept_searcher(self._puzzle, _FLOW) as searcher:
+                solved = searcher.solve(boards, lengths.astype(np.int32))
+        return strings(solved.move_offsets, solved.move_text)
 
 
 class LabelJob(Job):
-    max_rows = 20_000
+    """Its source has each board's `length`, its `split`, and its `goal`'s place in `tables`."""
 
-    def __init__(self, puzzle: Puzzle, settings: DatasetSettings, table: Table | None) -> None:
-        self._puzzle, self._table, self._splits = puzzle, table, settings.splits()
-        self._budget, self._has_effort = settings.max_nodes, settings.effort
-        self._is_searching = table is None or settings.effort
-        self.schema = dataset_schema(puzzle, settings.effort, settings.prompts)
-        self.memory = DEFAULT_MEMORY * self._is_searching
+    def __init__(self, tables: Mapping[Puzzle, Table | None], settings: DatasetSettings) -> None:
+        self._tables, self._settings = dict(tables), settings
+        self.schema = dataset_schema(settings.identity())
+        self.max_rows = rows_at_once(self.schema)
+        self.memory = DEFAULT_MEMORY * (settings.effort or not all(tables.values()))
 
     def prepare(self) -> None:
-        if self._is_searching:
-            self._flow = Searcher(self._puzzle, SearchSettings("flow", timeout=0))
-        if self._table:
-            self._solver = Searcher(self._puzzle, SearchSettings("exact"), self._table)
-            self._judge = judge_by_table(self._table)
-        else:
-            self._solver, self._judge = self._flow, judge_by_search(self._flow, self._budget)
-        self._label(Chosen(np.array([self._puzzle.goal_board]), np.array([0])))
+        self._labellers = [Labeller(*each, self._settings) for each in self._tables.items()]
+        for puzzle, labeller in zip(self._tables, self._labellers, strict=True):
+            labeller.label(np.array([puzzle.goal_board]), np.array([0]))
 
-    def work(self, rows: Chosen, first: int, start_until: float) -> Iterator[Output]:
-        step = 1 if self._table is None else _BOARDS_AT_ONCE // (8 if self._has_effort else 1)
-        for start in range(0, rows.rows, step):
-            if start and time.monotonic() > start_until:
+    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
+        is_searched = np.array([table is None for table in self._tables.values()])
+        most = _EFFORTS_AT_ONCE if self._settings.effort else _BOARDS_AT_ONCE
+        while len(rows):
+            searched = np.flatnonzero(is_searched[rows["goal"][:most]])
+            piece = rows[: searched[0] + 1 if len(searched) else most]  # one search at most
+            groups = grouped(piece["goal"].to_numpy())
+            tables = [self._output(self._labellers[goal], piece.take(at)) for goal, at in groups]
+            table = pa.concat_tables(tables)
+            if len(groups) > 1:
+                table = table.take(np.concatenate([at for _, at in groups]).argsort())
+            yield Output(len(piece), table)
+            rows = rows[len(piece) :]
+            if time.monotonic() > start_until:
                 return
-            table = self._label(rows.slice(start, start + step))
-            yield Output(len(table), table)
 
-    def _label(self, chosen: Chosen) -> pa.Table:
-        puzzle, boards, lengths = self._puzzle, chosen.boards, chosen.lengths
-        self._solver.limit(None, None)  # each board was solved within the budget before
-        solved = self._solver.solve(boards, lengths.astype(np.int32))
-        counts, first_moves = count_solutions(puzzle, boards, lengths, self._judge, self._budget)
-        texts = format_boards(puzzle, boards)
-        least = row_strings(canonical(puzzle, texts))
-        tiers = np.searchsorted(list(TIERS.values()), lengths, side="right") - 1
-        columns = {
-            "board": row_strings(texts),
-            "length": solved.length,
-            "moves": strings(solved.move_offsets, solved.move_text),
-            "optimal_solutions": pa.array(counts, mask=counts == UNKNOWN),
-            "optimal_first_moves": [moves and self._named(moves) for moves in first_moves],
-            "misplaced": estimates("misplaced", puzzle, boards),
-            "flow_estimate": estimates("flow", puzzle, boards),
-            "tier": pa.array(list(TIERS)).take(tiers),
-            "canonical": least,
-            "split": self._splits.assign(least.to_pylist()),
-            "goal": pa.repeat(puzzle.goal, len(boards)),
-        }
-        if "prompt" in self.schema.names:
-            columns["prompt"] = [prompt_for(puzzle, text) for text in columns["board"].to_pylist()]
-        if self._has_effort:
-            columns["search_effort"] = self._effort(least)
-        return pa.table(columns, schema=self.schema)
+    def _output(self, labeller: Labeller, rows: pa.Table) -> pa.Table:
+        columns = labeller.label(boards_in(rows), rows["length"].to_numpy())
+        return pa.table(columns | {"split": rows["split"]}, schema=self.schema)
 
-    def _named(self, moves: list[int]) -> list[str]:
-        name = self._puzzle.square_name
-        return sorted(name(source) + name(target) for source, target in map(ends_of, moves))
 
-    def _effort(self, texts: pa.Array) -> pa.Array:
-        self._flow.limit(None, self._budget)
-        results = self._flow.solve(decode_boards(self._puzzle, texts).boards)
-        return pa.array(results.nodes_expanded, mask=results.status != Status.SOLVED)
+class ScreeningJob(LabelJob):
+    def __init__(self, puzzle: Puzzle, settings: DatasetSettings) -> None:
+        super().__init__({puzzle: None}, settings)
+        self.schema = pa.schema({"screening": pa.int8()})
+
+    def _output(self, labeller: Labeller, rows: pa.Table) -> pa.Table:
+        found = labeller.screen(boards_in(rows), rows["length"].to_numpy())
+        return pa.table([found], schema=self.schema)

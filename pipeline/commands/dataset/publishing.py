@@ -1,88 +1,53 @@
 """From labelled parts to data/: files by split, and the figures that the card quotes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from pipeline.commands.dataset.columns import TRAIN, UNSOLVABLE, rows_at_once
+from pipeline.commands.dataset.labels import boards_in
 from pipeline.commands.dataset.settings import in_usual_order
-from pipeline.inputs.arrays import one_array, row_strings, string_buffers
+from pipeline.commands.dataset.steps import boards_of, states_along
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.parts import read_parts
-from pipeline.store.reader import Damaged, read_rows
-from solver.board.notation import Bytes
-from solver.board.puzzle import Puzzle, members
+from pipeline.store.reader import Damaged, read_folder, read_rows
+from solver.board.moves import as_keys
+from solver.board.notation import format_boards
+from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import symmetries
 
-_ROWS_A_FILE, _PROMPTS_A_FILE = 500_000, 50_000
+Mask = NDArray[np.bool_]
+
+_ROW_GROUPS_A_FILE = 10
+_WITHIN_A_BUDGET = ("optimal_solutions", "optimal_first_moves", "search_effort")
+_FEW_VALUES = ["length", "tier", "split", "goal", "optimal_moves.list.element.list.element"]
 
 
-def publish(labelled: Mapping[Puzzle, Location], data: Location) -> dict[str, Any]:
-    """Returns the manifest's totals."""
-    by_goal = {puzzle.goal: _totals(puzzle, place) for puzzle, place in labelled.items()}
-    totals: dict[str, Any] = _summed(list(by_goal.values()))
-    totals["splits"] = {name: totals["splits"][name] for name in in_usual_order(totals["splits"])}
-    for name in "lengths", "lengths_by_split":
-        totals[name] = {length: totals[name][length] for length in sorted(totals[name], key=int)}
-    if len(by_goal) > 1:
-        totals["by_goal"] = by_goal
+def publish(
+    goals: Goals, chosen: pa.Table, schema: pa.Schema, labelled: Location, data: Location
+) -> dict[str, Any]:
+    """Returns the manifest's totals. `labelled` has the rows of `chosen`, a split after another."""
+    rows = _survey(goals, chosen, schema, labelled)
     data.remove_tree()
-    for split in totals["splits"]:
-        for number, table in enumerate(_cut_into_files(_rows_in(split, *labelled.values()))):
-            if len(by_goal) > 1:  # the metadata names one goal
-                table = table.replace_schema_metadata(None)
-            sink = pa.BufferOutputStream()
-            pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
-            (data / f"{split}-{number:05}.parquet").write_bytes(sink.getvalue())
-    return totals
-
-
-def _rows_in(split: str, *places: Location) -> Iterator[pa.Table]:
-    for place in places:
-        yield from (table.filter(pc.field("split") == split) for table in read_parts(place))
-
-
-def _totals(puzzle: Puzzle, labelled: Location) -> dict[str, Any]:
-    by_length, nulls, held_out = defaultdict[str, Counter[str]](Counter), Counter[str](), []
-    for table in read_parts(labelled):
-        groups = table.group_by(["length", "split"]).aggregate([([], "count_all")])
-        for group in groups.sort_by([("length", "ascending"), ("split", "ascending")]).to_pylist():
-            by_length[str(group["length"])][group["split"]] += group["count_all"]
-        nulls.update({name: table[name].null_count for name in table.column_names})
-        held_out.append(table.select(["board", "split"]).filter(pc.field("split") != "train"))
-    splits, training = sum(by_length.values(), Counter[str]()), _rows_in("train", labelled)
-    return {
-        "lengths": {length: counts.total() for length, counts in by_length.items()},
-        "splits": {name: splits[name] for name in in_usual_order(splits)},
-        "lengths_by_split": {n: dict(sorted(counts.items())) for n, counts in by_length.items()},
-        "null_labels": dict(+nulls),
-        "on_training_solutions": overlaps(puzzle, training, pa.concat_tables(held_out)),
+    tables = _with_overlap(read_parts(labelled), rows["with_mirrors"], schema)
+    for split, own in groupby(chain.from_iterable(map(_by_split, tables)), lambda each: each[0]):
+        row_groups = _of_equal_size((table for _, table in own), rows_at_once(schema))
+        for number, first in enumerate(row_groups):
+            file = _encoded(chain([first], islice(row_groups, _ROW_GROUPS_A_FILE - 1)), schema)
+            (data / f"{split}-{number:05}.parquet").write_bytes(file)
+    by_goal = {
+        puzzle.goal: _totals(rows.filter(pc.field("goal") == number))
+        for number, puzzle in enumerate(goals.puzzles)
     }
-
-
-def _summed(counts: list[Any]) -> Any:
-    """Numbers, or nested dicts of them."""
-    if not isinstance(counts[0], dict):
-        return sum(counts)
-    keys = dict.fromkeys(key for each in counts for key in each)
-    return {key: _summed([each[key] for each in counts if key in each]) for key in keys}
-
-
-def _cut_into_files(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """At fixed numbers of rows, so that the files do not depend on the workers."""
-    held = None
-    for table in tables:
-        held = table if held is None else pa.concat_tables([held, table])
-        rows = _PROMPTS_A_FILE if "prompt" in table.column_names else _ROWS_A_FILE
-        while len(held) >= rows:
-            yield held[:rows].combine_chunks()
-            held = held[rows:]
-    if held:
-        yield held.combine_chunks()
+    return _totals(rows) | ({"by_goal": by_goal} if goals.mixed else {})
 
 
 def is_whole(data: Location, rows: int | None) -> bool:
@@ -93,42 +58,112 @@ def is_whole(data: Location, rows: int | None) -> bool:
         return False
 
 
-def overlaps(
-    puzzle: Puzzle, training: Iterable[pa.Table], held_out: pa.Table
-) -> dict[str, dict[str, int]]:
-    """By split: the boards that lie on a solution, and those that do or have a mirror that does."""
-    images = [each.image(_texts(puzzle, held_out)) for each in symmetries(puzzle)]
-    watched = row_strings(np.vstack(images))
-    is_met = np.zeros((len(images), len(held_out)), np.bool_)
-    for table in training if len(held_out) else ():
-        passed = row_strings(_boards_passed(puzzle, table))
-        is_met |= np.asarray(pc.is_in(watched, passed)).reshape(is_met.shape)
-    splits = held_out["split"].to_numpy()
+class _HeldOut:
+    """One goal's boards outside train, which a model may meet all the same: on a solution."""
+
+    def __init__(self, puzzle: Puzzle, boards: Boards) -> None:
+        self._puzzle, texts = puzzle, format_boards(puzzle, boards)
+        images = np.vstack([boards_of(puzzle, each.image(texts)) for each in symmetries(puzzle)])
+        self._keys, places = np.unique(as_keys(images), return_inverse=True)
+        self._places = places.reshape(len(symmetries(puzzle)), len(boards))
+        self._is_met = np.zeros(len(self._keys), np.bool_)
+
+    def meet(self, training: pa.RecordBatch) -> None:
+        if len(self._keys):
+            lengths = np.asarray(training["length"], np.int64)
+            states = states_along(self._puzzle, training["board"], training["moves"], lengths)
+            passed = as_keys(boards_of(self._puzzle, states))
+            at = np.searchsorted(self._keys, passed).clip(max=len(self._keys) - 1)
+            self._is_met[at[self._keys[at] == passed]] = True
+
+    def met(self) -> tuple[Mask, Mask]:
+        """Which boards were met themselves, and which were if mirror images count."""
+        images = self._is_met[self._places]
+        return images[0], np.logical_or.reduce(images)
+
+
+def _survey(goals: Goals, chosen: pa.Table, schema: pa.Schema, labelled: Location) -> pa.Table:
+    """The few facts about each row that the totals need."""
+    is_train, numbers = np.asarray(pc.equal(chosen["split"], TRAIN)), chosen["goal"].to_numpy()
+    places = {
+        puzzle: np.flatnonzero(~is_train & (numbers == number))
+        for number, puzzle in enumerate(goals.puzzles)
+    }
+    held_out = {goal: _HeldOut(goal, boards_in(chosen.take(at))) for goal, at in places.items()}
+    nulls: dict[str, list[pa.Array]] = {n: [] for n in _WITHIN_A_BUDGET if n in schema.names}
+    columns = ["board", "moves", "length", "split", "goal", *nulls]
+    for batch in read_folder(labelled, schema, columns):
+        for name, masks in nulls.items():
+            masks.append(pc.and_(batch[name].is_null(), batch["length"].is_valid()))
+        training = batch.filter((pc.field("split") == TRAIN) & pc.field("length").is_valid())
+        for puzzle, at in goals.by_puzzle(training):
+            held_out[puzzle].meet(training.take(at))
+    met = np.zeros((2, len(chosen)), np.bool_)
+    for puzzle, at in places.items():
+        met[:, at] = held_out[puzzle].met()
+    return pa.table(
+        {name: chosen[name] for name in ("goal", "length", "split")}
+        | {"boards": met[0], "with_mirrors": pa.array(met[1], mask=is_train)}
+        | {name: pa.chunked_array(masks) for name, masks in nulls.items()}
+    )
+
+
+def _totals(rows: pa.Table) -> dict[str, Any]:
+    by_length = defaultdict[int, Counter[str]](Counter)
+    groups = rows.group_by(["length", "split"]).aggregate([([], "count_all")])
+    for group in groups.sort_by([("length", "ascending"), ("split", "ascending")]).to_pylist():
+        by_length[group["length"]][group["split"]] = group["count_all"]
+    splits = sum(by_length.values(), Counter[str]())
+    unsolvable = by_length.pop(UNSOLVABLE, Counter())
+
+    def counts(table: pa.Table, names: Iterable[str]) -> dict[str, int]:
+        return {n: pc.sum(table[n]).as_py() or 0 for n in names if n in table.column_names}
+
     return {
-        name: {
-            "boards": int(is_met[0, splits == name].sum()),
-            "with_mirrors": int(is_met[:, splits == name].any(axis=0).sum()),
-        }
-        for name in np.unique(splits)
+        "lengths": {str(length): own.total() for length, own in by_length.items()},
+        "splits": {name: splits[name] for name in in_usual_order(splits)},
+        "lengths_by_split": {str(length): dict(own) for length, own in by_length.items()},
+        "unsolvable": dict(unsolvable),
+        "null_labels": dict(+Counter(counts(rows, _WITHIN_A_BUDGET))),
+        "on_training_solutions": {
+            name: counts(rows.filter(pc.field("split") == name), ["boards", "with_mirrors"])
+            for name in sorted(splits.keys() - {TRAIN})
+        },
     }
 
 
-def _texts(puzzle: Puzzle, table: pa.Table) -> Bytes:
-    return string_buffers(one_array(table["board"]))[1].reshape(-1, len(puzzle.goal))
+def _with_overlap(
+    tables: Iterable[pa.Table], overlap: pa.ChunkedArray, schema: pa.Schema
+) -> Iterator[pa.Table]:
+    at = schema.get_field_index("on_training_solution")
+    for table in tables:
+        yield table.set_column(at, schema.field(at), overlap[: len(table)]).cast(schema)
+        overlap = overlap[len(table) :]
 
 
-def _boards_passed(puzzle: Puzzle, table: pa.Table) -> Bytes:
-    """The board after each move of each solution."""
-    # Where each square stands in a board's text, whose rows end with a separator.
-    places = {puzzle.square_name(c): c + c // puzzle.columns for c in members(puzzle.squares)}
-    ends = {a + b: (places[a], places[b]) for a in places for b in places}
-    moves = pc.split_pattern(one_array(table["moves"]), " ")
-    boards, lengths = _texts(puzzle, table).copy(), table["length"].to_numpy()
-    played = pc.index_in(moves.flatten(), pa.array(list(ends))).fill_null(0)
-    swaps, passed = np.array(list(ends.values()))[played], [boards[:0]]
-    for step in range(lengths.max(initial=0)):
-        rows = np.flatnonzero(lengths > step)
-        source, target = swaps[moves.offsets.to_numpy()[rows] + step].T
-        boards[rows, source], boards[rows, target] = boards[rows, target], boards[rows, source]
-        passed.append(boards[rows])
-    return np.vstack(passed)
+def _by_split(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    for each in pc.value_counts(table["split"]).to_pylist():
+        yield each["values"], table[: each["counts"]]
+        table = table[each["counts"] :]
+
+
+def _of_equal_size(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """So that the files do not depend on the workers."""
+    held = None
+    for table in tables:
+        held = table if held is None else pa.concat_tables([held, table])
+        while len(held) >= rows:
+            yield held[:rows].combine_chunks()
+            held = held[rows:]
+    if held:
+        yield held.combine_chunks()
+
+
+def _encoded(row_groups: Iterable[pa.Table], schema: pa.Schema) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink, schema, compression="zstd", use_dictionary=_FEW_VALUES, write_page_checksum=True
+    ) as writer:
+        for table in row_groups:
+            writer.write_table(table)
+    return sink.getvalue()

@@ -7,6 +7,7 @@ from math import comb, sqrt
 from statistics import NormalDist
 from typing import Any, TypeVar
 
+from pipeline.commands.dataset.columns import TIERS
 from pipeline.commands.grade.tallies import AnswerTally, read_answers, tally_boards
 from pipeline.store.goals import GOALS_APART, OTHER
 from pipeline.store.locations import Location
@@ -60,7 +61,9 @@ def _with_groups(pooled: list[AnswerTally], grouped: list[AnswerTally]) -> Figur
 
 
 def _natural(name: str) -> tuple[float, str]:
-    """Numbers, such as training steps, sort as numbers."""
+    """Numbers, such as training steps, sort as numbers, and tiers from easy to hard."""
+    if name in TIERS:
+        return float("inf"), str(TIERS.index(name))
     is_number = name.isascii() and name.removeprefix("-").replace(".", "", 1).isdigit()
     return float(name) if is_number else float("inf"), name
 

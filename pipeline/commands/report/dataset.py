@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.dataset.card import shares
-from pipeline.commands.dataset.labels import dataset_schema
+from pipeline.commands.dataset.card import goal_parts
+from pipeline.commands.dataset.columns import UNSOLVABLE, dataset_schema
 from pipeline.commands.dataset.settings import in_usual_order, spans
 from pipeline.commands.measures.columns import Chunk, Figures, Leaders, fetch, stream
 from pipeline.commands.measures.distribution import ByLength
@@ -35,25 +35,29 @@ class _DatasetTally:
         self._counts = Counter[tuple[Any, ...]]()  # by length, tier and split
 
     def add(self, chunk: Chunk) -> None:
-        table = pa.table(chunk.batch).select(_GROUPS).drop_null()
+        columns = {name: chunk.batch[name] for name in _GROUPS}
+        table = pa.table(columns | {"length": columns["length"].fill_null(UNSOLVABLE)}).drop_null()
         for group in table.group_by(_GROUPS).aggregate([([], "count_all")]).to_pylist():
             self._counts[tuple(group[name] for name in _GROUPS)] += group["count_all"]
         for name, by_length in self.labels.items():
             by_length.add(chunk.numbers("length"), chunk.numbers(name))
 
     def by(self, *names: str) -> Counter[Any]:
-        """Boards for each value, or each tuple of values, in order of length."""
+        """Boards for each value, or each tuple of values, by length with the unsolvable last."""
         found = Counter[Any]()
-        for group in sorted(self._counts, key=lambda group: group[0]):
+        for group in sorted(self._counts, key=lambda group: (group[0] < 0, group[0])):
             values = tuple(group[_GROUPS.index(name)] for name in names)
             found[values if len(names) > 1 else values[0]] += self._counts[group]
         return found
+
+    def lengths(self) -> Counter[int]:
+        return Counter({length: n for length, n in self.by("length").items() if length >= 0})
 
     def figures(self) -> Figures:
         splits = self.by("split")
         return {
             "rows": splits.total(),
-            **shared.length_figures(self.by("length")),
+            **shared.length_figures(self.lengths()),
             "tiers": dict(self.by("tier")),
             "splits": {name: splits[name] for name in in_usual_order(splits)},
         }
@@ -65,7 +69,7 @@ def _scan(
     """All the boards, those of each goal if there are several, and the longest."""
     data, goals = folder / layout.DATA, Goals.of(manifest)
     files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
-    schema = dataset_schema(goals.default, manifest.settings["effort"])
+    schema = dataset_schema(manifest.settings)
     labels = [name for name in _LABELS if name in schema.names]
     whole, hardest = _DatasetTally(labels), Leaders()
     tallies = {name: _DatasetTally(labels) for name in goals.labels()}
@@ -90,7 +94,8 @@ def describe_dataset(folder: Location, manifest: Manifest) -> Document:
     headlines = {"Boards": f"{summary['rows']:,}"}
     headlines |= {} if apart else shared.length_headlines(summary["length"])
     headlines |= {f"In {text(name)}": f"{count:,}" for name, count in summary["splits"].items()}
-    facts = {label: text(manifest.settings.get(name)) for label, name in _ASKED.items()}
+    asked = {label: manifest.settings.get(name) for label, name in _ASKED.items()}
+    facts = {label: text(value) for label, value in asked.items() if value is not None}
     goals, tallies = GoalLabels(apart), apart or {"": whole}
     return Document(
         folder,
@@ -112,13 +117,13 @@ def describe_dataset(folder: Location, manifest: Manifest) -> Document:
 def _warnings(manifest: Manifest, complete: bool, goals: GoalLabels) -> dict[str, object]:
     damaged = "The files do not hold the rows that the manifest counts; run `knightshift verify`."
     notes: dict[str, object] = {damaged: manifest.complete and not complete}
-    for share in shares(manifest) if complete else ():
-        of = f" of {goals(share.puzzle.goal)}" if goals.puzzles else ""
-        exhausted, unfilled = spans(share.exhausted), spans(share.unfilled)
+    for part in goal_parts(manifest) if complete else ():
+        of = f" of {goals(part.puzzle.goal)}" if goals.puzzles else ""
+        exhausted, unfilled = spans(part.exhausted), spans(part.unfilled)
         notes |= {
             f"Fewer boards{of} exist than were asked for at length {exhausted}; all of them are "
             "here.": exhausted,
-            f"The budget of candidates ran out before length {unfilled}{of} was filled.": unfilled,
+            f"The candidates did not fill length {unfilled}{of}.": unfilled,
         }
     return notes
 
@@ -127,7 +132,7 @@ def _contents(tallies: Mapping[str, _DatasetTally], summary: Figures, goals: Goa
     splits, histograms = list(summary["splits"]), []
     for goal, own in list(tallies.items())[:MOST_CHARTED]:
         counts, title = own.by("length", "split"), f"Optimal lengths{goals.in_title(goal)}"
-        stacks = {text(name): {n: counts[n, name] for n in own.by("length")} for name in splits}
+        stacks = {text(name): {n: counts[n, name] for n in own.lengths()} for name in splits}
         histograms.append(charts.Histogram(title, "Boards at each length, by split.", stacks))
     tiers = {text(name): count for name, count in summary["tiers"].items()}
     records = [{"goal": name, **own} for name, own in summary["by_goal"].items()]
@@ -152,8 +157,9 @@ def _counts(
         counts, pairs = own.by(group, "split"), own.by(group, "length")
         for value, count in own.by(group).items():
             lengths = [length for each, length in pairs if each == value]
-            span = formats.span(lengths[0], lengths[-1])
-            record = {"goal": goal, group: value, "lengths": span, "boards": count}
+            span = formats.span(lengths[0] if lengths[0] >= 0 else None, lengths[-1])
+            name = "unsolvable" if value == UNSOLVABLE else value
+            record = {"goal": goal, group: name, "lengths": span, "boards": count}
             records.append(record | {f"in {name}": counts[value, name] for name in splits})
     columns = [
         *goals.columns,

@@ -1,4 +1,4 @@
-"""What holds across a whole dataset: no board twice, and no mirror images in two splits."""
+"""What holds across a whole dataset: no board twice, and no leak between splits unmarked."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,12 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.commands.dataset.columns import TRAIN
 from pipeline.commands.verify.files import read_all
-from pipeline.commands.verify.rows import Findings
+from pipeline.commands.verify.rows import Findings, is_set
+from pipeline.commands.verify.solution_labels import differs, replayed_states
 from pipeline.inputs.arrays import one_array, row_strings, string_buffers
 from pipeline.store.goals import Goals
 from pipeline.store.parts import Part
 from pipeline.store.schema import RESULT_SCHEMA
+from solver.board.puzzle import Puzzle
 
 _COLUMNS = pa.schema(dict.fromkeys(["board", "canonical", "split"], pa.string())).append(
     RESULT_SCHEMA.field("goal")
@@ -51,6 +54,42 @@ def check_splits(goals: Goals, parts: Sequence[Part]) -> Findings:
         lambda at: f"it is in {split[at]}, but its mirror image is in {split[mirror[at]]}",
     )
     return found
+
+
+def check_overlap(goals: Goals, parts: Sequence[Part], schema: pa.Schema) -> Findings:
+    """Works out `on_training_solution` again. Every solution must be sound."""
+    found, names = Findings(), ["board", "split", "goal", "on_training_solution"]
+    columns = pa.schema(map(schema.field, names))
+    table = pa.Table.from_batches(read_all(parts, columns), columns)
+    is_train = np.asarray(pc.equal(table["split"], TRAIN))
+    held_out, expected = {}, np.zeros(len(table), np.bool_)
+    for goal, rows in goals.by_puzzle(table):
+        if len(rows := rows[~is_train[rows]]):
+            keys = _mirror_keys(goal, one_array(table["board"].take(rows)))
+            distinct, places = np.unique(keys, return_inverse=True)
+            held_out[goal] = rows, distinct, places, np.zeros(len(distinct), np.bool_)
+    for batch in read_all(parts, pa.schema(map(schema.field, ["board", "moves", "split", "goal"]))):
+        training = batch.filter((pc.field("split") == TRAIN) & pc.field("moves").is_valid())
+        for goal, rows in goals.by_puzzle(training):
+            if goal in held_out and len(rows):
+                _, distinct, _, is_met = held_out[goal]
+                passed = _mirror_keys(goal, replayed_states(goal, training.take(rows)).flatten())
+                at = np.searchsorted(distinct, passed).clip(max=len(distinct) - 1)
+                is_met[at[distinct[at] == passed]] = True
+    for rows, _, places, is_met in held_out.values():
+        expected[rows] = is_met[places]
+    stated = one_array(table["on_training_solution"])
+    found.fail_rows(is_train & is_set(stated), "on_training_solution is set in train")
+    found.fail_rows(
+        ~is_train & differs(stated, pa.array(expected)),
+        lambda at: f"on_training_solution should be {str(expected[at]).lower()}",
+    )
+    return found
+
+
+def _mirror_keys(goal: Puzzle, boards: pa.Array) -> NDArray[np.bytes_]:
+    text = string_buffers(_least_image(goal.goal, boards))[1]
+    return text.view(f"S{goal.rows * goal.columns}")
 
 
 def _first_with_same(column: pa.Array) -> NDArray[np.intp]:

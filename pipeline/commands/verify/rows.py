@@ -101,11 +101,17 @@ class RowChecker:
         found.fail_rows(outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
 
     def check_labels(self, batch: pa.RecordBatch, found: Findings) -> None:
-        """The rows of a dataset, each of which is solved."""
+        """The rows of a dataset, each of which is solved unless its tier is unsolvable."""
+        solved = np.asarray(pc.not_equal(batch["tier"], "unsolvable").fill_null(True))
         for name in ("length", "moves"):
-            found.fail_rows(~is_set(batch[name]), f"{name} is null")
-        everywhere = np.ones(len(batch), np.bool_)
-        self._check_solutions(batch, found, everywhere, everywhere)
+            found.fail_rows(solved & ~is_set(batch[name]), f"{name} is null")
+            found.fail_rows(~solved & is_set(batch[name]), f"{name} is set, against its tier")
+        optima = self._check_solutions(batch, found, solved, np.ones(len(batch), np.bool_))
+        if optima is not None:
+            found.fail_rows(
+                ~solved & (optima >= 0),
+                lambda at: f"it is called unsolvable, but the optimum is {optima[at]}",
+            )
 
     def check_results(self, batch: pa.RecordBatch, found: Findings) -> None:
         """The rows of a run."""

@@ -22,8 +22,9 @@ from pipeline.commands.verify.files import (
     solutions_without_table,
     unchanged_inputs,
 )
-from pipeline.commands.verify.labels import check_splits
+from pipeline.commands.verify.labels import check_overlap, check_splits
 from pipeline.commands.verify.rows import Findings, RowChecker
+from pipeline.commands.verify.solution_labels import LabelChecker
 from pipeline.errors import Fault, UsageError
 from pipeline.inputs.files import reading
 from pipeline.store import layout
@@ -39,9 +40,6 @@ from solver.board.puzzle import Puzzle
 from solver.exact import Table, TableTooLarge, check_table_fits, load_table
 
 _BOARDS = pa.schema({"board": pa.string()})
-_LABELS = pa.schema(
-    {"length": pa.int32()} | dict.fromkeys(["board", "moves", "canonical", "split"], pa.string())
-).append(RESULT_SCHEMA.field("goal"))
 _MOST_TABLES = 32
 _TOTALS = {"run": ["statuses", "lengths", "gaps"], "dataset": ["lengths"], "boards": []}
 
@@ -155,6 +153,15 @@ def _verify(
     if tables is not None and found.by_table < found.rows and not found.fault_count:
         certification = certify(solutions_without_table(parts, goals, tables), settings, progress)
         found.fail_each(certification.wrong)
+    if kind == "dataset" and "on_training_solution" in check.schema.names and not found.fault_count:
+        found.add_faults(check_overlap(goals, parts, check.schema))
+    if kind == "dataset" and tables is not None and not found.fault_count:
+        from pipeline.commands.verify.recounting import Recount  # which may need the search
+
+        recount = Recount(goals, tables, settings.timeout)
+        recount.check_all(parts, check.schema, progress)
+        found.add_faults(recount.found)
+        certification.uncertified += recount.unchecked
     if not found.fault_count:  # else the totals are bound to differ, and say nothing new
         _compare_totals(manifest, found)
     if kind == "run" and not found.fault_count and (inputs := unchanged_inputs(place, manifest)):
@@ -193,10 +200,10 @@ def _boards_manifest(folder: Location) -> Manifest | None:
 def _file_check(manifest: Manifest, goals: Goals, tables: dict[Puzzle, Table] | None) -> FileCheck:
     max_length = manifest.settings.get("max_length")
     rows = RowChecker(goals, tables, max_length if type(max_length) is int else None)
-    goal = None if goals.mixed else goals.text
+    goal, labels = None if goals.mixed else goals.text, LabelChecker(rows, manifest.settings)
     return {
         "run": FileCheck(goal, RESULT_SCHEMA, rows.check_results),
-        "dataset": FileCheck(goal, _LABELS, rows.check_labels),
+        "dataset": FileCheck(goal, labels.schema, labels.check),
         "boards": FileCheck(goal, _BOARDS, rows.check_boards),
     }[manifest.kind]
 

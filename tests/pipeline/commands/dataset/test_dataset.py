@@ -9,10 +9,9 @@ import pytest
 
 import pipeline
 import solver
-from pipeline.commands.dataset.choosing import choose_from_table
-from pipeline.commands.dataset.settings import DatasetSettings
 from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
+from solver.sampling import lowest_members
 from tests.support.puzzles import breadth_first, play, reference, successors
 
 ROOT = Path(__file__).parents[4]
@@ -117,18 +116,18 @@ def test_every_label_of_a_small_puzzle(tmp_path):
 
 
 def test_sampling_within_a_length_is_uniform():
-    table, drawn = load_table(Puzzle.from_goal("guarini")), Counter()
+    layer, drawn = load_table(Puzzle.from_goal("guarini")).layer(2), Counter()
     for seed in range(2000):
-        settings = DatasetSettings(goal="guarini", lengths="2", per_length=5, seed=seed)
-        drawn.update(map(tuple, choose_from_table(table, settings).boards[2].tolist()))
+        drawn.update(lowest_members(seed, layer, 5).tolist())
     assert len(drawn) == 20
     assert sum((count - 500) ** 2 / 500 for count in drawn.values()) < 43.8  # chi-square, 0.1%
 
 
 def test_a_board_keeps_its_split_and_a_larger_sample_holds_a_smaller(classic, tmp_path):
     build(tmp_path, lengths="5..9", per_length=7, seed=1, split="test=1/10,validation=.1,train=.8")
-    larger = rows_of(classic[0])
-    assert all(row in larger for row in rows_of(tmp_path))
+    alike = {"on_training_solution": None}  # which depends on the other rows
+    larger = [row | alike for row in rows_of(classic[0])]
+    assert all(row | alike in larger for row in rows_of(tmp_path))
 
 
 def test_without_a_table_lengths_are_proven_and_shortfalls_are_told(tmp_path):
@@ -192,7 +191,7 @@ def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(pq, "write_table", disk_full)
+        patch.setattr("pipeline.commands.dataset.publishing._encoded", disk_full)
         with pytest.raises(OSError, match="No space"):
             build(tmp_path / "stopped", **options)
     build(tmp_path / "stopped", **options)

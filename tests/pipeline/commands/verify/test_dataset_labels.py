@@ -1,0 +1,122 @@
+"""Each label of a dataset is changed in turn, and verify must name it."""
+
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+import solver
+
+GOAL = "guarini+white-first"
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataset")
+    options = {"lengths": "0,7", "per_length": 20, "unsolvable": 20, "max_solutions": 99}
+    pipeline.dataset(folder, goal=GOAL, steps=True, prompts=True, in_process=True, **options)
+    assert pipeline.verify(folder, optimal=True).ok
+    return folder
+
+
+def faults_after(sound, tmp_path, is_meant, change, split="train", **options):
+    """Of a copy in which the first row that `is_meant` is changed, and no other row is blamed."""
+    folder = shutil.copytree(sound, tmp_path / "dataset", dirs_exist_ok=True)
+    table = pq.read_table(file := folder / f"data/{split}-00000.parquet")
+    rows = table.to_pylist()
+    row = next(filter(is_meant, rows))
+    row |= change(row)
+    pq.write_table(pa.Table.from_pylist(rows, table.schema), file)
+    faults = pipeline.verify(folder, **options).faults
+    boards = pq.read_table(folder / "data")["board"].to_pylist()
+    assert {boards[fault.row] for fault in faults if fault.row is not None} <= {row["board"]}
+    return "\n".join(fault.message for fault in faults)
+
+
+def has_a_choice(row):
+    return len(row["optimal_first_moves"] or ()) > 1
+
+
+def with_first_list(row, moves):
+    return {"optimal_first_moves": moves, "optimal_moves": [moves, *row["optimal_moves"][1:]]}
+
+
+def only_its_moves(row):
+    lists = [[move] for move in row["moves"].split()]
+    return {"optimal_moves": [row["optimal_first_moves"], *lists[1:]]}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda row: {"tier": "hard"}, "tier is not that of its length"),
+        (lambda row: {"tier": "unsolvable"}, "length is set, against its tier"),
+        (lambda row: {"optimal_solutions": 1}, "fewer than its optimal moves show"),
+        (lambda row: {"optimal_solutions": 100}, "not within --max-solutions"),
+        (lambda row: {"optimal_first_moves": []}, "optimal_first_moves lacks the move in moves"),
+        (lambda row: {"optimal_first_moves": None}, "does not start with optimal_first_moves"),
+        (lambda row: with_first_list(row, row["optimal_first_moves"][::-1]), "is not sorted"),
+        (lambda row: with_first_list(row, [*row["optimal_first_moves"], None]), "illegal move"),
+        (lambda row: with_first_list(row, [row["moves"]]), "illegal move"),
+        (lambda row: {"optimal_moves": row["optimal_moves"][::-1]}, "optimal_moves has an illegal"),
+        (lambda row: {"optimal_moves": row["optimal_moves"][1:]}, "not one list for each move"),
+        (lambda row: {"optimal_moves": [None] * 7}, "optimal_moves lacks the move"),
+        (lambda row: {"optimal_moves": None}, "not one list for each move"),
+        (lambda row: {"states": row["states"][::-1]}, "states are not the boards along moves"),
+        (lambda row: {"states": [" ".join(row["states"])]}, "states are not the boards"),
+        (lambda row: {"states": None}, "states are not the boards along moves"),
+        (lambda row: {"completion": "<answer></answer>"}, "completion does not follow moves"),
+        (lambda row: {"on_training_solution": True}, "on_training_solution is set in train"),
+    ],
+)
+def test_replaying_finds_a_label_that_contradicts_its_row(sound, tmp_path, change, cause):
+    assert cause in faults_after(sound, tmp_path, has_a_choice, change)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda row: {"optimal_solutions": row["optimal_solutions"] + 1}, "not the number"),
+        (lambda row: with_first_list(row, row["moves"].split()[:1]), "optimal_first_moves are not"),
+        (only_its_moves, "optimal_moves are not the optimal moves"),
+    ],
+)
+def test_optimal_finds_a_label_that_is_plausible_but_wrong(sound, tmp_path, change, cause):
+    def has_choices(row):
+        return has_a_choice(row) and max(map(len, row["optimal_moves"][1:])) > 1
+
+    assert faults_after(sound, tmp_path, has_choices, change) == ""
+    assert cause in faults_after(sound, tmp_path, has_choices, change, optimal=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"optimal_solutions": 1},
+        {"optimal_first_moves": ["a1b3"]},
+        {"states": []},
+        {"completion": ""},
+    ],
+)
+def test_an_unsolvable_row_has_no_label_of_a_solution(sound, tmp_path, change):
+    found = faults_after(sound, tmp_path, lambda row: row["moves"] is None, lambda _: change)
+    assert f"it is called unsolvable, but {next(iter(change))}" in found
+
+
+def test_optimal_finds_that_an_unsolvable_row_has_a_solution(sound, tmp_path):
+    board = "1*1/***/0*0"
+    change = {"board": board}
+    found = faults_after(
+        sound, tmp_path, lambda r: r["moves"] is None, lambda _: change, optimal=True
+    )
+    assert f"unsolvable, but the optimum is {solver.solve(board, GOAL).length}" in found
+
+
+@pytest.mark.parametrize("change", [lambda marked: not marked, lambda _: None])
+def test_the_overlap_is_worked_out_again(sound, tmp_path, change):
+    def changed(row):
+        return {"on_training_solution": change(row["on_training_solution"])}
+
+    assert "on_training_solution should be" in faults_after(sound, tmp_path, bool, changed, "test")
