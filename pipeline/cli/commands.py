@@ -181,17 +181,26 @@ def show() -> Definition:
 
     BOARD is in any accepted spelling, such as 10110/01*11/10111/01001/00000. Put it in quotes.
     """
+    from pipeline.commands.all_solutions import DEFAULT_LIMIT, describe_all, find_all
     from pipeline.commands.show import describe, picture, require_picture_file, solve_one
 
-    def run(board: str, svg: Path | None, as_json: bool, **given: Any) -> None:
+    def run(
+        board: str, svg: Path | None, every: bool, limit: int | None, as_json: bool, **given: Any
+    ) -> None:
+        if limit is not None and not every:
+            raise UsageError("--limit goes with --all")
         settings = Settings.load(heuristic="flow", **given)  # which needs no table
         if svg:
             require_picture_file(svg)
         solution = solve_one(board, settings)
         if svg:
             svg.write_text(picture(solution, puzzle_of(settings.goal)), encoding="utf-8")
+        most = DEFAULT_LIMIT if limit is None else limit
+        found = find_all(solution, settings, most) if every else None
         if as_json:
-            print_json(asdict(solution))
+            print_json(asdict(solution) | (asdict(found) if found else {}))
+        elif found and solution.status == "solved":
+            click.echo("\n".join(describe_all(found, solution, settings)))
         else:
             click.echo("\n".join(describe(solution, settings)))
 
@@ -201,7 +210,16 @@ def show() -> Definition:
         type=click.Path(dir_okay=False, path_type=Path),
         help="Also write the solution to this file, as an animated picture.",
     )
-    return Definition(run, [click.Argument(["board"]), *settings, svg, JSON])
+    every = click.Option(
+        ["--all", "every"], is_flag=True, help="List the optimal solutions, and count them."
+    )
+    limit = click.Option(
+        ["--limit"],
+        type=click.IntRange(0, sys.maxsize),
+        metavar="N",
+        help=f"With --all, list at most so many.  [default: {DEFAULT_LIMIT}]",
+    )
+    return Definition(run, [click.Argument(["board"]), *settings, every, limit, svg, JSON])
 
 
 def judge() -> Definition:
