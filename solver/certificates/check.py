@@ -7,11 +7,11 @@ them. The bottom left square is a1. A move takes any knight to an empty square b
 
 A certificate gives a board, a goal, moves from one to the other, their number, and a proof. The
 moves are replayed. The proof is by contradiction. If there are shorter solutions, take the shortest
-ones, and of those the first in alphabetical order: call it the *rival*. The proof divides what the
-rival might be into cases, and shows each case to be impossible.
+ones, and of those the first in alphabetical order: call it the *counterexample*. The proof divides
+what that might be into cases, and shows each case to be impossible.
 
-Its arguments are about *counts*: how often the rival makes each jump with each colour. The count of
-"0a1b3" is how often a white knight goes from a1 to b3.
+Its arguments are about *counts*: how often the counterexample makes each jump with each colour. The
+count of "0a1b3" is how often a white knight goes from a1 to b3.
 """
 
 import json
@@ -23,6 +23,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 MAX_BYTES = 32 * 2**20
+MAX_VALUES = 3_000_000  # in the JSON; each takes time and memory to read
 MAX_CELLS = 64
 MAX_LENGTH = 10_000
 MAX_DIGITS = 18
@@ -103,7 +104,7 @@ def play(graph: Graph, board: Board, moves: list[str]) -> Board:
     return board
 
 
-# What is known of the rival
+# What is known of the counterexample
 
 
 class Inequality(NamedTuple):
@@ -135,9 +136,9 @@ def shown_by(jump: Jump) -> frozenset[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class Case:
-    """The rival begins with `first_moves`, which lead to `board`, and ends with `last_moves`, which
-    lead from `goal`. Counts are of the moves between those. There are at most `moves_left` of them,
-    none is a `closed` jump, and they meet the `assumptions`.
+    """The counterexample begins with `first_moves`, which lead to `board`, and ends with
+    `last_moves`, which lead from `goal`. Counts are of the moves between those. There are at most
+    `moves_left` of them, none is a `closed` jump, and they meet the `assumptions`.
     """
 
     graph: Graph
@@ -167,21 +168,20 @@ class Case:
 
 def first_case(board_text: str, goal_text: str, moves: list[str]) -> Case:
     """Each move changes the number of knights on dark squares by one, so all solutions are even in
-    length or all are odd. If `moves` is one, the rival is therefore at least two moves shorter."""
+    length or all are odd. If `moves` is one, the counterexample is at least two moves shorter."""
     board, goal = read_board(board_text), read_board(goal_text)
     require(board.keys() == goal.keys(), "the board and the goal have different squares")
-    require(len(moves) <= MAX_LENGTH, f"there are over {MAX_LENGTH} moves")
     graph = Graph(board)
     require(play(graph, board, moves) == goal, "the moves do not reach the goal")
     return Case(graph, board, goal, len(moves) - 2)
 
 
-# Facts: inequalities that the rival's counts meet
+# Facts: inequalities that the counterexample's counts meet
 
 
 def fact(case: Case, name: str) -> Inequality:
     """The inequality of a name such as "spur 0a1b3". With "@2" after it, it is that of the case in
-    which just 2 of the rival's moves were known, since what held there still holds."""
+    which just 2 moves were known, since what held there still holds."""
     jumps = case.graph.jumps
     name, _, known = name.partition(" @")
     if known:
@@ -266,14 +266,14 @@ def onward(case: Case, square: str, neighbour: str) -> Inequality:
     return inequality(back, out, -1 if case.goal[square] == EMPTY else 0)
 
 
-# Steps: each replaces a case by the cases, if any, in which the rival could still be
+# Steps: each replaces a case by the cases, if any, in which the counterexample could still be
 
 
 def take_step(case: Case, step: object) -> Iterator[Case]:
     match step:
         case ["refute", dict(weights)]:
             least = add_up(case, weights).least
-            require(least > 0, f"the sum says only that at most 0 is at least {least}")
+            require(least > 0, f"the sum is no contradiction, as its right side is {least}")
         case ["close", dict(weights)]:
             yield close(case, weights)
         case ["split", str(names), most] if type(most) is int:
@@ -281,7 +281,7 @@ def take_step(case: Case, step: object) -> Iterator[Case]:
         case ["move", "first" | "last" as end]:
             yield from move(case, end)
         case ["shortcut", "first" | "last" as end, str(moves)]:
-            shortcut(case, end, moves.split())
+            shortcut(case, end, moves.split(maxsplit=MAX_LENGTH))
         case _:
             raise Refused("it is not a step of a known form")
 
@@ -351,7 +351,7 @@ def move(case: Case, end: str) -> Iterator[Case]:
 
 
 def shortcut(case: Case, end: str, moves: list[str]) -> None:
-    """The rival does not begin (or end) as it does here if other moves do the same, and are fewer,
+    """The counterexample does not begin (or end) as here if other moves do the same, and are fewer,
     or as many and earlier in the alphabet. With those it would be shorter, or come earlier."""
     known = list(case.first_moves if end == "first" else case.last_moves)
     require((len(moves), moves) < (len(known), known), "the shortcut is no better")
@@ -395,6 +395,7 @@ def read_object(pairs: list[tuple[str, object]]) -> dict[str, object]:
 def check(data: bytes) -> tuple[str, str, list[str]]:
     """A certificate's board, goal and moves, if it proves them shortest. Else raises Refused."""
     require(len(data) <= MAX_BYTES, f"it is larger than {MAX_BYTES} bytes")
+    require(sum(map(data.count, b",[{")) <= MAX_VALUES, f"it has over {MAX_VALUES} values")
     try:
         certificate = json.loads(data, parse_int=read_integer, object_pairs_hook=read_object)
     except (ValueError, RecursionError, MemoryError) as error:
@@ -405,7 +406,8 @@ def check(data: bytes) -> tuple[str, str, list[str]]:
         "it is not an object of just board, goal and moves (texts), length and proof (a list)",
     )
     board, goal, length = certificate["board"], certificate["goal"], certificate["length"]
-    moves = certificate["moves"].split()
+    moves = certificate["moves"].split(maxsplit=MAX_LENGTH)
+    require(len(moves) <= MAX_LENGTH, f"there are over {MAX_LENGTH} moves")
     require(length == len(moves), f"the length is {length}, but there are {len(moves)} moves")
     check_proof(first_case(board, goal, moves), certificate["proof"])
     return board, goal, moves

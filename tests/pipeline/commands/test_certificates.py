@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pyarrow.parquet import read_table
 
 import pipeline
 import solver.searcher
@@ -110,6 +111,16 @@ def test_a_dataset_is_certified_and_exported(tmp_path):
     assert pipeline.verify(dataset, optimal=True).certified == 6
     pipeline.export(dataset, tmp_path / "proofs", format="certificate")
     assert names_in(tmp_path / "proofs") == files_of(*range(6))
+
+
+@pytest.mark.parametrize("name", ["run-v1", "interrupted-run-v1", "mixed-run-v2", "dataset-v1"])
+def test_folders_of_earlier_releases_are_exported(name, tmp_path):
+    folder = runs.ROOT / "tests" / "fixtures" / name
+    pipeline.export(folder, tmp_path, format="certificate", in_process=True)
+    rows = [row for part in folder.glob("[rd]*/*.parquet") for row in read_table(part).to_pylist()]
+    solved = [(row["board"], row["length"]) for row in rows if row["length"] is not None]
+    proven = [check.check(file.read_bytes()) for file in tmp_path.glob("row-*.json")]
+    assert sorted((board, len(moves)) for board, _, moves in proven) == sorted(solved) != []
 
 
 def test_goals_with_a_table_use_it_and_those_with_rules_are_not_exported(tmp_path, knightshift):

@@ -2,6 +2,7 @@ import ast
 import copy
 import json
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -16,6 +17,7 @@ import solver
 from solver.certificates import check
 from tests.support.certificates import first_shortest, made, padded, refusal
 from tests.support.puzzles import breadth_first, play, reference, small_puzzles
+from tests.support.runs import ROOT
 
 ONE_MOVE = {"board": "0**/***", "goal": "***/**0", "length": 1, "moves": "a2c1"}
 SOUND = ONE_MOVE | {"proof": [["refute", {"length": 1}]]}
@@ -101,20 +103,20 @@ def holds(inequality, jumps):
 
 @settings(max_examples=60)
 @given(small_puzzles(), st.randoms(use_true_random=True))
-def test_no_rule_excludes_a_real_rival(puzzle, rng):
+def test_no_rule_excludes_a_real_counterexample(puzzle, rng):
     """Follows the first shortest solution down random steps, against a claim two moves longer."""
     goal, board = puzzle[0].goal, puzzle[1][1]
-    if not (rival := first_shortest(board, goal)):
+    if not (shortest := first_shortest(board, goal)):
         return
-    case = check.first_case(board, goal, padded(board, rival))
-    boards = [check.read_board(play(board, rival[:at])) for at in range(len(rival))]
+    case = check.first_case(board, goal, padded(board, shortest))
+    boards = [check.read_board(play(board, shortest[:at])) for at in range(len(shortest))]
     jumps = [
         next(
             jump
             for name, jump in case.graph.jumps.items()
             if name[1:] == move and check.after(before, *jump)
         )
-        for before, move in zip(boards, rival, strict=True)
+        for before, move in zip(boards, shortest, strict=True)
     ]
     while jumps:
         for _ in range(60):
@@ -139,7 +141,7 @@ def test_no_rule_excludes_a_real_rival(puzzle, rng):
         assert not case.closed.intersection(jumps)
     with pytest.raises(check.Refused, match="the goal is reached"):
         list(check.move(case, "first"))
-    assert breadth_first(goal)[board][0] == len(rival)
+    assert breadth_first(goal)[board][0] == len(shortest)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +150,7 @@ def test_no_rule_excludes_a_real_rival(puzzle, rng):
         ({"length": 3}, "the length is 3, but there are 1 moves"),
         ({"length": True}, "not an object of just"),
         ({"length": 1.0}, "not an object of just"),
+        ({"length": 10_001, "moves": "a2c1 c1a2 " * 5000 + "a2c1"}, "over 10000 moves"),
         ({"note": ""}, "not an object of just"),
         ({"moves": "a2b1"}, "move 1, 'a2b1', is not legal"),
         ({"moves": "c1a2"}, "is not legal"),
@@ -159,9 +162,14 @@ def test_no_rule_excludes_a_real_rival(puzzle, rng):
         ({"board": "/".join(["*" * 9] * 9)}, "too large"),
         ({"proof": []}, "a case still open"),
         ({"proof": [None]}, "step 1 fails: it is not a step"),
-        ({"proof": [["refute", {}]]}, "at least 0"),
+        ({"proof": [["refute", {}]]}, "no contradiction"),
         ({"proof": [["refute", {"length": -1}]]}, "not a whole number of 0 or more"),
         ({"proof": [["refute", {"length": 0.5}]]}, "not a whole number"),
+        ({"proof": [["refute", {"length": True}]]}, "not a whole number"),
+        ({"proof": [["refute", {"length": float("inf")}]]}, "not a whole number"),
+        ({"proof": [["split", "0a2c1", True]]}, "not a step"),
+        ({"proof": [["split", "0a2c1", 0.5]]}, "not a step"),
+        ({"proof": [0] * check.MAX_VALUES}, "values"),
         ({"proof": [["refute", {"length": 10**30}]]}, "over 18 digits"),
         ({"proof": [["refute", {"flow 0 a2": 1}]]}, "0a2c1 has the positive coefficient 1"),
         ({"proof": [["refute", {"flow 0 z9": 1}]]}, "names no fact"),
@@ -205,6 +213,22 @@ def test_the_checker_runs_alone_and_never_gives_a_traceback(tmp_path):
     assert failed.stdout == passed.stdout
     refused = [line.partition(": REFUSED: ")[0] for line in failed.stderr.splitlines()]
     assert refused == [*faulty, "missing", "."]
+
+
+def test_the_manuals_proof_is_accepted_and_its_table_is_true():
+    page = (ROOT / "docs" / "certificates.md").read_text()
+    certificate = json.loads(page.split("```json")[1].split("```")[0])
+    assert refusal(certificate) is None
+    claim = certificate["board"], certificate["goal"], certificate["moves"].split()
+    case, weights = next(check.move(check.first_case(*claim), "first")), certificate["proof"][1][1]
+    table = re.findall(r"^\| (\d) \| `(.*)` \| (.*) ≥ (\S+) \|$", page.replace("−", "-"), re.M)
+    assert {name: int(weight) for weight, name, _, _ in table} == weights
+    for _, name, left, least in table:
+        terms = re.findall(r"(-?) ?([01]\w{4})", left)
+        written = {case.graph.jumps[jump]: int(sign + "1") for sign, jump in terms}
+        everything = dict.fromkeys(case.graph.jumps.values(), -1)
+        assert check.fact(case, name) == (written or everything, int(least))
+    assert check.add_up(case, weights).least == 1
 
 
 def test_the_checker_uses_the_standard_library_and_integers_alone():
