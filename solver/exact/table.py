@@ -133,6 +133,8 @@ def is_quick_to_build(puzzle: Puzzle) -> bool:
 
 
 def check_table_fits(puzzle: Puzzle) -> None:
+    if is_quick_to_build(puzzle):  # reading the memory limits would take longer than building it
+        return
     states = puzzle.state_count * _sides(puzzle)
     if puzzle.has_rules and states > MOST_STATES_UNDER_RULES:
         turns = f" ({puzzle.state_count:,} boards, with either colour to move)"
