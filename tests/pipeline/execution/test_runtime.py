@@ -1,16 +1,19 @@
 """The rule for work that is too small for Ray, and what else needs no Ray to be seen."""
 
+import shutil
 import threading
 import time
 
 import pytest
 
+import pipeline
 from pipeline.execution.job import Output
 from pipeline.execution.ray import start
 from pipeline.execution.ray.start import NotPrivate
 from pipeline.execution.runtime import Runtime
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.search import Settings
+from solver.host import cache_folder
 from tests.support import runs
 from tests.support.jobs import Count, fill
 
@@ -91,3 +94,13 @@ def test_a_note_on_a_slow_row_reaches_the_progress_line(tmp_path, monkeypatch, c
     with Runtime(ExecutionSettings(), progress=True) as runtime:
         fill(runtime, tmp_path, Talkative(), 1)
     assert "0 of 1 boards (0%); row 0: 7 to [9] moves" in capsys.readouterr().err
+
+
+def test_one_notice_though_the_driver_and_the_workers_compile(start, tmp_path):
+    pipeline.solve_table(["1*1/***/0*0"], "guarini")
+    dropped = shutil.ignore_patterns("solver.exact.breadth_first.*", "*._format_moves-*")
+    shutil.copytree(cache_folder() / "compiled", tmp_path / "cache" / "compiled", ignore=dropped)
+    boards = runs.write_boards(tmp_path / "in.parquet", ["1*1/***/0*0"] * 4)
+    arguments = "solve", boards, "--goal", "guarini", "-o", tmp_path / "run", "--workers", 2
+    done = start(*arguments, env={"KNIGHTSHIFT_CACHE": str(tmp_path / "cache")}).finish()
+    assert (done.returncode, done.stderr.count("Compiling for this machine")) == (0, 1)
