@@ -51,7 +51,7 @@ _SIDE = 100
 _PIXELS_A_SIDE = 56
 _MARGIN, _CAPTION_HEIGHT, _NARROWEST_CAPTION = 44, 56, 480
 _GOAL_SCALE, _GOAL_GAP = 0.45, 40
-_LIGHT, _DARK, _MOVED, _TEXT = "#e3e9ef", "#a3b5c6", "#f5cf3d", "#768390"
+_LIGHT, _DARK, _MOVED, _TEXT = "#d3dde8", "#97acc1", "#f5cf3d", "#768390"
 _PAINT = {"0": ("#fff", "#111"), "1": ("#26303a", "#fff")}  # the fill, and the detail on it
 _PAUSE, _SLIDE, _STEP = 1.5, 0.55, 1.0  # seconds: at either end, in motion, and for a move
 
