@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import commands, frames, grading, peer, search, time_limit
+from benchmarks import commands, frames, grading, peer, rules, search, time_limit
 from benchmarks.harness import Harness, print_row
 
 BENCHMARKS = {
@@ -29,6 +29,7 @@ BENCHMARKS = {
         frames.small_run,
         frames.frames,
         frames.mixed_goals,
+        rules.other_rules,
         grading.rewards,
         grading.goals_in_turn,
         commands.wide_rows,

@@ -14,6 +14,16 @@ from solver.board.puzzle import GOALS, Puzzle
 
 SOLUTIONS = {
     "solution": ("10110/01*11/10111/01001/00000", "classic"),
+    "rules-in-turn": ("111/***/***/000", "six-knights+white-first"),
+    "rules-no-attack": ("111/***/***/000", "six-knights+no-attack"),
+    "rules-holes": (
+        "00#####/00***##/##***##/##***11/#####11",
+        "11#####/11***##/##***##/##***00/#####00+no-attack",
+    ),
+    "rules-bishops": (
+        "1111/****/****/****/0000",
+        "0000/****/****/****/1111+bishop+white-first+no-attack",
+    ),
 }
 
 

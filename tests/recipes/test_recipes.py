@@ -1,6 +1,7 @@
 """Each recipe, on a stand-in for a model that answers correctly.
 
 inspect-log.json is a log of Inspect's own mock model, less the keys that the recipe does not read.
+knight-swap.jsonl has entries made by reasoning-gym 0.1.25 (Apache 2.0), cut down in the same way.
 The batch lines are model-written, after the providers' documents.
 """
 
@@ -100,6 +101,14 @@ def test_an_inspect_log(tmp_path, run, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO(log))
     lines = run("from_inspect.py")
     assert verdicts(tmp_path, lines, moves_column="reply") == ["optimal", "missing"]
+
+
+def test_reasoning_gyms_own_answers(tmp_path, run, monkeypatch):
+    """The third has no square in column A. The last says "No", but is solved in 8 moves."""
+    entries = Path(__file__).with_name("knight-swap.jsonl").read_text()
+    monkeypatch.setattr(sys, "stdin", io.StringIO(entries))
+    lines = run("from_reasoning_gym.py")
+    assert verdicts(tmp_path, lines, moves_column="answer") == ["optimal"] * 4 + ["incomplete"]
 
 
 def test_the_reward_as_verl_calls_it(tmp_path, dataset, tasks, run):
