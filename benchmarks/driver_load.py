@@ -139,7 +139,7 @@ def _trial(runtime: Runtime, sleep: float, tasks: int) -> Measurement:
 
 
 def tables(load: DriverLoad) -> str:
-    """In Markdown, as docs/scaling.md has them."""
+    """In Markdown. docs/scaling.md has the main columns."""
     lines = [
         "| Mean sleep | Workers | Tasks | Tasks a second | Driver CPU a task "
         "| Gap: median | mean | 95th percentile |",

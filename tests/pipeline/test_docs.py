@@ -77,12 +77,27 @@ def test_python_examples_fit_the_signatures(page):
                         assert {"--" + each.replace("_", "-") for each in options} <= known
 
 
+def without_blocks(text):
+    return re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+
+
+def links_in(page):
+    """Each as a file and an anchor, pictures included."""
+    prose = re.sub(r"`[^`]*`", "", without_blocks(PAGES[page]))
+    found = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]*)#?([^)"]*)', prose)
+    return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in found]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`]*`", "", PAGES[page], flags=re.DOTALL)
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        file = (page.parent / target).resolve() if target else page
-        assert file.exists(), target
+    for file, anchor in links_in(page):
+        assert file.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", without_blocks(file.read_text()), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page_and_every_picture_is_shown():
+    assert {*(ROOT / "docs").glob("*.md")} <= {file for file, _ in links_in(ROOT / "README.md")}
+    linked = {file for page in PAGES for file, _ in links_in(page)}
+    assert {*(ROOT / "docs" / "images").iterdir()} <= linked
