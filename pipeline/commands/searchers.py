@@ -40,7 +40,7 @@ def goals_with_tables(search: SearchSettings, goals: Goals) -> list[Puzzle]:
         try:
             search.heuristic_for(goal)
         except KnightsOnly as error:
-            raise UsageError(f"{error}; leave out --heuristic") from None
+            raise UsageError(f"{error}; use --heuristic auto") from None
         require_table_fits(goal)
     # Workers load the other tables of goals with rules as they meet them.
     slow = [goal for goal in with_rules if not (goals.mixed and is_quick_to_build(goal))]

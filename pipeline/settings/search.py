@@ -66,7 +66,8 @@ class Settings(ExecutionSettings):
 
     goal: str | None = option(
         None,
-        f"The puzzle: {', '.join(GOALS)} or any board.  [default: the input's own, else classic]",
+        f"The puzzle: {', '.join(GOALS)} or any board. It may end in rules, such as +bishop, "
+        "+white-first or +no-attack.  [default: the input's own, else classic]",
         metavar="GOAL",
     )
     heuristic: str = field(default="auto", metadata={"option": _HEURISTIC})

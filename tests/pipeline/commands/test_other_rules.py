@@ -158,7 +158,7 @@ def test_fen_must_agree_with_the_rules(board, goal, outcome):
     ("command", "cause"),
     [
         ("solve --goal guarini+rook --heuristic flow", "heuristic flow is only for knights"),
-        ("bench --goal guarini+rook", "heuristic flow is only for knights"),
+        ("bench --goal guarini+rook", "has +rook; use --heuristic auto"),
         ("solve --goal guarini+castle", "no rule 'castle'. A goal may end in"),
         ("export --goal guarini+rook --format pddl", "PDDL is only for knights"),
         ("export --goal guarini+white-first --format scoi", "judge input is only for knights"),
