@@ -1,10 +1,12 @@
 """Chooses the step for a case that its linear programme does not refute.
 
 Several steps are tried, by solving the programme of each case that they give (strong branching).
-The one that leaves the fewest cases open is taken.
+The one that leaves the fewest cases open is taken. Near the root, every jump is first tried alone
+(probing), since one that is closed there need not be refuted again in each case below.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,8 @@ Step = list[object]
 
 _WORTH_CLOSING = 0.15  # of the open jumps; the step is as long as a refutation
 _MOST_SPLITS_TRIED = 8
+_SPLIT_COST = 1.6  # of an open case, against one after a move, which has fewer moves left
+_LEAST_SHARE_PROBED = 1 / 4
 _WIDE_SLACK = 2
 _TOLERANCE = 1e-4
 
@@ -28,6 +32,10 @@ class Branch(NamedTuple):
     @property
     def open_cases(self) -> int:
         return sum(isinstance(case, Relaxation) and not case.is_impossible for case in self.cases)
+
+    @property
+    def cost(self) -> float:
+        return self.open_cases * (_SPLIT_COST if self.step[0] == "split" else 1)
 
 
 class _Arrivals(NamedTuple):
@@ -57,43 +65,67 @@ class Brancher:
                 self._arrivals.append(_Arrivals(" ".join(map("".join, jumps)), square, contents))
                 rows.append(root.numbering.row(check.inequality(jumps, [], 0)))
         self._matrix = np.array(rows, np.float64)
-        self._failures: dict[tuple[int, int], float] = {}
+        self._failures: dict[int, float] = {}
+        self._probes: list[str] = []  # yet to be tried
+        self._has_probed = False  # since the tree last forked
 
-    def branch(self, parent: Relaxation) -> Branch:
+    def branch(self, parent: Relaxation, share: float) -> Branch:
+        """Cases come depth first. `share` is this one's part of the tree, were each fork even."""
         if self._visits_every_board:
             return self._move(parent, "first")
-        if parent.closable_share >= _WORTH_CLOSING and (weights := parent.best_sum()):
-            return Branch(
-                ["close", weights], [Relaxation(check.close(parent.case, weights), parent)]
-            )
+        branch = self._closing(parent) or self._probe(parent) or self._cheapest(parent)
+        if branch.open_cases > 1 and share >= _LEAST_SHARE_PROBED and not self._has_probed:
+            self._probes = [*parent.case.graph.jumps, *(each.names for each in self._arrivals)]
+            self._has_probed = True
+            branch = self._probe(parent) or branch
+        if branch.open_cases != 1:
+            self._probes, self._has_probed = [], False
+        return branch
+
+    def _closing(self, parent: Relaxation) -> Branch | None:
+        if parent.closable_share < _WORTH_CLOSING or not (weights := parent.best_sum()):
+            return None
+        return Branch(["close", weights], [Relaxation(check.close(parent.case, weights), parent)])
+
+    def _probe(self, parent: Relaxation) -> Branch | None:
+        """The next split that closes jumps, because none of them can be made."""
+        while self._probes:
+            names = self._probes.pop()
+            unmade, made = check.split(parent.case, names, 0)
+            is_new = len(unmade.closed) > len(parent.case.closed)
+            if is_new and (refuted := Relaxation(made, parent)).is_impossible:
+                return Branch(["split", names, 0], [Relaxation(unmade, parent), refuted])
+        return None
+
+    def _cheapest(self, parent: Relaxation) -> Branch:
         tried = []
         for branch in self._candidates(parent):
             if branch.open_cases <= 1:
                 return branch
             tried.append(branch)
-        return min(tried, key=lambda branch: (branch.open_cases, branch.step[0] == "split"))
+        return min(tried, key=lambda branch: branch.cost)
 
     def _candidates(self, parent: Relaxation) -> Iterator[Branch]:
-        for number, most in self._promising_splits(parent)[:_MOST_SPLITS_TRIED]:
+        yield self._move(parent, "first")
+        yield self._move(parent, "last")
+        for number, most in islice(self._promising_splits(parent), _MOST_SPLITS_TRIED):
             names = self._arrivals[number].names
             cases = [Relaxation(case, parent) for case in check.split(parent.case, names, most)]
             branch = Branch(["split", names, most], [*cases])
-            failures = self._failures.get((number, most), 2) / 2 + 1
-            self._failures[number, most] = -1 if branch.open_cases <= 1 else failures
+            failures = self._failures.get(number, 2) / 2 + 1
+            self._failures[number] = -1 if branch.open_cases <= 1 else failures
             yield branch
-        yield self._move(parent, "first")
-        yield self._move(parent, "last")
 
-    def _promising_splits(self, parent: Relaxation) -> list[tuple[int, int]]:
-        """Splits that rule out the present counts on both sides, the likeliest to help first."""
-        totals, promise = np.einsum("sj,j", self._matrix, parent.counts), {}
-        for number in np.flatnonzero(totals > _TOLERANCE).tolist():
+    def _promising_splits(self, parent: Relaxation) -> Iterator[tuple[int, int]]:
+        """Splits that rule out the present counts on both sides; first those that last helped."""
+        totals = np.einsum("sj,j", self._matrix, parent.counts)
+        used = np.flatnonzero(totals > _TOLERANCE).tolist()
+        for number in sorted(used, key=lambda number: self._failures.get(number, 0)):
             arrivals, total = self._arrivals[number], float(totals[number])
             if parent.would_be_cut(arrivals.square, arrivals.contents):
-                promise[number, 0] = 1.0
+                yield number, 0
             elif abs(total - round(total)) > _TOLERANCE:
-                promise[number, int(total)] = abs(total - round(total))
-        return sorted(promise, key=lambda split: (self._failures.get(split, 0), -promise[split]))
+                yield number, int(total)
 
     def _move(self, parent: Relaxation, end: str) -> Branch:
         cases: list[Relaxation | Step] = []

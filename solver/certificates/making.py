@@ -58,28 +58,29 @@ def warm_up() -> None:
 def _grow(tree: _Node, first: check.Case) -> Iterator[str]:
     """Gives each case its step, and yields that."""
     root, brancher = Relaxation(first), None
-    waiting = [(tree, root)]
+    waiting = [(tree, root, 1.0)]
     while waiting:
-        node, relaxation = waiting.pop()
+        node, relaxation, share = waiting.pop()
         case = relaxation.case
         if case.board == case.goal and case.moves_left >= 0:
             moves = case.first_moves + case.last_moves
             raise WrongSolution(f"there is a shorter solution, of {len(moves)}: {' '.join(moves)}")
         if relaxation.is_impossible:
-            step, cases = _refutation(relaxation)
+            branch = _refutation(relaxation)
         else:
             brancher = brancher or Brancher(root)  # most boards need none
-            step, cases = brancher.branch(relaxation)
-        node.step, unsettled = _json(step), []
-        for child in cases:
+            branch = brancher.branch(relaxation, share)
+        node.step, unsettled = _json(branch.step), []
+        share /= max(branch.open_cases, 1)
+        for child in branch.cases:
             if isinstance(child, Relaxation):
                 node.children.append(_Node())
-                unsettled.append((node.children[-1], child))
+                unsettled.append((node.children[-1], child, share))
             else:
                 node.children.append(_Node(_json(child)))
                 yield node.children[-1].step
         # The lowest bound is taken next, since a shorter solution is likeliest to be there.
-        waiting += sorted(unsettled, key=lambda pair: -round(pair[1].slack, 2))[::-1]
+        waiting += sorted(unsettled, key=lambda each: -round(each[1].slack, 2))[::-1]
         yield node.step
 
 

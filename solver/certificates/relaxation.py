@@ -4,6 +4,7 @@ Its dual values are the weights of a sum of facts. They are rounded to integers,
 worked out again from the checker's own inequalities, so inexact arithmetic can only lose a proof.
 """
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ from solver.certificates.separation import GOAL_ISLAND, ISLAND, SPUR, Integers, 
 from solver.certificates.simplex import ASSUMPTION, COUNT, EQUATION, Flags, Floats, Tableau
 
 Weights = dict[str, int]
+Cuts = dict[tuple[int, int], tuple[str, NDArray[np.int8], int]]  # a name, a row and a right side
 
 CONTENTS = {content: number for number, content in enumerate((*COLOURS, EMPTY))}
 # Each move costs a little more than 1, by its own amount. Otherwise ties stall the simplex method.
@@ -67,6 +69,8 @@ class Relaxation:
         self.numbering: Numbering = parent.numbering if parent else Numbering(case)
         has_moved = not parent or len(case.history) > len(parent.case.history)
         self._ends: Integers = parent._ends if parent and not has_moved else self._numbered_ends()
+        # For each number of known moves, the cuts worked out so far. Cases share them.
+        self._cuts: tuple[Cuts, ...] = (*(parent._cuts if parent else ()), *[Cuts()] * has_moved)
         self._is_closed: Flags = self._closed_flags(parent)
         self._held = self._held_sets()
         self._tableau: Tableau = self._first_tableau(parent)
@@ -114,8 +118,10 @@ class Relaxation:
         right = weights @ least - length * self.case.moves_left
         gains = right > 0 if self.is_impossible else (sums < (right + length)[:, None]).sum(axis=1)
         best = int(np.argmax(gains))
-        named = zip(["length", *names], [int(length[best]), *weights[best].tolist()], strict=True)
-        return {name: weight for name, weight in named if weight} if gains[best] else None
+        named = Counter(length=int(length[best]))
+        for name, weight in zip(names, weights[best].tolist(), strict=True):
+            named[name] += weight  # a cut may be in the tableau twice
+        return +named if gains[best] else None
 
     def _facts_with_duals(self) -> tuple[list[str], NDArray[np.int8], Integers, Floats]:
         cells, basic, nonbasic = self._tableau
@@ -129,18 +135,25 @@ class Relaxation:
         potentials.flat[variables[is_flow, 1]] = duals[is_flow]
         potentials -= potentials.min(axis=1, keepdims=True)  # a colour's flows add up to nothing
         used = (variables[:, 0] >= ASSUMPTION) & (duals > 1e-9)
-        cuts: dict[str, float] = {}
-        for (kind, number, known), dual in zip(variables[used].tolist(), duals[used], strict=True):
-            is_older = kind != ASSUMPTION and known < len(self.case.history)
-            name = self.numbering.name(kind, number) + f" @{known}" * is_older
-            cuts[name] = cuts.get(name, 0) + dual
-        facts = [fact(self.case, name) for name in cuts]
-        return (
-            [*self.numbering.flows, *cuts],
-            np.vstack([self.numbering.flow_matrix, *map(self.numbering.row, facts)]),
-            np.array([*self._losses(), *(least for _, least in facts)], np.int64),
-            np.append(potentials, list(cuts.values())),
-        )
+        made = [self.numbering.of_jump[jump] for _, jump in self.case.history]
+        names, rows = [*self.numbering.flows], [self.numbering.flow_matrix]
+        sides = self._losses().tolist()
+        for kind, number, known in variables[used].tolist():
+            known = len(made) if kind == ASSUMPTION else known
+            name, coefficients, least = self._fact(kind, number, known)
+            names.append(name + f" @{known}" * (known < len(made)))
+            rows.append(coefficients)
+            sides.append(least - sum(map(coefficients.item, made[known:])))
+        return names, np.vstack(rows), np.array(sides, np.int64), np.append(potentials, duals[used])
+
+    def _fact(self, kind: int, number: int, known: int) -> tuple[str, NDArray[np.int8], int]:
+        """As it stood when so many moves were known."""
+        cuts = {} if kind == ASSUMPTION else self._cuts[known]
+        if (kind, number) not in cuts:
+            name, history = self.numbering.name(kind, number), self.case.history
+            inequality = fact(history[known][0] if known < len(history) else self.case, name)
+            cuts[kind, number] = name, self.numbering.row(inequality), inequality.least
+        return cuts[kind, number]
 
     def _solve(self) -> int:
         for _ in range(_MOST_ROUNDS):
