@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import commands, frames, grading, peer, rules, search, time_limit
+from benchmarks import certificates, commands, frames, grading, peer, rules, search, time_limit
 from benchmarks.harness import Harness, print_row
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
         search.hard_boards,
         time_limit.time_limit,
         time_limit.shared_board,
+        certificates.certificates,
         search.own_heuristic,
         peer.fast_downward,
         search.pruning,
