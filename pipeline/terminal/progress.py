@@ -43,7 +43,8 @@ def progress_bar(
         nonlocal last_shown
         now = time.monotonic()
         between_lines = min(max(LINE_SECONDS, (now - began) / 10), LONGEST_LINE_SECONDS)
-        if now > last_shown + (REDRAW_SECONDS if is_drawn else between_lines) or done == total:
+        is_closing = done == total and last_shown > began  # quick work needs no line
+        if now > last_shown + (REDRAW_SECONDS if is_drawn else between_lines) or is_closing:
             last_shown = now
             if done != task.completed or not is_drawn:  # Rich keeps only so many samples
                 bar.advance(number, done - task.completed)

@@ -38,7 +38,8 @@ from solver.version import SEARCH_VERSION
 
 MOST_GOALS = 32  # in --boards, since each may need a table
 _MOST_CAUSES = 10  # of invalid rows; the rest are counted together
-_QUOTED = re.compile(r"""(?<!\w)(['"])(?:(?!\1).){2,}\1""")  # a row's own text, in a message
+# What differs between messages of one cause: quoted text, squares and numbers.
+_PARTICULARS = re.compile(r"""(?<!\w)(['"]).*?\1|\b[a-z]?[0-9]+\b""")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class DatasetSummary:
             )
         lines += [
             ("Left out", left_out_text(self.left_out)),
-            *(("Invalid", f"{count:,}: {cause}") for cause, count in self.invalid.items()),
+            *(("Invalid", f"{count:,} {cause}") for cause, count in self.invalid.items()),
             ("Null", ", ".join(f"{n:,} of {name}" for name, n in self.null_labels.items())),
             ("Dataset", self.output),
         ]
@@ -177,21 +178,26 @@ def _read_boards(
 ) -> tuple[dict[Puzzle, Boards], Counter[str]]:
     """Each goal's distinct boards, and the rows left out. `details` gets why rows are invalid."""
     found = {puzzle: [as_keys(np.empty((0, 2), np.int64))] for puzzle in inputs.goals.puzzles}
-    causes, rows = Counter[str](), 0
+    causes, examples = Counter[str](), dict[str, str]()
+    first = 0
     for table in inputs.batches():
         decoded = decode_rows(inputs.goals.default, table)
         for puzzle, at in decoded.groups():
             found[puzzle].append(np.unique(as_keys(decoded.boards[at])))
-            rows += len(at)
-        for message in decoded.message.drop_null().to_pylist():
-            cause = _QUOTED.sub("'...'", message)
-            causes[cause if cause in causes or len(causes) < _MOST_CAUSES else "other causes"] += 1
+        messages = decoded.message.drop_null().to_pylist()
+        for row, message in zip(np.flatnonzero(~decoded.valid) + first, messages, strict=True):
+            kind = _PARTICULARS.sub("", message)
+            if kind not in examples and len(examples) < _MOST_CAUSES:
+                examples[kind] = f"as in row {row}: {message}"
+            causes[examples.get(kind, "for other causes")] += 1
+        first += len(table)
     boards = {
         puzzle: np.unique(np.concatenate(keys)).view(np.int64).reshape(-1, 2)
         for puzzle, keys in found.items()
     }
     details["invalid"] = dict(causes.most_common())
-    return boards, +Counter(invalid=causes.total(), repeated=rows - sum(map(len, boards.values())))
+    repeated = first - causes.total() - sum(map(len, boards.values()))
+    return boards, +Counter(invalid=causes.total(), repeated=repeated)
 
 
 def _build(

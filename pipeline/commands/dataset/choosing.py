@@ -1,5 +1,6 @@
 """Where the boards of one goal come from: a table, layers near the goal, searches, or an input."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -16,6 +17,7 @@ from pipeline.commands.dataset.settings import DatasetSettings, spans
 from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource, Job, Output
 from pipeline.terminal import Notify, counted
+from pipeline.terminal.progress import LINE_SECONDS
 from solver.board.movement import have_attacks
 from solver.board.moves import as_keys, nearest_layers
 from solver.board.puzzle import Boards, Puzzle
@@ -65,7 +67,7 @@ class CandidateJob(Job):
 
 
 class Chooser:
-    """Offers boards to a sampler. No clock has a say, so a resume runs the same jobs in order."""
+    """Offers boards to a sampler. No clock decides, so a resume runs the same jobs in order."""
 
     def __init__(
         self,
@@ -82,6 +84,8 @@ class Chooser:
         self._searched = self._longest = 0  # candidates, and the greatest length proven of one
         self._seen = as_keys(np.empty((0, 2), np.int64))
         self._statuses = Counter[int]()
+        self._last_news: object = None
+        self._quiet_until = 0.0
 
     def sample(self) -> tuple[pa.Table, dict[str, Any]]:
         """The chosen boards, and what the manifest records of the choice."""
@@ -114,7 +118,7 @@ class Chooser:
             max_length = max(asked) if asked and not settings.unsolvable else None
             missing = sum(map(sampler.missing, asked)) if asked else len(boards)
             while self._searched < len(boards) and not sampler.is_full():
-                self._notify(f"Searched {self._searched:,} of {counted(len(boards), 'board')}.")
+                self._report(f"Searched {self._searched:,} of {counted(len(boards), 'board')}.")
                 self._search(boards[self._searched :][: self._step(missing)], max_length, None)
         chosen = sampler.chosen()
         kept = int(np.sum(chosen["length"].to_numpy() == UNSOLVABLE))
@@ -197,7 +201,7 @@ class Chooser:
         """A round's aims and size decide its candidates. It is searched in steps, to stop early."""
         budget, round_end, aims = self._settings.candidate_budget(), 0, list[int]()
         while gaps := self._open_lengths():
-            self._notify(self._progress(gaps, budget))
+            self._report(self._progress(gaps, budget), news=(list(gaps), self._out_of_reach()))
             if self._searched == budget or self._out_of_reach() == list(gaps):
                 return
             if self._searched == round_end:
@@ -211,6 +215,12 @@ class Chooser:
         if self._searched < _ENOUGH_TO_JUDGE:
             return []
         return [length for length in self._open_lengths() if length > 2 * self._longest]
+
+    def _report(self, progress: str, news: object = None) -> None:
+        """At once if there is news, and otherwise now and then."""
+        if news != self._last_news or time.monotonic() > self._quiet_until:
+            self._notify(progress)
+            self._last_news, self._quiet_until = news, time.monotonic() + LINE_SECONDS
 
     def _progress(self, gaps: dict[int, int], budget: int) -> str:
         filled = spans([n for n in self._settings.asked_lengths() if not self._sampler.missing(n)])

@@ -146,7 +146,7 @@ def test_the_overlap_with_training_solutions_counts_mirror_images(tmp_path):
 def own_boards(tmp_path):
     far, near = "1*1/***/0*0", "0*0/1*1/***"
     rows = [
-        f"{board},guarini" for board in (far, near, far, UNSOLVABLE, "1*1/***/0**", "", "", "a")
+        f"{board},guarini" for board in (far, near, far, UNSOLVABLE, "1*1/***/0**", "", "a1", "1c")
     ]
     (file := tmp_path / "own.csv").write_text(
         "\n".join(["board,goal", *rows, f"{far},guarini+king"])
@@ -164,7 +164,8 @@ def test_own_boards_are_labelled_once_and_the_rest_are_counted_by_cause(tmp_path
         "guarini+king": 1,
     }
     assert summary.left_out == {"invalid": 4, "repeated": 1, "unsolvable": 1}
-    assert sum(summary.invalid.values()) == 4 > len(summary.invalid) > 1
+    assert list(summary.invalid.values()) == [2, 1, 1]
+    assert "Invalid   2 as in row 6: character 1 is 'a';" in str(summary)
     assert str(tmp_path) not in (tmp_path / "out/README.md").read_text()
     own_boards.write_text("board,goal\n0*0/1*1/***,guarini")
     with pytest.raises(pipeline.UsageError, match="cannot be resumed"):
