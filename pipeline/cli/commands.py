@@ -48,7 +48,7 @@ def verify() -> Definition:
     """Check a run without the search code: rows complete, every solution replayed.
 
     RUN may also be a dataset, or a folder that generate wrote. The exit code is 1 for any fault,
-    and 2 if a length could not be checked.
+    and 2 if a row could not be checked.
     """
     from pipeline.commands.certifying import CertifySettings
 
@@ -59,7 +59,7 @@ def verify() -> Definition:
             first = result.faults[0]
             raise KnightshiftError(f"{counted(result.fault_count, 'fault')}; the first: {first}")
         if result.uncertified:
-            raise UsageError(f"{counted(len(result.uncertified), 'length')} could not be checked")
+            raise UsageError(f"{counted(len(result.uncertified), 'row')} could not be checked")
 
     folder = click.Argument(["folder"], metavar="RUN")
     optimal = click.Option(

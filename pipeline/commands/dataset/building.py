@@ -133,7 +133,7 @@ def dataset(
             overwrite=overwrite,
             reads=inputs.files if inputs else (),
         ) as folder:
-            if not (folder.was_complete and is_whole(location / DATA, folder.manifest.rows)):
+            if not (folder.was_complete and is_whole(location, folder.manifest.rows)):
                 _build(settings, goals, inputs, folder, runtime)
             _write_card(folder, licence)
             folder.finish(folder.manifest.totals)

@@ -1,4 +1,4 @@
-"""The columns of a dataset."""
+"""How a dataset is stored: its files and their columns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pipeline.store.layout import DATA
+from pipeline.store.locations import Location
 from pipeline.store.schema import added
 
 UNSOLVABLE = -1  # in place of a length
@@ -42,6 +44,11 @@ COLUMNS = {
     "completion": (pa.string(), "A right reply to `prompt`, which goes through `moves`"),
 }
 _ADDED = list(COLUMNS)[list(COLUMNS).index("goal") :]
+
+
+def data_files(dataset: Location) -> list[Location]:
+    data = dataset / DATA
+    return [data / each.base_name for each in data.children() if each.extension == "parquet"]
 
 
 def dataset_schema(settings: Mapping[str, Any]) -> pa.Schema:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import TRAIN, UNSOLVABLE, rows_at_once
+from pipeline.commands.dataset.columns import TRAIN, UNSOLVABLE, data_files, rows_at_once
 from pipeline.commands.dataset.labels import boards_in
 from pipeline.commands.dataset.settings import in_usual_order
 from pipeline.commands.dataset.steps import boards_of, states_along
@@ -50,10 +50,10 @@ def publish(
     return _totals(rows) | ({"by_goal": by_goal} if goals.mixed else {})
 
 
-def is_whole(data: Location, rows: int | None) -> bool:
-    files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
+def is_whole(dataset: Location, rows: int | None) -> bool:
+    batches = (batch for file in data_files(dataset) for batch in read_rows(file, pa.schema([])))
     try:
-        return sum(len(batch) for file in files for batch in read_rows(file, pa.schema([]))) == rows
+        return sum(map(len, batches)) == rows
     except Damaged:
         return False
 

@@ -9,7 +9,7 @@ from pipeline.commands.grade.schema import VERDICTS
 from pipeline.commands.grade.statistics import Figures
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
-from pipeline.terminal import counted, plain
+from pipeline.terminal import counted, facts_table, plain
 from pipeline.terminal.tables import text_table
 
 
@@ -60,9 +60,8 @@ class GradeSummary:
             lines.append(("Hint", "--extract reads answers that come with reasoning"))
         if self.spared_ray:
             lines.append(("Worked", SPARED_RAY))
-        lines.append(("Results", plain(self.results)))
-        facts = "\n".join(f"{name:<10}{text}" for name, text in lines)
-        return "\n\n".join([self._verdicts(), self._rates(), facts])
+        lines.append(("Results", self.results))
+        return "\n\n".join([self._verdicts(), self._rates(), facts_table(lines)])
 
     def _verdicts(self) -> str:
         shown = [name for name, count in self.verdicts.items() if count or name == "optimal"]

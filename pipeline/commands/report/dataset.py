@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.commands.dataset.card import goal_parts
-from pipeline.commands.dataset.columns import UNSOLVABLE, dataset_schema
+from pipeline.commands.dataset.columns import UNSOLVABLE, data_files, dataset_schema
 from pipeline.commands.dataset.settings import in_usual_order, spans
 from pipeline.commands.measures.columns import Chunk, Figures, Leaders, fetch, stream
 from pipeline.commands.measures.distribution import ByLength
@@ -15,7 +15,6 @@ from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
 from pipeline.commands.report.goals import MOST_CHARTED, MOST_DRAWN, GoalLabels
-from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
@@ -67,8 +66,7 @@ def _scan(
     folder: Location, manifest: Manifest
 ) -> tuple[_DatasetTally, dict[str, _DatasetTally], list[Figures]]:
     """All the boards, those of each goal if there are several, and the longest."""
-    data, goals = folder / layout.DATA, Goals.of(manifest)
-    files = [data / each.base_name for each in data.children() if each.extension == "parquet"]
+    files, goals = data_files(folder), Goals.of(manifest)
     schema = dataset_schema(manifest.settings)
     labels = [name for name in _LABELS if name in schema.names]
     whole, hardest = _DatasetTally(labels), Leaders()

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.commands.certifying import SOLUTIONS
+from pipeline.commands.dataset.columns import data_files
 from pipeline.commands.stored_inputs import input_paths, reopen_inputs
 from pipeline.commands.verify.rows import Findings, is_set
 from pipeline.errors import UsageError
@@ -83,10 +84,10 @@ def covering_parts(folder: Location, manifest: Manifest, found: Findings) -> lis
     return parts
 
 
-def numbered_files(folder: Location, found: Findings) -> Iterator[Part]:
+def numbered_files(dataset: Location, found: Findings) -> Iterator[Part]:
     """A dataset's rows are numbered as `solve` would number them."""
     first = 0
-    for file in (folder / c.base_name for c in folder.children() if c.extension == "parquet"):
+    for file in data_files(dataset):
         try:
             with open_rows(file, pa.schema([])) as stored:
                 yield Part(first, first := first + stored.count, file)

@@ -2,80 +2,102 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from pipeline.commands.certifying import Certification, CertifyJob, CertifySettings
 from pipeline.commands.dataset.steps import boards_of, optimal_moves, optimal_moves_along
-from pipeline.commands.verify.files import read_all
-from pipeline.commands.verify.rows import Findings, Mask, is_set, numbers
+from pipeline.commands.verify.rows import Mask, is_set, numbers
 from pipeline.commands.verify.solution_labels import differs, joined
 from pipeline.errors import Fault
-from pipeline.execution.tables import table_among
+from pipeline.execution.job import FrameSource, Job, Output
+from pipeline.execution.runtime import Runtime
 from pipeline.inputs.arrays import string_buffers
-from pipeline.store.goals import Goals, Positions
-from pipeline.store.parts import Part
-from pipeline.terminal.progress import progress_bar
+from pipeline.store.goals import Goals
+from pipeline.store.parquet import gathered
 from solver.board.notation import Bytes
 from solver.board.puzzle import Puzzle
 from solver.counting import SolutionGraph
 from solver.exact import Table
 from solver.kept import kept_searcher
 from solver.results import UNKNOWN, Status
-from solver.settings import SearchSettings
+from solver.settings import DEFAULT_MEMORY, SearchSettings
 
 _COLUMNS = {"board", "length", "goal", "optimal_solutions", "optimal_first_moves"}
 _STEPS = {"states", "optimal_moves"}
-_ROWS_AT_ONCE = 1024  # with a table
+_ROWS_IN_MEMORY = 100_000
+_ROWS_AT_ONCE = 1024  # where a table makes each one quick
+_OUT_OF_TIME = "its labels were not worked out again within --timeout"
 
 
-@dataclass
-class Recount:
-    """Every row must have passed the other checks, so that its length is known to be optimal."""
+def recount(
+    batches: Iterable[pa.RecordBatch],
+    goals: Goals,
+    with_table: Container[Puzzle],
+    skipped: Sequence[Fault],
+    settings: CertifySettings,
+    progress: bool,
+) -> Certification:
+    """Every row but the skipped must have passed the other checks, so its length is optimal."""
+    result = Certification()
+    with Runtime(settings, progress=progress) as runtime:
+        tables = {g: runtime.table(g) for g in goals.puzzles if g in with_table or g.has_rules}
+        for piece in gathered(_numbered(batches, skipped), _ROWS_IN_MEMORY):
+            for goal, at in goals.by_puzzle(rows := pa.concat_tables(piece)):
+                job = RecountJob(goal, tables.get(goal), settings.timeout or math.inf)
+                for each in runtime.collect(job, FrameSource(rows.take(at))).to_pylist():
+                    faults = result.wrong if each["is_wrong"] else result.uncertified
+                    faults.append(Fault(each["row"], each["message"]))
+    return result
 
-    goals: Goals
-    tables: Mapping[Puzzle, Table]
-    timeout: float  # for a row whose goal has no table; 0 for none
-    found: Findings = field(default_factory=Findings)
-    unchecked: list[Fault] = field(default_factory=list)
 
-    def check_all(self, parts: Sequence[Part], schema: pa.Schema, progress: bool) -> None:
-        columns = pa.schema(each for each in schema if each.name in _COLUMNS | _STEPS)
-        done, total = 0, sum(part.end - part.first for part in parts)
-        with progress_bar(0, total, unit="rows", shown=progress) as show:
-            for batch in read_all(parts, columns):
-                for goal, table, rows in self._pieces(batch):
-                    self._check(goal, table, batch, rows)
-                    show(done := done + len(rows))
-                self.found.rows += len(batch)
+def _numbered(batches: Iterable[pa.RecordBatch], skipped: Sequence[Fault]) -> Iterator[pa.Table]:
+    first, left_out = 0, np.array([each.row for each in skipped], np.int64)
+    for batch in batches:
+        rows = np.arange(first, first := first + len(batch))
+        columns = {name: batch[name] for name in batch.schema.names if name in _COLUMNS | _STEPS}
+        yield pa.table(columns | {"row": rows}).filter(~np.isin(rows, left_out))
 
-    def _pieces(self, batch: pa.RecordBatch) -> Iterator[tuple[Puzzle, Table | None, Positions]]:
-        for goal, rows in self.goals.by_puzzle(batch):
-            size = _ROWS_AT_ONCE if (table := table_among(self.tables, goal)) else 1
-            yield from ((goal, table, rows[at : at + size]) for at in range(0, len(rows), size))
 
-    def _check(
-        self, goal: Puzzle, table: Table | None, batch: pa.RecordBatch, rows: Positions
-    ) -> None:
-        if len(solved := rows[is_set(batch["length"].take(rows))]):
-            graph = SolutionGraph(
-                goal, table, deadline=time.monotonic() + (self.timeout or math.inf)
-            )
-            rows, faults = solved, _of_solved(graph, batch.take(solved))
+class RecountJob(Job):
+    """Its output is the rows that fail. Only a row without a table has a time limit."""
+
+    schema = CertifyJob.schema
+
+    def __init__(self, goal: Puzzle, table: Table | None, timeout: float) -> None:
+        self._goal, self._table, self._timeout = goal, table, timeout
+        self.memory = 0 if table else DEFAULT_MEMORY
+
+    def prepare(self) -> None:
+        graph = SolutionGraph(self._goal, self._table)
+        graph.count(np.array([self._goal.goal_board]), np.array([1]))  # compiles all that it calls
+
+    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
+        for batch in rows.combine_chunks().to_batches(_ROWS_AT_ONCE if self._table else 1):
+            failures = [
+                {"row": row, "is_wrong": message != _OUT_OF_TIME, "message": message}
+                for row, message in self._failures(batch)
+            ]
+            yield Output(len(batch), pa.Table.from_pylist(failures, self.schema))
+            if time.monotonic() > start_until:
+                return
+
+    def _failures(self, rows: pa.RecordBatch) -> Iterator[tuple[int, str]]:
+        if (is_solved := is_set(rows["length"])).any():
+            deadline, rows = time.monotonic() + self._timeout, rows.filter(is_solved)
+            faults = _of_solved(SolutionGraph(self._goal, self._table, deadline=deadline), rows)
         else:  # a table has been asked already
-            faults = {} if table else self._of_unsolvable(goal, batch.take(rows))
+            faults = {} if self._table else self._of_unsolvable(rows)
         if faults is None:
-            why = "its labels were not worked out again within --timeout"
-            self.unchecked.append(Fault(self.found.next_row + int(rows[0]), why))
-        for message, bad in (faults or {}).items():
-            if bad.any():
-                self.found.fail_rows(np.isin(np.arange(len(batch)), rows[bad]), message)
+            faults = {_OUT_OF_TIME: np.ones(len(rows), np.bool_)}
+        for message, bad in faults.items():
+            yield from ((row, message) for row in rows["row"].filter(bad).to_pylist())
 
-    def _of_unsolvable(self, goal: Puzzle, row: pa.RecordBatch) -> dict[str, Mask] | None:
-        with kept_searcher(goal, SearchSettings("flow", timeout=self.timeout)) as searcher:
-            searched = searcher.solve(boards_of(goal, _texts(goal, row["board"])))
+    def _of_unsolvable(self, row: pa.RecordBatch) -> dict[str, Mask] | None:
+        with kept_searcher(self._goal, SearchSettings("flow", timeout=self._timeout)) as searcher:
+            searched = searcher.solve(boards_of(self._goal, _texts(self._goal, row["board"])))
         is_solvable = searched.upper_bound != UNKNOWN
         if not is_solvable[0] and searched.status[0] != Status.UNSOLVABLE:
             return None

@@ -19,6 +19,7 @@ from pipeline.commands.verify.files import (
     compare_boards,
     covering_parts,
     numbered_files,
+    read_all,
     solutions_without_table,
     unchanged_inputs,
 )
@@ -90,6 +91,8 @@ class Verification:
             some = "" if self.by_table == self.rows else "Where a goal has one, "
             yield f"{some}every length and bound agrees with the exact table.".capitalize()
         if self.kind == "dataset":
+            if self.checked_optimal:
+                yield "The optimal moves and the numbers of solutions were worked out again."
             yield "No board is there twice, and no board has a mirror image in another split."
             return
         if others := {name: rows for name, rows in self.statuses.items() if name != "solved"}:
@@ -142,7 +145,7 @@ def _verify(
     if not manifest.complete:
         found.fail(f"the {kind} is not finished; its command resumes it")
     if kind == "dataset":
-        parts = list(numbered_files(place / layout.DATA, found))
+        parts = list(numbered_files(place, found))
     else:
         parts = covering_parts(place / layout.RESULTS if kind == "run" else place, manifest, found)
     check.check_all(parts, found, progress)
@@ -156,12 +159,12 @@ def _verify(
     if kind == "dataset" and "on_training_solution" in check.schema.names and not found.fault_count:
         found.add_faults(check_overlap(goals, parts, check.schema))
     if kind == "dataset" and tables is not None and not found.fault_count:
-        from pipeline.commands.verify.recounting import Recount  # which may need the search
+        from pipeline.commands.verify.recounting import recount  # which may need the search
 
-        recount = Recount(goals, tables, settings.timeout)
-        recount.check_all(parts, check.schema, progress)
-        found.add_faults(recount.found)
-        certification.uncertified += recount.unchecked
+        rows = read_all(parts, check.schema)
+        labels = recount(rows, goals, tables, certification.uncertified, settings, progress)
+        found.fail_each(labels.wrong)
+        certification.uncertified += labels.uncertified
     if not found.fault_count:  # else the totals are bound to differ, and say nothing new
         _compare_totals(manifest, found)
     if kind == "run" and not found.fault_count and (inputs := unchanged_inputs(place, manifest)):

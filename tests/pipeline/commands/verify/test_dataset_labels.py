@@ -8,6 +8,11 @@ import pytest
 
 import pipeline
 import solver
+from pipeline.commands.certifying import CertifySettings
+from pipeline.commands.verify.recounting import recount
+from pipeline.errors import Fault
+from pipeline.store.goals import Goals
+from solver.board.puzzle import Puzzle
 
 GOAL = "guarini+white-first"
 
@@ -120,3 +125,17 @@ def test_the_overlap_is_worked_out_again(sound, tmp_path, change):
         return {"on_training_solution": change(row["on_training_solution"])}
 
     assert "on_training_solution should be" in faults_after(sound, tmp_path, bool, changed, "test")
+
+
+@pytest.mark.slow
+def test_without_a_table_labels_are_searched_again_or_named_as_unchecked(tmp_path):
+    options = {"goal": "6x6", "lengths": "6", "per_length": 3, "split": "train=1", "steps": True}
+    pipeline.dataset(sound := tmp_path / "sound", in_process=True, **options)
+    checks = {"optimal": True, "in_process": True}
+    assert "numbers of solutions were worked out again" in str(pipeline.verify(sound, **checks))
+    found = faults_after(sound, tmp_path, bool, lambda _: {"optimal_solutions": 99}, **checks)
+    assert found == "optimal_solutions is not the number of optimal solutions"
+    rows, goals = pq.read_table(sound / "data").to_batches(), Goals(Puzzle.from_goal("6x6"))
+    hurried = CertifySettings(timeout=1e-9, in_process=True)
+    result = recount(rows, goals, (), [Fault(1, "it has no certificate")], hurried, False)
+    assert ([fault.row for fault in result.uncertified], result.wrong) == ([0, 2], [])
