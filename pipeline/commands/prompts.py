@@ -1,5 +1,6 @@
 """A board as a task for a language model."""
 
+from functools import lru_cache
 from string import ascii_lowercase
 from typing import Any
 
@@ -91,13 +92,18 @@ def prompt_for(puzzle: Puzzle, board: str) -> str:
 
 def _example(board: str) -> str:
     """Each of its two moves runs in a direction that is illegal on this board."""
-    squares = _squares(board)
-    moves = [
+    squares = _corner(board)
+    moves = tuple(
         (target, source)
         if squares.get(source) in ("0", "1") and squares.get(target) == "*"
         else (source, target)
         for source, target in (("a1", "b3"), ("c1", "a2"))
-    ]
+    )
+    return _example_of(moves)
+
+
+@lru_cache
+def _example_of(moves: tuple[tuple[str, str], ...]) -> str:
     example_start, example_goal = (
         "/".join(
             "".join({white: "0", black: "1"}.get(file + rank, "*") for file in "abc")
@@ -109,14 +115,16 @@ def _example(board: str) -> str:
     return _EXAMPLE.format(start=_drawn(example_start), goal=_drawn(example_goal), moves=written)
 
 
-def _squares(board: str) -> dict[str, str]:
+def _corner(board: str) -> dict[str, str]:
+    """What stands on a1 to c3, as far as the board reaches."""
     return {
-        f"{file}{rank}": symbol
-        for rank, row in enumerate(reversed(board.split("/")), 1)
-        for file, symbol in zip(ascii_lowercase, row, strict=False)
+        file + rank: symbol
+        for rank, row in zip("123", reversed(board.split("/")), strict=False)
+        for file, symbol in zip("abc", row, strict=False)
     }
 
 
+@lru_cache  # for the goal, which every prompt draws
 def _drawn(board: str) -> str:
     rows = board.split("/")
     lines = [f"{len(rows) - at:>2} | {' '.join(row)}" for at, row in enumerate(rows)]
