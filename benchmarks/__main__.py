@@ -5,7 +5,17 @@ from pathlib import Path
 
 import click
 
-from benchmarks import certificates, commands, frames, grading, peer, rules, search, time_limit
+from benchmarks import (
+    certificates,
+    commands,
+    frames,
+    grading,
+    peer,
+    rules,
+    search,
+    time_limit,
+    training_data,
+)
 from benchmarks.harness import Harness, print_row
 
 BENCHMARKS = {
@@ -37,6 +47,8 @@ BENCHMARKS = {
         commands.growth,
         commands.two_workers,
         commands.datasets,
+        training_data.steps,
+        training_data.first_solution,
         commands.whole_space,
     )
 }
