@@ -15,6 +15,7 @@ count of "0a1b3" is how often a white knight goes from a1 to b3.
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -425,10 +426,13 @@ def main(paths: list[str]) -> int:
         except (Refused, OSError) as reason:
             print(f"{name}: REFUSED: {reason}", file=sys.stderr)
         else:
-            print(f"{name}: from {board} to {goal} the fewest moves are {len(moves)}")
+            print(f"{name}: from {board} to {goal} the fewest moves are {len(moves)}", flush=True)
             checked += 1
     return 0 if paths and checked == len(paths) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except BrokenPipeError:  # as after `| head`; the other files are not checked
+        os._exit(1)

@@ -1,6 +1,7 @@
 import ast
 import copy
 import json
+import os
 import random
 import re
 import subprocess
@@ -203,9 +204,11 @@ def test_the_checker_runs_alone_and_never_gives_a_traceback(tmp_path):
     for name, data in (faulty | {"sound": sound}).items():
         (tmp_path / name).write_bytes(data)
 
-    def run(*names):
+    def run(*names, stdout=subprocess.PIPE):
         command = [sys.executable, "-I", "-S", check.__file__, *names]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=tmp_path, stdout=stdout, stderr=subprocess.PIPE, text=True
+        )
 
     passed, failed = run("sound"), run(*faulty, "missing", ".", "sound")
     assert (passed.returncode, failed.returncode, run().returncode) == (0, 1, 1)
@@ -213,6 +216,11 @@ def test_the_checker_runs_alone_and_never_gives_a_traceback(tmp_path):
     assert failed.stdout == passed.stdout
     refused = [line.partition(": REFUSED: ")[0] for line in failed.stderr.splitlines()]
     assert refused == [*faulty, "missing", "."]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as broken_pipe:
+        unread = run("sound", stdout=broken_pipe)
+    assert (unread.returncode, unread.stderr) == (1, "")
 
 
 def test_the_manuals_proof_is_accepted_and_its_table_is_true():
