@@ -32,10 +32,10 @@ class Cost(NamedTuple):
 
 
 def _board_sets() -> Iterator[BoardSet]:
-    yield BoardSet("classic", ["classic"], 1000, 60, 60)
-    yield BoardSet("6x6", ["6x6"], 300, 60, 60)
-    yield BoardSet("7x7", ["7x7"], 100, 60, 60)
-    yield BoardSet("8x8", ["8x8"], 100, 40, 20)
+    yield BoardSet("classic", ["classic"], 1000, 15, 60)
+    yield BoardSet("6x6", ["6x6"], 300, 15, 60)
+    yield BoardSet("7x7", ["7x7"], 100, 15, 60)
+    yield BoardSet("8x8", ["8x8"], 100, 60, 20)
     goals = sorted({row["goal"] for row in reference("several_empty")})
     yield BoardSet("several empty squares", goals, 10, 5, 5)
 
@@ -77,7 +77,7 @@ def certificates(harness: Harness) -> Iterator[Figure]:
             yield Figure(
                 f"Certificates, {boards.name}, within {boards.timeout} s each",
                 f"{len(sizes):,} of {boards.boards * len(boards.goals):,} ({len(rows):,} solved); "
-                f"make: median {median(making) * 1000:.0f} ms, most {max(making):.1f} s; "
-                f"check: {median(checking) * 1000:.0f} ms, {max(checking):.1f} s; "
+                f"make: median {median(making) * 1000:.0f} ms, most {max(making):.2f} s; "
+                f"check: {median(checking) * 1000:.0f} ms, {max(checking):.2f} s; "
                 f"size: {median(sizes):.1f} kB, {max(sizes):,.0f} kB",
             )
