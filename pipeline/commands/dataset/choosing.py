@@ -166,6 +166,12 @@ class Chooser:
             layer = ~table.planes[0]
             layer.view(np.uint64)[-1] &= np.uint64(2**64 - 1 >> -puzzle.state_count % 64)
             offer(UNSOLVABLE, layer)
+            if missing := self._sampler.missing(UNSOLVABLE):
+                found = self._settings.unsolvable - missing
+                some = f"only {counted(found, 'unsolvable board')}"
+                self._notify(
+                    f"The goal {puzzle.name} has {some if found else 'no unsolvable board'}."
+                )
 
     def _list_near_the_goal(self) -> None:
         """Without a table, the shortest lengths can still be listed in full."""

@@ -196,6 +196,13 @@ def test_sampling_stops_when_all_is_filled_or_out_of_reach(tmp_path, knightshift
     assert re.search("none of 32 candidates .* ask for shorter lengths", refused.stderr)
 
 
+def test_a_goal_with_too_few_unsolvable_boards_says_so(tmp_path, knightshift):
+    flags = ["--lengths", 1, "--per-length", 1, "--unsolvable", 999, "--in-process", "-o", tmp_path]
+    result = knightshift("dataset", "--goal", "guarini", "--goal", "guarini+king", *flags)
+    assert f"guarini has only {756 - len(breadth_first('0*0/***/1*1'))} unsolvable" in result.stderr
+    assert "guarini+king has no unsolvable board." in result.stderr
+
+
 @pytest.fixture
 def hugging_face(tmp_path, monkeypatch):
     for name in "HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE":
