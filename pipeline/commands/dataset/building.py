@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,10 +81,9 @@ class DatasetSummary:
                 lines.append(("Short", f"at length {lengths}; raise --max-candidates"))
             if lengths := spans(beyond):
                 lines.append(("Short", f"at length {lengths}, over twice as long as any candidate"))
-        if missing := self.missing_unsolvable:
-            lines.append(
-                ("Short", f"of {counted(missing, 'unsolvable board')}: no more were found")
-            )
+            if missing := goal["missing_unsolvable"]:
+                boards = counted(missing, "unsolvable board")
+                lines.append(("Short", f"of {boards}; no more were found"))
         lines += [
             ("Left out", left_out_text(self.left_out)),
             *(("Invalid", f"{count:,} {cause}") for cause, count in self.invalid.items()),
@@ -215,14 +215,16 @@ def _build(
         runtime.fill(folder, place := next(places), job, source)
         return pa.concat_tables(read_parts(place))
 
+    def tell(puzzle: Puzzle, message: str) -> None:
+        if runtime.progress:
+            notify(f"{puzzle.name}: {message}" if goals.mixed else message)
+
     # All are chosen before any is labelled, so that a goal with no board is refused early.
     own, left_out = _read_boards(inputs, manifest.details) if inputs else ({}, Counter[str]())
     tables, pieces, by_goal = {}, [], {}
     for number, puzzle in enumerate(goals.puzzles):
         table = runtime.table(puzzle) if has_table(puzzle) else None
-        chooser = Chooser(
-            puzzle, table, settings, run, notify if runtime.progress else lambda _: None
-        )
+        chooser = Chooser(puzzle, table, settings, run, partial(tell, puzzle))
         rows, details = chooser.select(own[puzzle]) if inputs else chooser.sample()
         left_out.update(details.pop("left_out"))
         pieces.append(rows.append_column("goal", pa.repeat(number, len(rows))))
@@ -247,8 +249,13 @@ def _in_order(chosen: pa.Table, settings: DatasetSettings) -> pa.Table:
     return chosen.take(np.argsort(splits, kind="stable"))
 
 
+def _unsolvable(totals: dict[str, Any]) -> int:
+    return sum(totals.get("unsolvable", {}).values())
+
+
 def _summary(location: Location, manifest: Manifest, seconds: float) -> DatasetSummary:
     parts, totals = goal_parts(manifest), manifest.totals
+    asked_unsolvable = manifest.settings.get("unsolvable") or 0
     by_goal = {
         part.puzzle.name: {
             "rows": sum(part.totals["splits"].values()),
@@ -256,10 +263,10 @@ def _summary(location: Location, manifest: Manifest, seconds: float) -> DatasetS
             "exhausted_lengths": part.exhausted,
             "unfilled_lengths": part.unfilled,
             "out_of_reach_lengths": part.details.get("out_of_reach", []),
+            "missing_unsolvable": asked_unsolvable - _unsolvable(part.totals),
         }
         for part in parts
     }
-    unsolvable = sum(totals.get("unsolvable", {}).values())
     return DatasetSummary(
         output=str(location),
         goal=", ".join(by_goal),
@@ -274,8 +281,8 @@ def _summary(location: Location, manifest: Manifest, seconds: float) -> DatasetS
         out_of_reach_lengths=sorted(
             {length for goal in by_goal.values() for length in goal["out_of_reach_lengths"]}
         ),
-        unsolvable=unsolvable,
-        missing_unsolvable=(manifest.settings.get("unsolvable") or 0) * len(parts) - unsolvable,
+        unsolvable=_unsolvable(totals),
+        missing_unsolvable=sum(goal["missing_unsolvable"] for goal in by_goal.values()),
         left_out=manifest.details.get("left_out", {}),
         invalid=manifest.details.get("invalid", {}),
     )

@@ -169,9 +169,7 @@ class Chooser:
             if missing := self._sampler.missing(UNSOLVABLE):
                 found = self._settings.unsolvable - missing
                 some = f"only {counted(found, 'unsolvable board')}"
-                self._notify(
-                    f"The goal {puzzle.name} has {some if found else 'no unsolvable board'}."
-                )
+                self._notify(f"The goal has {some if found else 'no unsolvable board'}.")
 
     def _list_near_the_goal(self) -> None:
         """Without a table, the shortest lengths can still be listed in full."""

@@ -1,5 +1,6 @@
 """The flags and columns for training a model, against plain searches written in the tests."""
 
+import itertools
 import json
 import re
 import shlex
@@ -11,6 +12,7 @@ import pytest
 
 import pipeline
 import solver
+from pipeline.execution.runtime import Runtime
 from solver.board.puzzle import Puzzle
 from tests.support.puzzles import breadth_first, reference
 from tests.support.rules import OPPONENT, Game
@@ -199,8 +201,30 @@ def test_sampling_stops_when_all_is_filled_or_out_of_reach(tmp_path, knightshift
 def test_a_goal_with_too_few_unsolvable_boards_says_so(tmp_path, knightshift):
     flags = ["--lengths", 1, "--per-length", 1, "--unsolvable", 999, "--in-process", "-o", tmp_path]
     result = knightshift("dataset", "--goal", "guarini", "--goal", "guarini+king", *flags)
-    assert f"guarini has only {756 - len(breadth_first('0*0/***/1*1'))} unsolvable" in result.stderr
-    assert "guarini+king has no unsolvable board." in result.stderr
+    found = 756 - len(breadth_first("0*0/***/1*1"))
+    assert f"guarini: The goal has only {found} unsolvable boards." in result.stderr
+    assert "guarini+king: The goal has no unsolvable board." in result.stderr
+    assert re.findall(r"Short +of (\d+)", result.stdout) == [str(999 - found), "999"]
+
+
+@pytest.mark.slow
+def test_a_resume_gives_the_same_rows_and_counts(tmp_path, monkeypatch):
+    options = {"goal": "6x6", "lengths": "3,14", "per_length": 2, "max_solutions": 1, "steps": True}
+    summary, rows = build(tmp_path / "whole", **options)
+    fill, calls = Runtime.fill, itertools.count()
+
+    def interrupted(*given):
+        totals = fill(*given)
+        if next(calls) == 3:
+            raise KeyboardInterrupt
+        return totals
+
+    monkeypatch.setattr(Runtime, "fill", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        build(tmp_path / "cut", **options)
+    assert list((tmp_path / "cut/staging").glob("job-*/*.parquet"))
+    resumed, again = build(tmp_path / "cut", **options)
+    assert (again, resumed.left_out) == (rows, summary.left_out)
 
 
 @pytest.fixture
