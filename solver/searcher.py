@@ -2,37 +2,45 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from solver.board.geometry import geometry_of
-from solver.board.playing import board_after
+from solver.batch import BatchSearch, StartBounds
+from solver.board.geometry import geometry_of, pack_move
+from solver.board.playing import board_after, ends_of_moves
 from solver.board.puzzle import BLACK, WHITE, BoardError, Boards, Puzzle
 from solver.exact.table import Table, load_table
 from solver.heuristics import EXACT, make_heuristic, users
 from solver.heuristics.exact import solve_exactly
 from solver.ida import deepening, reachability
-from solver.ida.deepening import NEVER, BoardBatch, DeepeningState, Iteration
+from solver.ida.deepening import NEVER, Iteration
 from solver.ida.depth_first import make_plain_search
 from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
-from solver.portfolio import Portfolio, make_portfolio
-from solver.results import UNKNOWN, Results, SearchOutcome, Status
-from solver.routes.lp_bound import solve_lp, warm_up
+from solver.parts import Part
+from solver.portfolio import (
+    Portfolio,
+    make_portfolio,
+    rest_of_part,
+    set_seed,
+    take_part,
+    with_depths,
+)
+from solver.results import UNKNOWN, Results, SearchOutcome
+from solver.routes.lp_bound import warm_up
 from solver.settings import SearchSettings
 from solver.sharing import Assignment, Finding
 
-StartBounds = NDArray[np.int32]
 KnownMoves = Sequence[str | None]
 
 _SECONDS_BETWEEN_YIELDS = 0.1
 _EXACT_BATCH, _EXACT_BATCH_UNDER_RULES = 1 << 16, 1 << 11
 _FIRST_MAX_DEPTH = 126
-_MOVES_BETWEEN_YIELDS = 1 << 16
 
 
 class Searcher:
@@ -44,7 +52,6 @@ class Searcher:
         self.settings = settings
         self.current: str | None = None  # how far the board in hand has got
         self.unfinished: Results | None = None  # its row, were the time up now
-        self._timeout = settings.timeout or math.inf
         self.limit(settings.max_length, settings.max_nodes)
         self._seen = make_transpositions(0)
         self._search: Iteration | None = None
@@ -57,6 +64,7 @@ class Searcher:
     def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
         """Turns to another goal, with the same transposition table."""
         self.puzzle, self.heuristic = puzzle, self.settings.heuristic_for(puzzle)
+        self._shared: BatchSearch | None = None  # the last assignment's, which the next may resume
         if self.heuristic == EXACT:
             self._table = table or load_table(puzzle)
             return
@@ -101,34 +109,73 @@ class Searcher:
             pieces = self._walk(boards, start_until)
         else:
             bounds = np.zeros(len(boards)) if start_bounds is None else start_bounds
-            lengths = np.full(len(boards), NEVER)
-            lengths[list(known)] = list(map(len, known.values()))
             if estimate := self.settings.estimate:
-                users.check_boards(estimate, self.puzzle, boards[list(known)], lengths[list(known)])
-            pieces = self._deepen(boards, read_only(bounds, np.int32), lengths, start_until)
+                lengths = np.array(list(map(len, known.values())), np.int64)
+                users.check_boards(estimate, self.puzzle, boards[list(known)], lengths)
+            packed = {row: self._packed(moves) for row, moves in known.items()}
+            pieces = self._deepen(self._begin(boards, bounds, packed), start_until)
         for results in pieces:
             rows = range(done, done := done + len(results))
             yield results.or_known([known.get(row) for row in rows]) if known else results
 
     def work_on(self, assignment: Assignment, seconds: float) -> Iterator[Finding]:
         """Yields about ten times a second, and last a finding that says what is left."""
-        usual, self._timeout = self._timeout, seconds
-        boards, bounds = np.array([assignment.board]), np.array([assignment.bound], np.int32)
-        try:
-            for results in self.stream(boards, bounds, known_moves=[assignment.moves]):
-                if row := results or self.unfinished:
-                    low, counts = int(row.lower_bound[0]), row.bound_nodes
-                    by_bound = enumerate([] if counts is None else counts.tolist())
-                    yield Finding(
-                        None if low == UNKNOWN else low,
-                        row.moves(0) or None,
-                        assignment.parts if results else None,
-                        {int(row.start_bound[0]) + 2 * at: nodes for at, nodes in by_bound},
-                        int(row.nodes_generated[0]),
-                        float(row.seconds[0]),
-                    )
-        finally:
-            self._timeout = usual
+        began, batch = time.monotonic(), self._open(assignment)
+        outcome, portfolio = batch.outcomes[0], cast(Portfolio, self._search)
+        has_part = False
+        if row := batch.unfinished():
+            if assignment.moves:
+                batch.learn(self._packed(assignment.moves.split()))
+            if isinstance(self._search, Portfolio) and outcome.lower_bound == assignment.bound:
+                take_part(portfolio, assignment.part)
+                has_part = assignment.part is not None
+        nodes_before = row and _nodes_by_bound(row)
+        nodes_before = nodes_before or Counter({outcome.lower_bound: outcome.nodes_expanded})
+        generated_before = int(outcome.nodes_generated)
+        batch.progress.max_nodes = min(int(outcome.nodes_expanded) + self._max_nodes, NEVER)
+        while True:
+            left = began + seconds - time.monotonic()
+            need = self._step(batch, min(left, _SECONDS_BETWEEN_YIELDS)) if row else deepening.DONE
+            row, spent = batch.unfinished() or batch.finished(), time.monotonic() - began
+            is_stale = has_part and outcome.lower_bound != assignment.bound
+            has_ended = need in (deepening.DONE, deepening.NEEDS_PART) or spent >= seconds
+            rest: tuple[Part, ...] | None = None
+            if has_part and has_ended and not is_stale:
+                is_done = need == deepening.NEEDS_PART
+                rest = () if is_done else (rest_of_part(cast(Portfolio, self._search)),)
+            yield Finding(
+                None if outcome.lower_bound == UNKNOWN else int(outcome.lower_bound),
+                None if outcome.upper_bound == UNKNOWN else row.moves(0),
+                rest,
+                dict(_nodes_by_bound(row) - nodes_before),
+                int(outcome.nodes_generated) - generated_before,
+                spent,
+            )
+            if has_ended or is_stale:
+                return
+
+    def _open(self, assignment: Assignment) -> BatchSearch:
+        """The search that the last assignment left, if that is on the same board and bound."""
+        batch = self._shared
+        if (
+            batch
+            and batch.unfinished()
+            and tuple(batch.boards[0]) == assignment.board
+            and batch.outcomes[0].lower_bound == assignment.bound
+        ):
+            return batch
+        self._shared = batch = self._begin(
+            read_only([assignment.board], np.int64), [assignment.bound], {}
+        )
+        batch.outcomes[0].nodes_expanded = assignment.nodes  # the searches' turns depend on it
+        batch.progress.pauses_on_opening = True
+        self._step(batch, math.inf)
+        if isinstance(self._search, Portfolio):
+            set_seed(self._search, assignment.seed)
+        return batch
+
+    def _packed(self, moves: Sequence[str]) -> list[int]:
+        return [pack_move(*ends) for ends in ends_of_moves(self.puzzle, moves)]
 
     def _solutions_among(self, boards: Boards, known_moves: KnownMoves) -> dict[int, list[str]]:
         solutions: dict[int, list[str]] = {}
@@ -152,7 +199,9 @@ class Searcher:
     def _allocate(self, max_depth: int) -> None:
         puzzle, settings, depths = self.puzzle, self.settings, max_depth + 2
         self._max_depth = max_depth
-        if self.heuristic == "flow" and settings.pruning != "none":
+        if isinstance(self._search, Portfolio) and max_depth > _FIRST_MAX_DEPTH:
+            self._search = with_depths(self._search, depths)
+        elif self.heuristic == "flow" and settings.pruning != "none":
             self._search = make_portfolio(geometry_of(puzzle), settings.pruning, self._seen, depths)
         elif settings.estimate:
             self._own, self._users_code = users.make(settings.estimate, puzzle, depths)
@@ -163,96 +212,46 @@ class Searcher:
             heuristic = make_heuristic(self.heuristic, puzzle, depths)
             self._search = make_plain_search(geometry_of(puzzle), heuristic, self._seen, depths)
 
-    def _deepen(
-        self, boards: Boards, bounds: StartBounds, lengths: NDArray[np.int64], start_until: float
-    ) -> Iterator[Results]:
-        progress = DeepeningState.new()
-        progress.timeout = self._timeout
-        progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
-        progress.first_reachability_at = (
-            0 if reachability.may_be_unreachable(self.puzzle) else NEVER
+    def _begin(self, boards: Boards, bounds: ArrayLike, known: dict[int, list[int]]) -> BatchSearch:
+        batch, self._shared = (
+            BatchSearch(self.puzzle, boards, read_only(bounds, np.int32), known),
+            None,
         )
-        progress.first_lp_at = self._lp_at()
-        outcomes = np.zeros(len(boards), SearchOutcome.dtype).view(np.recarray)
-        room = 2 * max(_MOVES_BETWEEN_YIELDS, self._max_depth)
-        moves, iteration_nodes = np.empty(room, np.uint16), np.empty(room, np.int64)
-        reported, report_at = 0, time.monotonic() + _SECONDS_BETWEEN_YIELDS
-        while True:
-            progress.max_depth, clock = self._max_depth, time.monotonic()
-            batch = BoardBatch(boards, bounds, lengths, outcomes, moves, iteration_nodes)
-            need = deepening.deepen(
-                cast(Iteration, self._search),
-                progress,
-                batch,
-                report_at - clock,
-                start_until - clock,
-            )
-            row = int(progress.row)
-            if need == deepening.NEEDS_REACHABILITY:
-                self._check_reachability(progress, boards[row], outcomes[row])
-                continue
-            if need == deepening.NEEDS_LP:
-                self._solve_lp(progress, boards[row], outcomes[row])
-                continue
-            finished = (
-                moves[: progress.moves_written],
-                iteration_nodes[: progress.iterations_written],
-            )
-            results = Results.of(self.puzzle, outcomes[reported:row], *finished)
-            if estimate := self.settings.estimate:
-                solved = boards[reported:row], results.upper_bound, moves
-                users.check_search(estimate, self.puzzle, self._own, *solved)
-            is_idle = progress.stage == deepening.UNTOUCHED
-            self.current = None if is_idle else _describe(outcomes[row], progress.shortest)
-            self.unfinished = None
-            if not is_idle:
-                in_hand = outcomes[row : row + 1].copy()
-                in_hand[0].status = Status.TIMEOUT
-                counts = iteration_nodes[progress.iterations_written :][: in_hand[0].iterations]
-                its_moves = moves[progress.moves_written :][: max(in_hand[0].upper_bound, 0)]
-                self.unfinished = Results.of(self.puzzle, in_hand, its_moves, counts)
-            yield results
-            if need == deepening.DONE:
-                return
-            if need == deepening.NEEDS_DEPTH:
-                self._allocate(2 * int(outcomes[row].lower_bound))
-                room = max(room, 2 * self._max_depth)
-                # From the start, as it would have gone had an earlier board grown the stacks.
-                outcomes[row].nodes_expanded = outcomes[row].nodes_generated = 0
-                progress.stage = deepening.UNTOUCHED
-            # The board in hand's lists move to the front.
-            moves = np.resize(moves[progress.moves_written :], room)
-            iteration_nodes = np.resize(iteration_nodes[progress.iterations_written :], room)
-            progress.moves_written = progress.iterations_written = 0
-            reported, report_at = row, time.monotonic() + _SECONDS_BETWEEN_YIELDS
+        batch.progress.max_length = self._max_length
+        batch.use(cast(Iteration, self._search), self._max_depth, self._lp_at())
+        return batch
 
-    def _check_reachability(
-        self, progress: DeepeningState, board: Boards, outcome: SearchOutcome
-    ) -> None:
-        """The checks grow with the search, so they never cost much more than it has."""
-        most = max(reachability.FEWEST_VISITS, 8 * int(progress.reachability_at))
-        began = time.monotonic()
-        seconds = progress.timeout - outcome.seconds
-        verdict = reachability.visit_reachable(
-            geometry_of(self.puzzle), board[0], board[1], most, seconds
-        )
-        outcome.seconds += time.monotonic() - began
-        may_grow = verdict == reachability.UNDECIDED and most < reachability.MOST_VISITS
-        progress.reachability_at = most if may_grow else NEVER
-        if verdict == reachability.UNREACHABLE:
-            progress.stage = deepening.UNREACHABLE
+    def _deepen(self, batch: BatchSearch, start_until: float) -> Iterator[Results]:
+        progress, need = batch.progress, deepening.TIME_TO_REPORT
+        progress.timeout, progress.max_nodes = self.settings.timeout or math.inf, self._max_nodes
+        while need != deepening.DONE:
+            need = self._step(batch, _SECONDS_BETWEEN_YIELDS, start_until)
+            self.unfinished = batch.unfinished()
+            self.current = None
+            if self.unfinished:
+                self.current = _describe(batch.outcomes[progress.row], progress.shortest)
+            yield batch.finished()
+
+    def _step(self, batch: BatchSearch, seconds: float, start_until: float = math.inf) -> int:
+        need = batch.step(seconds, start_until)
+        if estimate := self.settings.estimate:
+            rows = slice(batch.reported, batch.progress.row)
+            solved = batch.boards[rows], batch.outcomes["upper_bound"][rows], batch.moves
+            users.check_search(estimate, self.puzzle, self._own, *solved)
+        if need == deepening.NEEDS_DEPTH:
+            self._allocate(2 * int(batch.outcomes[batch.progress.row].lower_bound))
+            batch.use(cast(Iteration, self._search), self._max_depth, self._lp_at())
+        return need
 
     def _lp_at(self) -> int:
         if self.settings.pruning == "all" and isinstance(self._search, Portfolio):
             return self._search.tuning.lp_at
         return NEVER
 
-    def _solve_lp(self, progress: DeepeningState, board: Boards, outcome: SearchOutcome) -> None:
-        search, began = cast(Portfolio, self._search), time.monotonic()
-        seconds = progress.timeout - outcome.seconds
-        solve_lp(search.prover.jump_bounds, search.geometry, board[WHITE], board[BLACK], seconds)
-        outcome.seconds += time.monotonic() - began
-        progress.lp_at = NEVER
+
+def _nodes_by_bound(row: Results) -> Counter[int]:
+    counts = enumerate([] if row.bound_nodes is None else row.bound_nodes.tolist())
+    return Counter({int(row.start_bound[0]) + 2 * at: nodes for at, nodes in counts})
 
 
 def _describe(outcome: SearchOutcome, shortest: int) -> str:

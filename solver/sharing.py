@@ -1,37 +1,44 @@
-"""One board searched in many short sittings, by any number of workers at once.
+"""One board searched in many short assignments, by any number of workers at once.
 
 The driver keeps a `SharedBoard`, and hands out `Assignment`s. A worker gives each to
 `Searcher.work_on`, and sends back its `Finding`s. The solutions within the lower bound are divided
-into *parts*, and the bound is refuted when every part is. A part stays open until a worker says
+into parts, and the bound is refuted when every part is. A part stays open until a worker says
 what is left of it, so a lost worker costs time and nothing else.
 """
 
+import math
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from solver.parts import WHOLE, Part, halves
 from solver.results import Status
 
-Part = tuple[int, ...]
-WHOLE: Part = ()
+_PARTS_A_WORKER = 2  # one in hand, and one for when that turns out to be small
 
 
 class Assignment(NamedTuple):
     board: tuple[int, int]
     bound: int  # proven
     moves: str | None  # the best solution known
+    nodes: int  # spent on the board so far
     seed: int  # no two of a board's assignments have the same
-    parts: tuple[Part, ...]
+    part: Part | None  # None if all are taken: the worker then looks for a solution anywhere
 
 
 class Finding(NamedTuple):
     """All that an assignment has found and cost so far. Each replaces the one before."""
 
     lower_bound: int | None  # None if there is no solution at all
-    moves: str | None  # a solution shorter than the one that was given
-    rest: tuple[Part, ...] | None  # what is left of the parts; None until the work has ended
+    moves: str | None  # the best solution that the worker has found itself
+    rest: tuple[Part, ...] | None  # what is left of the part; None until the work has ended
     nodes_by_bound: dict[int, int]
     nodes_generated: int
     seconds: float
+
+
+def _length(moves: str | None) -> float:
+    return math.inf if moves is None else len(moves.split())
 
 
 class SharedBoard:
@@ -43,19 +50,19 @@ class SharedBoard:
         max_length: int | None = None,
         saved: Any = None,
     ) -> None:
-        """`saved` is what `save` gave, in this version of the search."""
+        """`saved` is what `save` gave at this bound, in this version of the search."""
         self._board, self._max_length = (int(board[0]), int(board[1])), max_length
-        self.lower_bound: int | None = lower_bound
-        self.moves = moves
-        self._seeds = saved["seeds"] if saved else 0
-        self._running: set[int] = set()
+        self.moves, self._seeds = moves, saved["seeds"] if saved else 0
+        self._move_to(lower_bound)
+        if saved:
+            self._waiting: deque[Part] = deque(map(tuple, saved["parts"]))
 
     @property
     def status(self) -> Status:
         """TIMEOUT for as long as there is work to do."""
         if self.lower_bound is None:
             return Status.UNSOLVABLE
-        if self.moves is not None and len(self.moves.split()) <= self.lower_bound:
+        if _length(self.moves) == self.lower_bound:
             return Status.SOLVED
         if self._max_length is not None and self.lower_bound > self._max_length:
             return Status.TOO_LONG
@@ -63,30 +70,47 @@ class SharedBoard:
 
     def save(self) -> Any:
         """As JSON: what the row's columns do not say. Parts that are with workers count as open."""
-        return {"seeds": self._seeds}
+        return {"seeds": self._seeds, "parts": [*self._waiting, *self._taken.values()]}
 
-    def assign(self) -> Assignment:
-        """There is always work for one more, until the status is final."""
+    def assign(self, workers: int, nodes: int) -> Assignment:
+        """Work for one of so many workers. There is always some, until the status is final."""
         assert self.lower_bound is not None
+        self._split(0 if workers == 1 else _PARTS_A_WORKER * workers - len(self._taken))
         self._seeds += 1
-        self._running.add(self._seeds)
-        return Assignment(self._board, self.lower_bound, self.moves, self._seeds, (WHOLE,))
-
-    def is_wanted(self, assignment: Assignment) -> bool:
-        """False once others have settled its bound: its worker had better stop."""
-        return self.status == Status.TIMEOUT and assignment.bound == self.lower_bound
+        if self._waiting:
+            self._taken[self._seeds] = self._waiting.popleft()
+        part = self._taken.get(self._seeds)
+        return Assignment(self._board, self.lower_bound, self.moves, nodes, self._seeds, part)
 
     def absorb(self, assignment: Assignment, finding: Finding) -> None:
         """Any finding, at any time, even twice or after `release`."""
-        if finding.moves and not (
-            self.moves and len(self.moves.split()) <= len(finding.moves.split())
-        ):
+        if _length(finding.moves) < _length(self.moves):
             self.moves = finding.moves
-        if finding.lower_bound is None or self.lower_bound is None:
-            self.lower_bound = None
-        else:
-            self.lower_bound = max(self.lower_bound, finding.lower_bound)
+            if _length(self.moves) < (self.lower_bound or 0):
+                self._move_to(0)  # the bound that this board came with was false
+        if self.lower_bound is None or assignment.bound > self.lower_bound:
+            return
+        if finding.lower_bound is None or finding.lower_bound > self.lower_bound:
+            self._move_to(finding.lower_bound)
+        elif finding.rest is not None and self._taken.pop(assignment.seed, None) is not None:
+            self._waiting.extend(finding.rest)
+            if not self._waiting and not self._taken:
+                self._move_to(self.lower_bound + 2)
 
     def release(self, assignment: Assignment) -> None:
         """Its worker has ended, well or badly. What it did not report on is handed out again."""
-        self._running.discard(assignment.seed)
+        if assignment.seed in self._taken:
+            self._waiting.append(self._taken.pop(assignment.seed))
+
+    def _move_to(self, bound: int | None) -> None:
+        self.lower_bound = bound
+        self._waiting = deque([WHOLE])
+        self._taken: dict[int, Part] = {}  # by seed
+
+    def _split(self, wanted: int) -> None:
+        """Halves the waiting parts in turn, until there are so many or none can be halved."""
+        indivisible = 0
+        while indivisible < len(self._waiting) < wanted:
+            pieces = halves(self._waiting.popleft())
+            self._waiting.extend(pieces)
+            indivisible = indivisible + 1 if len(pieces) == 1 else 0

@@ -20,6 +20,11 @@ def _named_paths(puzzle: Puzzle) -> dict[str, _Path]:
     return dict(sorted(paths.items()))
 
 
+def ends_of_moves(puzzle: Puzzle, names: Iterable[str]) -> list[tuple[int, int]]:
+    """The source and the target of each move, which must be one of the puzzle's."""
+    return [_named_paths(puzzle)[name.lower()][:2] for name in names]
+
+
 def _moved(white: int, black: int, path: _Path) -> tuple[int, int]:
     both_ends = signed(1 << path[0] | 1 << path[1])
     return (white ^ both_ends, black) if white >> path[0] & 1 else (white, black ^ both_ends)

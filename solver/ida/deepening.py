@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from solver.board.geometry import Geometry, components_match, is_goal, length_parity
 from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, WHITE, Boards
-from solver.ida.depth_first import EXHAUSTED, FOUND
+from solver.ida.depth_first import EXHAUSTED, FOUND, PART_EXHAUSTED
 from solver.ida.transpositions import Transpositions, begin_board, begin_iteration
 from solver.jit import Array, Record, compiled_methods, inline, kernel
 from solver.jit.instructions import now
@@ -17,7 +17,7 @@ from solver.results import UNKNOWN, SearchOutcome, Status
 NEVER = 2**62
 
 # Why `deepen` hands control back.
-DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_REACHABILITY, NEEDS_LP = range(5)
+DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_REACHABILITY, NEEDS_LP, OPENED, NEEDS_PART = range(7)
 # How far the board in hand has got.
 UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION, UNREACHABLE = range(4)
 
@@ -33,6 +33,7 @@ class DeepeningState(Record):
     reachability_at: int  # the number of nodes at which to try `reachability.visit_reachable`
     first_lp_at: int
     lp_at: int  # likewise, `lp_bound.solve_lp`
+    pauses_on_opening: int  # so that the caller can tell the search what it knows of the board
     row: int
     stage: int
     shortest: int  # of the solutions given or found for the board in hand
@@ -83,11 +84,12 @@ def deepen(
         written = max(progress.moves_written, progress.iterations_written)
         if clock - began > seconds_to_report or written * 2 > len(batch.moves):
             return TIME_TO_REPORT
-        status = UNKNOWN
+        status, need = UNKNOWN, UNKNOWN
         if progress.stage == UNTOUCHED:
             outcome.length = outcome.upper_bound = UNKNOWN
             progress.shortest = batch.known_lengths[row]
             status = _open(search, progress, batch, batch.start_bounds[row])
+            need = OPENED if progress.pauses_on_opening and status == UNKNOWN else UNKNOWN
         elif progress.stage == UNREACHABLE:
             status, outcome.lower_bound = Status.UNSOLVABLE.value, UNKNOWN
         elif progress.shortest < outcome.start_bound > outcome.initial_estimate + 1:
@@ -107,12 +109,14 @@ def deepen(
             return NEEDS_LP
         elif outcome.lower_bound > progress.max_depth:
             return NEEDS_DEPTH
-        else:
-            _search(search, progress, batch)
+        elif _search(search, progress, batch) == PART_EXHAUSTED:
+            need = NEEDS_PART
         if status != UNKNOWN:
             _close(progress, outcome, status)
         previous, clock = clock, now()
         outcome.seconds += clock - previous
+        if need != UNKNOWN:
+            return need
     return DONE
 
 
@@ -140,7 +144,7 @@ def _open(search: Iteration, progress: DeepeningState, batch: BoardBatch, proven
 
 
 @inline
-def _search(search: Iteration, progress: DeepeningState, batch: BoardBatch) -> None:
+def _search(search: Iteration, progress: DeepeningState, batch: BoardBatch) -> int:
     row = progress.row
     outcome = batch.outcomes[row]
     if progress.stage == BETWEEN_ITERATIONS:
@@ -161,6 +165,7 @@ def _search(search: Iteration, progress: DeepeningState, batch: BoardBatch) -> N
     elif result == EXHAUSTED:
         outcome.lower_bound += 2  # parity rules out the length between
         progress.stage = BETWEEN_ITERATIONS
+    return result
 
 
 @inline

@@ -11,6 +11,8 @@ from solver.jit.instructions import count, first, unsigned, without_first
 from solver.results import SearchOutcome
 
 FOUND, EXHAUSTED, PAUSED = range(3)
+OVER_BUDGET = 3  # the search has used its node budget, and should restart
+PART_EXHAUSTED = 4  # other workers have the rest of its tree
 
 
 class _PlainFrame(Record):

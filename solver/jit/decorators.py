@@ -36,7 +36,8 @@ _BARE = {
 
 def routine(function: Function) -> Function:
     """Compiles a function for kernels to call. It cannot allocate."""
-    return cast(Function, register_jitable(**_BARE)(function))
+    # Unless told otherwise, Numba inlines whatever an inlined function calls.
+    return cast(Function, register_jitable(forceinline=False, **_BARE)(function))
 
 
 def inline(function: Function) -> Function:

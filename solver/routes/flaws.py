@@ -1,26 +1,33 @@
 """What every kind of flaw works with: the two ends of a solution, and the choice among flaws."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from solver.board.geometry import Geometry, empties_of
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE
 from solver.flows.arcs import reverse
-from solver.jit import Array, Record, inline, routine
-from solver.jit.instructions import unsigned
+from solver.jit import Array, ByDirection, Record, inline, routine
+from solver.jit.instructions import count, unsigned
 from solver.jit.vectors import Arcs, leaving, load, size, store, tails
-from solver.routes.plan import ColourPlan, Plan
+from solver.routes.plan import Plan
+from solver.routes.projection import CORNERS, Projection
 
 START, GOAL = 0, 1
 NO_FLAW = np.inf
+HAS_CHOICE = 1000  # added to the score of a flaw that is not forced
 
 Jumps = tuple[Arcs, Arcs]  # by colour
 
 _FREE_REPAIR_WEIGHT = 8  # against one for a repair that uses up slack
-_LAST = 1000  # above the score of any flaw that leaves no choice
 _ACTIVITY_GROWTH = 1.01  # a conflict's weight halves in about 70 more
 _MOST_ACTIVITY = 1e100
+
+
+class PruningRules(NamedTuple):
+    connectivity: bool
+    spurs: bool
+    patterns: bool
 
 
 class Problem(Record):
@@ -28,9 +35,23 @@ class Problem(Record):
     empty: Annotated[Array[int], np.int64, 2]  # by end
     uses_connectivity: int
     uses_spurs: int
+    uses_patterns: int
+    projection: Projection
+    edges: ByDirection  # room for the pattern rule to work in
     activity: Annotated[Array[float], np.float64, MAX_CELLS]  # conflicts, by their flaw's square
     activity_unit: float
     best_score: float  # of the flaws offered so far
+
+
+@inline
+def start_problem(problem: Problem, rules: PruningRules, empty: int) -> None:
+    """Forgets all that was learnt. Patterns stay off: they pay only once a board proves hard."""
+    problem.uses_connectivity, problem.uses_patterns = rules.connectivity, False
+    problem.uses_spurs = rules.spurs and count(empty) == 1
+    problem.projection.empty_squares = min(count(empty), CORNERS)
+    for square in range(MAX_CELLS):
+        problem.activity[square] = 0
+    problem.activity_unit = 1
 
 
 @inline
@@ -59,8 +80,12 @@ def dependencies_of(geometry: Geometry, problem: Problem, end: int, jumps: Jumps
 
 
 @inline
-def _possible(plan: Plan, own: ColourPlan, jumps: Arcs) -> Arcs:
-    return jumps & (load(own.flow.open) if plan.slack else load(own.cheapest))
+def possible_jumps(plan: Plan) -> Jumps:
+    """All that a solution within the plan could add to the route."""
+    whites, blacks = plan.colours[WHITE], plan.colours[BLACK]
+    if plan.slack:
+        return load(whites.flow.open), load(blacks.flow.open)
+    return load(whites.cheapest), load(blacks.cheapest)
 
 
 @routine
@@ -72,11 +97,11 @@ def offer(problem: Problem, plan: Plan, square: int, repairs: Jumps, avoidable: 
     Which flaw is kept does not matter to it.
     """
     whites, blacks = plan.colours[WHITE], plan.colours[BLACK]
-    white, black = _possible(plan, whites, repairs[WHITE]), _possible(plan, blacks, repairs[BLACK])
+    possible = possible_jumps(plan)
+    white, black = repairs[WHITE] & possible[WHITE], repairs[BLACK] & possible[BLACK]
     free = size(white & load(whites.cheapest)) + size(black & load(blacks.cheapest))
     free += tails(avoidable[WHITE] | avoidable[BLACK]) != 0
-    activity = problem.activity[unsigned(square)] / problem.activity_unit
-    score = _score(free, size(white) + size(black), plan.slack, activity)
+    score = score_of(problem, square, free, size(white) + size(black), plan.slack)
     if score < problem.best_score:
         problem.best_score, plan.flaw = score, square
         store(whites.repairs, white)
@@ -89,19 +114,12 @@ def offer(problem: Problem, plan: Plan, square: int, repairs: Jumps, avoidable: 
 
 
 @inline
-def _score(free_repairs: int, repairs: int, slack: int, activity: float) -> float:
+def score_of(problem: Problem, square: int, free_repairs: int, repairs: int, slack: int) -> float:
     """The lowest goes first: few repairs, on squares that have caused conflicts."""
     score = float(free_repairs * _FREE_REPAIR_WEIGHT + (repairs if slack else 0))
     if slack or free_repairs > 1:
-        score /= 1 + activity
-    return score + (_LAST if free_repairs > (slack == 0) else 0)
-
-
-@inline
-def clear_activity(problem: Problem) -> None:
-    for square in range(MAX_CELLS):
-        problem.activity[square] = 0
-    problem.activity_unit = 1
+        score /= 1 + problem.activity[unsigned(square)] / problem.activity_unit
+    return score + (HAS_CHOICE if free_repairs > (slack == 0) else 0)
 
 
 @inline

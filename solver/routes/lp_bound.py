@@ -6,7 +6,9 @@ every combination. Its dual values are turned into bounds here, so no proof trus
 """
 
 import time
+import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Annotated, Any, NamedTuple
 
@@ -73,6 +75,17 @@ def warm_up() -> None:
 def solve_lp(
     jump_bounds: JumpBounds, geometry: Geometry, white: int, black: int, seconds: float
 ) -> None:
+    """HiGHS fixes its number of threads for each thread that calls it, so this has one of its own.
+
+    The calling program may then use HiGHS with any other number, before or after.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(_solve_lp, jump_bounds, geometry, white, black, seconds).result()
+
+
+def _solve_lp(
+    jump_bounds: JumpBounds, geometry: Geometry, white: int, black: int, seconds: float
+) -> None:
     """Adds the rows that the cheapest counts break, round after round, for at most `seconds`."""
     deadline = time.monotonic() + seconds
     colour, direction, tail = np.nonzero([_bits(geometry.exits)] * 2)
@@ -91,7 +104,9 @@ def solve_lp(
         if not len(new[1]) or time.monotonic() > deadline:
             break
         _add_rows(highs, *new)
-        highs.run()
+        if highs.run() == _highspy().HighsStatus.kError:
+            warnings.warn("HiGHS failed, so this board's proof may take longer", stacklevel=1)
+            break
         solution = highs.getSolution()
         if not solution.dual_valid:
             break

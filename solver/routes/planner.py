@@ -12,14 +12,15 @@ from solver.jit.vectors import Arcs, leaving, load, single, store, tails
 from solver.results import SearchOutcome
 from solver.routes.flaws import (
     GOAL,
+    HAS_CHOICE,
     NO_FLAW,
     START,
     Problem,
     bump_activity,
-    clear_activity,
     set_end,
 )
 from solver.routes.islands import cut_off, drop_unreachable, offer_islands
+from solver.routes.patterns import has_dead_jump
 from solver.routes.plan import (
     Plan,
     avoid_jumps,
@@ -39,37 +40,35 @@ class _SavedPhase(Record):
     jumps: ByDirection
 
 
-class _Cursor(Record):
+class Cursor(Record):
     level: int
     tie_break: int  # the square from which ties are broken
-    saved_phase: Annotated[Array[_SavedPhase], _SavedPhase, 2]  # the last route found, by colour
+    saved_phase: Annotated[Array[_SavedPhase], _SavedPhase, 2]  # the jumps last chosen, by colour
 
 
 class Planner(NamedTuple):
     geometry: Geometry
     problem: Problem
     plans: Array[Plan]  # each adds one repair to the one before
-    cursor: _Cursor
+    cursor: Cursor
 
 
 def make_planner(geometry: Geometry) -> Planner:
-    return Planner(geometry, Problem.new(), Plan.many(_MOST_PLANS), _Cursor.new())
+    return Planner(geometry, Problem.new(), Plan.many(_MOST_PLANS), Cursor.new())
 
 
 @inline
-def pick(planner: Planner, arcs: Arcs) -> tuple[int, int]:
-    """Breaks a tie: the direction and the source of the first arc from the cursor's square on."""
-    later = tails(arcs) & -1 << planner.cursor.tie_break  # -1 << n: the squares from n on
+def pick(tie_break: int, arcs: Arcs) -> tuple[int, int]:
+    """Breaks a tie: the direction and the source of the first arc from that square on."""
+    later = tails(arcs) & -1 << tie_break  # -1 << n: the squares from n on
     return first_arc(arcs & leaving(1 << first(later or tails(arcs))))
 
 
 @inline
-def reset(planner: Planner) -> None:
-    """Forgets all that one board's search has learnt, so that the next does not depend on it."""
-    planner.cursor.tie_break = 0
-    clear_activity(planner.problem)
+def reset(cursor: Cursor) -> None:
+    cursor.tie_break = 0
     for colour in range(2):
-        store(planner.cursor.saved_phase[colour].jumps, leaving(0))
+        store(cursor.saved_phase[colour].jumps, leaving(0))
 
 
 @inline
@@ -85,26 +84,32 @@ def pose(planner: Planner, white: int, black: int, slack: int) -> None:
 
 
 @routine
-def is_flawless(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
+def is_flawless(geometry: Geometry, problem: Problem, plan: Plan, near: int) -> bool:
     route = route_of(plan.colours[WHITE]), route_of(plan.colours[BLACK])
     if problem.uses_connectivity and cut_off(geometry, problem, route):
         return False
     spurs = spurs_of(geometry, problem, route, WHITE) | spurs_of(geometry, problem, route, BLACK)
-    return not (problem.uses_spurs and spurs)
+    if problem.uses_spurs and spurs:
+        return False
+    return not (
+        problem.uses_patterns and has_dead_jump(geometry, problem, plan, route, near, False)
+    )
 
 
-@inline
-def _choose_flaw(geometry: Geometry, problem: Problem, plan: Plan) -> bool:
-    """Lists in the plan the repairs of its most pressing flaw. False if it has no flaw."""
+@routine
+def choose_flaw(geometry: Geometry, problem: Problem, plan: Plan, to_beat: float) -> bool:
+    """Lists in the plan the repairs of its most pressing flaw, if any beats that score."""
     refresh(geometry, plan.colours[WHITE])
     refresh(geometry, plan.colours[BLACK])
     route = route_of(plan.colours[WHITE]), route_of(plan.colours[BLACK])
-    problem.best_score = NO_FLAW
+    problem.best_score = to_beat
     if problem.uses_spurs:
         offer_spurs(geometry, problem, plan, route)
     if problem.uses_connectivity and problem.best_score:  # 0 is a flaw with no repair
         offer_islands(geometry, problem, plan, route)
-    return problem.best_score < NO_FLAW
+    if problem.uses_patterns and problem.best_score >= HAS_CHOICE:
+        has_dead_jump(geometry, problem, plan, route, -1, True)
+    return problem.best_score < to_beat
 
 
 @routine
@@ -122,7 +127,7 @@ def find_route(planner: Planner, work: SearchOutcome, pause_at: int) -> int:
             if plan.slack < 0:
                 cursor.level -= 1
                 continue
-            if not _choose_flaw(geometry, problem, plan):
+            if not choose_flaw(geometry, problem, plan, NO_FLAW):
                 for colour in range(2):
                     store(cursor.saved_phase[colour].jumps, route_of(plan.colours[colour]))
                 return FOUND
@@ -150,6 +155,8 @@ def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
             for each in range(2):
                 avoid_jumps(planner.geometry, repaired, each, load(plan.colours[each].avoidable))
                 store(plan.colours[each].avoidable, leaving(0))
+                own = repaired.colours[each]  # the later branches deal with its untried repairs
+                close_jumps(own, load(own.repairs) & ~load(own.flow.used))
             return True
         jumps = load(own.repairs)
         if rank == 0:
@@ -157,7 +164,7 @@ def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
         elif rank == 1:
             jumps &= load(own.cheapest)
         if tails(jumps):
-            direction, source = pick(planner, jumps)
+            direction, source = pick(planner.cursor.tie_break, jumps)
             copy_record(repaired, plan)
             fix_jump(planner.geometry, repaired, colour, direction, source)
             store(own.repairs, load(own.repairs) & ~single(direction, source))

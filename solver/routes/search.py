@@ -11,18 +11,16 @@ from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, first_arc
 from solver.flows.min_cost import reroute
 from solver.heuristics.flow import FlowEstimate, make_flows
-from solver.ida.depth_first import EXHAUSTED, FOUND, PAUSED
+from solver.ida.depth_first import EXHAUSTED, FOUND, OVER_BUDGET, PAUSED
 from solver.ida.transpositions import Transpositions, forget, seen_no_deeper
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import copy_record, unsigned
 from solver.jit.vectors import leaving, load, single, size, store, tails
 from solver.results import SearchOutcome
-from solver.routes.flaws import START, seen_from, set_end
+from solver.routes.flaws import START, PruningRules, seen_from, set_end, start_problem
 from solver.routes.lp_bound import JumpBounds, ruled_out
 from solver.routes.plan import Plan, play_jump, route_of
 from solver.routes.planner import Planner, find_route, is_flawless, make_planner, pick, pose, reset
-
-OVER_BUDGET = 3  # beside FOUND, EXHAUSTED and PAUSED: the search has used its node budget
 
 _PLANNING, _ROUTED, _EXPANDED = range(3)
 
@@ -47,11 +45,6 @@ class _SearchState(Record):
     budget: int  # these count the nodes of `work`
     began_at: int
     restart_at: int
-
-
-class PruningRules(NamedTuple):
-    connectivity: bool
-    spurs: bool
 
 
 class RouteSearch(NamedTuple):
@@ -79,13 +72,11 @@ def make_route_search(seen: Transpositions, depths: int) -> RouteSearch:
 
 
 @inline
-def prepare_search(search: RouteSearch, rules: PruningRules, empty_squares: int) -> None:
-    """Sets the pruning rules, and forgets all that earlier searches have learnt."""
-    problem = search.planner.problem
-    problem.uses_connectivity = rules.connectivity
-    problem.uses_spurs = rules.spurs and empty_squares == 1
+def prepare_search(search: RouteSearch, rules: PruningRules, empty: int) -> None:
+    """Forgets all that earlier searches have learnt, so that no board depends on another."""
+    start_problem(search.planner.problem, rules, empty)
     search.state.is_backwards = False
-    reset(search.planner)
+    reset(search.planner.cursor)
 
 
 @routine
@@ -233,7 +224,8 @@ def _expand(search: RouteSearch, depth: int) -> None:
         _step(geometry, frame, child, direction, source)
         _hand_down_route(frame, child)
         set_end(geometry, problem, START, child.white, child.black)
-        if is_flawless(geometry, problem, child.route):
+        changed = frame.white ^ child.white | frame.black ^ child.black
+        if is_flawless(geometry, problem, child.route, changed):
             safe |= single(direction, source)
     store(frame.safe, safe)
     frame.stage = _EXPANDED
@@ -246,7 +238,7 @@ def _try_next_move(search: RouteSearch, depth: int) -> bool:
     untried = load(frame.untried)
     safe, on_route = untried & load(frame.safe), untried & load(frame.on_route)
     best = safe if tails(safe) else on_route if tails(on_route) else untried
-    direction, source = pick(search.planner, best)
+    direction, source = pick(search.planner.cursor.tie_break, best)
     store(frame.untried, untried & ~single(direction, source))
     colour, target = frame.black >> source & 1, source + search.geometry.offset[unsigned(direction)]
     child.slack = frame.slack - search.flow.move(depth, colour, source, target, frame.slack)

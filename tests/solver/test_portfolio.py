@@ -2,13 +2,17 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import solver
 from solver.board.puzzle import Puzzle
+from solver.portfolio import TUNING
 from solver.results import Status
 from solver.searcher import Searcher
 from solver.settings import SearchSettings
-from tests.support.puzzles import CORRIDOR, boards_of, breadth_first, play, reference
+from tests.support.puzzles import CORRIDOR, boards_of, breadth_first, play, reference, small_puzzles
+from tests.support.tunings import tuned_searcher
 
 LARGE = Puzzle.from_goal("8x8")
 BOARDS = [row["board"] for row in reference("8x8_random")]
@@ -44,7 +48,7 @@ def test_every_board_gets_a_solution_within_the_reference_bounds(puzzle, rows):
 def test_polishing_takes_most_of_the_detours_out_of_the_beams_solutions():
     boards = boards_of(LARGE, BOARDS[:30])
     first, polished = (
-        Searcher(LARGE, SearchSettings(max_nodes=nodes)).solve(boards) for nodes in (3_000, 30_000)
+        Searcher(LARGE, SearchSettings(max_nodes=nodes)).solve(boards) for nodes in (3_000, 50_000)
     )
     unproven = polished.status == Status.NODE_LIMIT  # so IDA* has found nothing
     before, after = (
@@ -61,25 +65,32 @@ def test_no_solution_longer_than_the_limit_is_reported():
 
 
 def test_hard_boards_depend_on_nothing_but_themselves():
-    boards, settings = boards_of(LARGE, BOARDS[25:29]), SearchSettings(max_nodes=70_000)
+    boards, settings = boards_of(LARGE, BOARDS[25:29]), SearchSettings(max_nodes=30_000)
     searcher = Searcher(Puzzle.from_goal("7x7"), settings)
     searcher.retarget(LARGE)
     together, alone = searcher.solve(boards[::-1]), Searcher(LARGE, settings).solve(boards[:1])
-    assert alone.status[0] == Status.NODE_LIMIT
+    assert alone.nodes_expanded[0] > TUNING.lp_at  # so every search and rule has had a say
     assert (together.moves(3), together.nodes_generated[3]) == (
         alone.moves(0),
         alone.nodes_generated[0],
     )
 
 
-def test_a_solution_outlasts_reports_of_progress():
-    searcher = Searcher(LARGE, SearchSettings(timeout=0.6))
+def test_a_solution_outlasts_reports_of_progress(monkeypatch):
+    monkeypatch.setattr("solver.searcher._SECONDS_BETWEEN_YIELDS", 1e-4)
+    searcher = Searcher(LARGE, SearchSettings(max_nodes=10_000))
     stream, notes = searcher.stream(boards_of(LARGE, [BOARDS[25]])), []
     while not len(results := next(stream)):
         notes.append(searcher.current)
-    assert results.status[0] == Status.TIMEOUT
     assert play(BOARDS[25], results.moves(0).split()) == LARGE.goal
     assert " to " in notes[-1]
+
+
+def test_polishing_starts_from_a_known_solution():
+    boards, short = boards_of(LARGE, BOARDS[:30]), Searcher(LARGE, SearchSettings(max_nodes=9_000))
+    first = short.solve(boards)
+    second = short.solve(boards, known_moves=[first.moves(row) for row in range(30)])
+    assert (second.upper_bound < first.upper_bound).sum() >= 5  # from the beam's, it would repeat
 
 
 @pytest.mark.parametrize("heuristic", ["flow", "misplaced"])
@@ -107,6 +118,40 @@ def test_a_long_solution_does_not_depend_on_the_stacks_having_grown():
     results = Searcher(puzzle, SearchSettings("flow")).solve(boards_of(puzzle, [board] * 2))
     assert results.length.tolist() == [276, 276]
     assert results.nodes_expanded[0] == results.nodes_expanded[1]
+
+
+@pytest.mark.parametrize("heuristic", ["flow", "distance"])
+def test_no_bound_is_lost_when_the_stacks_grow(heuristic, monkeypatch):
+    monkeypatch.setattr("solver.searcher._SECONDS_BETWEEN_YIELDS", 1e-4)
+    puzzle, board = Puzzle.from_goal(CORRIDOR), list(breadth_first(CORRIDOR))[-1]
+    searcher = Searcher(puzzle, SearchSettings(heuristic))
+    rows = [searcher.unfinished or row for row in searcher.stream(boards_of(puzzle, [board]))]
+    bounds = [row.lower_bound[0] for row in rows if row]
+    assert bounds == sorted(bounds)
+    assert bounds[0] < 126 < bounds[-1] == 276
+
+
+@pytest.mark.parametrize("tuning", ["usual", "restless"])
+@settings(max_examples=30)
+@given(small_puzzles(), st.integers(1, 300))
+def test_bounds_enclose_breadth_first_searchs_length_at_any_budget(tuning, case, nodes):
+    puzzle, texts = case
+    known, texts = breadth_first(puzzle.goal), texts[:7]
+    results = tuned_searcher(puzzle, tuning, max_nodes=nodes).solve(boards_of(puzzle, texts))
+    for row, text in enumerate(texts):
+        length, moves = known[text][0], results.moves(row).split()
+        assert results.lower_bound[row] <= length
+        assert results.length[row] in (length, -1)
+        assert not moves or play(text, moves) == puzzle.goal
+
+
+@pytest.mark.parametrize("goal", ["6x6", "7x7"])
+def test_lengths_are_those_of_the_reference_files(goal):
+    puzzle = Puzzle.from_goal(goal)
+    rows = [row for row in reference(f"{goal}_random") if row["true_length"]]
+    boards = boards_of(puzzle, [row["board"] for row in rows])
+    results = Searcher(puzzle, SearchSettings()).solve(boards)
+    assert results.length.tolist() == [int(row["true_length"]) for row in rows]
 
 
 @pytest.mark.parametrize("options", [{"pruning": "none"}, {"heuristic": "distance"}])

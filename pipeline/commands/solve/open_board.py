@@ -82,7 +82,8 @@ class OpenBoard:
         if nodes is not None:
             nodes = int(min(self._spare_nodes(), math.ceil(nodes / sharers)))
         seconds = min(seconds, self._spare_seconds())
-        self.requests[attempt] = SearchRequest(self._goal, self._search.assign(), seconds, nodes)
+        assignment = self._search.assign(sharers, self._nodes.total())
+        self.requests[attempt] = SearchRequest(self._goal, assignment, seconds, nodes)
         self._findings[attempt] = Finding(None, None, None, {}, 0, 0.0)
         return self.requests[attempt]
 

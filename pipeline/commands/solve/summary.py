@@ -18,7 +18,7 @@ from pipeline.store.manifest import MIXED
 from pipeline.store.output import OutputFolder
 from pipeline.store.reader import read_folder
 from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES, STATUSES
-from pipeline.terminal import counted, plain
+from pipeline.terminal import counted, facts_table
 
 SUMS = {
     "nodes_expanded": "nodes_expanded",
@@ -147,7 +147,7 @@ class RunSummary:
         return asdict(self)
 
     def __str__(self) -> str:
-        return "\n".join(f"{name:<10}{plain(text)}" for name, text in self._lines() if text)
+        return facts_table(self._lines())
 
     def _lines(self) -> Iterator[tuple[str, str | None]]:
         goal = "mixed goals" if self.goal == MIXED else self.goal

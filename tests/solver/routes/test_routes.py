@@ -1,16 +1,16 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
+import highspy
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from solver.anytime.polish import Stretches
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import Puzzle
 from solver.exact.table import build_table, load_table
-from solver.portfolio import Tuning
 from solver.routes.lp_bound import JumpBounds, solve_lp
-from solver.routes.prover import Restarts
 from solver.sampling import random_boards
 from solver.searcher import Searcher
 from solver.settings import PRUNING_NAMES, SearchSettings
@@ -22,26 +22,19 @@ from tests.support.puzzles import (
     reference,
     small_puzzles,
 )
+from tests.support.tunings import TUNINGS, tuned_searcher
 
-NEVER = 10**15
-TUNINGS = {
-    "usual": Tuning(),
-    # Every rule from the first nodes on, and hardly any help that could hide a wrong proof.
-    "prover": Tuning(1, NEVER, 20, turn=1, doubled_at=1, restarts=Restarts(NEVER)),
-    "restless": Tuning(1, 0, 20, 7, restarts=Restarts(3, 1.1), stretches=Stretches(2, 12, 20)),
-}
+PROVERS = "decisions", "moves"
 CLASSIC = Puzzle.from_goal("classic")
 
 
 def search(puzzle, boards, pruning, tuning="usual", memory=4, **options):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("solver.portfolio.TUNING", TUNINGS[tuning])
-        searcher = Searcher(puzzle, SearchSettings("flow", memory, pruning=pruning, **options))
-    return searcher.solve(boards)
+    return tuned_searcher(puzzle, tuning, memory, pruning=pruning, **options).solve(boards)
 
 
 @pytest.mark.parametrize(
-    ("pruning", "tuning"), [*((name, "prover") for name in PRUNING_NAMES), ("all", "restless")]
+    ("pruning", "tuning"),
+    [*product(PRUNING_NAMES[:-1], PROVERS), ("none", "usual"), ("all", "restless")],
 )
 @settings(max_examples=30)
 @given(small_puzzles(empties=[1, 1, 2, 3]))
@@ -66,7 +59,7 @@ def irregular():
     return cases
 
 
-@pytest.mark.parametrize("tuning", ["prover", "restless"])
+@pytest.mark.parametrize("tuning", [*PROVERS, "restless"])
 @pytest.mark.parametrize(
     ("pruning", "memory"), [*((name, 4) for name in PRUNING_NAMES[:-1]), ("all", 0)]
 )
@@ -86,7 +79,7 @@ def test_each_rule_agrees_with_the_table_on_irregular_boards(irregular, pruning,
 
 
 @pytest.mark.parametrize(
-    ("tuning", "count"), [("usual", 10_000), ("prover", 300), ("restless", 300)]
+    ("tuning", "count"), [("usual", 10_000), ("decisions", 1000), ("moves", 300), ("restless", 300)]
 )
 def test_agrees_with_the_table_on_classic_boards(tuning, count):
     boards = random_boards(CLASSIC, 6, 0, count)
@@ -95,9 +88,10 @@ def test_agrees_with_the_table_on_classic_boards(tuning, count):
     ).all()
 
 
-def test_the_lp_agrees_with_the_table_on_long_solutions():
+@pytest.mark.parametrize("tuning", PROVERS)
+def test_the_lp_agrees_with_the_table_on_long_solutions(tuning):
     rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24][::2]
-    results = search(CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "all", "prover")
+    results = search(CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "all", tuning)
     assert results.length.tolist() == [int(row["true_length"]) for row in rows]
 
 
@@ -136,3 +130,36 @@ def test_the_lp_proves_what_the_planner_alone_is_slow_to():
         for name in ("all", "no-prices")
     ]
     assert bounds[0] == int(row["at_least"]) > bounds[1]
+
+
+def test_patterns_save_nodes_on_hard_boards(monkeypatch):
+    puzzle = Puzzle.from_goal("6x6")
+    boards, late = (
+        random_boards(puzzle, 7, 0, 100),
+        TUNINGS["decisions"]._replace(patterns_at=10**9),
+    )
+    monkeypatch.setitem(TUNINGS, "late", late)
+    with_them, without = (
+        search(puzzle, boards, "no-prices", name) for name in ("decisions", "late")
+    )
+    assert (with_them.length == without.length).all()
+    assert with_them.nodes_expanded.sum() < without.nodes_expanded.sum()
+
+
+def test_the_lp_and_a_programs_own_use_of_highs_leave_each_other_alone():
+    def own_use():
+        highs = highspy.Highs()
+        highs.setOptionValue("output_flag", False)
+        highs.setOptionValue("threads", 3)
+        highs.addVar(0, 1)
+        return highs.run()
+
+    def bound():
+        jump_bounds = JumpBounds.new()
+        solve_lp(jump_bounds, geometry_of(CLASSIC), *random_boards(CLASSIC, 8, 0, 1)[0], 60)
+        return jump_bounds.least_length.max()
+
+    with ThreadPoolExecutor(1) as program:  # a thread that has not met HiGHS
+        before, own, after = (program.submit(step).result() for step in (bound, own_use, bound))
+    assert own == highspy.HighsStatus.kOk
+    assert before == after > 0

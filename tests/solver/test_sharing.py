@@ -1,0 +1,116 @@
+import json
+import random
+from itertools import product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from solver.board.puzzle import Puzzle
+from solver.exact.table import load_table
+from solver.parts import DENIED, OPEN, WHOLE, halves
+from solver.results import Status
+from solver.sampling import random_boards
+from solver.sharing import Assignment, Finding, SharedBoard
+from tests.support.puzzles import CORRIDOR, breadth_first, play, reference, small_puzzles
+from tests.support.tunings import tuned_searcher
+
+CLASSIC = Puzzle.from_goal("classic")
+
+
+def subtrees(part):
+    closed = [decision & ~OPEN for decision in part]
+    opposites = [(*closed[:at], closed[at] ^ DENIED) for at in range(len(part)) if part[at] & OPEN]
+    return [tuple(closed), *opposites]
+
+
+def test_halves_hold_each_subtree_of_a_part_once():
+    for flags in product([0, OPEN, DENIED, OPEN | DENIED], repeat=5):
+        part = tuple(jump | flag for jump, flag in enumerate(flags))
+        pieces = halves(part)
+        assert len(pieces) == min(len(subtrees(part)), 2)
+        assert sorted(tree for piece in pieces for tree in subtrees(piece)) == sorted(
+            subtrees(part)
+        )
+
+
+def share(searchers, board, chance, most_nodes, bound=0):
+    """Workers report in any order, and are lost before or after a report. So is the driver."""
+    shared, running, nodes, parts = SharedBoard(board, bound, None), [], 0, set()
+    while shared.status == Status.TIMEOUT:
+        while len(running) < len(searchers):
+            running.append(shared.assign(len(searchers), nodes))
+        assignment, searcher = running.pop(chance.randrange(len(running))), chance.choice(searchers)
+        searcher.limit(None, chance.randint(1, most_nodes + nodes // 5))
+        *_, finding = searcher.work_on(assignment, chance.choice([0, 0, 60]))
+        nodes, fate = nodes + sum(finding.nodes_by_bound.values()), chance.random()
+        parts.add(assignment.part)
+        if fate > 0.2:
+            shared.absorb(assignment, finding if fate > 0.3 else finding._replace(rest=None))
+        shared.release(assignment)
+        if fate < 0.1 or fate > 0.9:
+            shared.absorb(assignment, finding)
+        if 0.5 < fate < 0.55 and shared.lower_bound is not None:
+            saved, running = json.loads(json.dumps(shared.save())), []
+            shared = SharedBoard(board, shared.lower_bound, shared.moves, None, saved)
+    return shared, parts
+
+
+@pytest.mark.parametrize("tuning", ["decisions", "restless"])
+@settings(max_examples=15)
+@given(small_puzzles(empties=[1, 1, 2, 3]), st.randoms(use_true_random=True))
+def test_shared_searches_agree_with_breadth_first_search(tuning, case, chance):
+    puzzle, texts = case
+    searchers, known = (
+        [tuned_searcher(puzzle, tuning) for _ in range(3)],
+        breadth_first(puzzle.goal),
+    )
+    for text in texts[:2] + texts[-1:]:
+        shared, _ = share(searchers, puzzle.parse(text), chance, 40)
+        assert shared.lower_bound == (known[text][0] if text in known else None)
+        if text in known:
+            assert play(text, shared.moves.split()) == puzzle.goal
+
+
+def test_shared_searches_agree_with_the_table_on_classic_boards():
+    boards, chance, parts = random_boards(CLASSIC, 3, 0, 25), random.Random(1), set()
+    searchers = [tuned_searcher(CLASSIC, "decisions") for _ in range(4)]
+    for board, length in zip(boards.tolist(), load_table(CLASSIC).lengths(boards), strict=True):
+        shared, its_parts = share(searchers, board, chance, 60)
+        assert (shared.status, shared.lower_bound) == (Status.SOLVED, length)
+        parts |= its_parts
+    assert len(parts) > 5 * len(boards)
+
+
+def test_a_part_outlasts_the_growth_of_the_stacks():
+    puzzle, board = Puzzle.from_goal(CORRIDOR), list(breadth_first(CORRIDOR))[-1]
+    assignment = Assignment(puzzle.parse(board), 276, None, 0, 1, WHOLE)
+    first, second = (tuned_searcher(puzzle, "decisions", max_nodes=n) for n in (30, 1))
+    *_, finding = first.work_on(assignment, 60)
+    [part] = finding.rest
+    *_, finding = second.work_on(assignment._replace(part=part), 60)
+    assert finding.rest[0][:10] == part[:10] != WHOLE
+
+
+def test_parts_cost_little_more_than_the_whole_tree():
+    row, puzzle = reference("8x8_random")[85], Puzzle.from_goal("8x8")
+    bound, totals = int(row["at_least"]) - 2, []
+    for workers in 1, 8:
+        searcher = tuned_searcher(puzzle, "decisions", pruning="no-prices", max_nodes=2000)
+        shared, nodes = SharedBoard(puzzle.parse(row["board"]), bound, None, bound), 0
+        while shared.status == Status.TIMEOUT:
+            assignment = shared.assign(workers, nodes)
+            *_, finding = searcher.work_on(assignment, 60)
+            shared.absorb(assignment, finding)
+            nodes += sum(finding.nodes_by_bound.values())
+        assert shared.status == Status.TOO_LONG
+        totals.append(nodes)
+    assert 10_000 < totals[0] < 2 * totals[1] < 4 * totals[0]
+
+
+def test_a_solution_below_the_given_bound_sends_the_proof_back_to_its_start():
+    shared = SharedBoard((1, 2), 9, None)
+    first, second = shared.assign(2, 0), shared.assign(2, 0)
+    shared.absorb(first, Finding(9, "a b c", None, {}, 0, 0))
+    shared.absorb(second, Finding(11, None, None, {}, 0, 0))
+    assert (shared.status, shared.lower_bound) == (Status.TIMEOUT, 0)
