@@ -18,6 +18,7 @@ from solver.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, PRUNING_NAMES, SearchSettings
 
 FRESH_SEED = 2027  # no setting was tried on these boards
+_TWO_EMPTY = "11111111/01111111/00111111/000*1111/0000*111/00000011/00000001/00000000"
 
 
 def _search(puzzle: Puzzle, texts: Sequence[str], **settings: Any) -> Results:
@@ -92,10 +93,15 @@ def seven_by_seven(harness: Harness) -> Iterator[Figure]:
     )
 
 
+def _by_goal(name: str) -> list[tuple[Puzzle, list[dict[str, str]]]]:
+    groups = groupby(reference(name), key=lambda row: row["goal"])
+    return [(Puzzle.from_goal(goal), list(rows)) for goal, rows in groups]
+
+
 def _hard_cases() -> Iterator[tuple[str, list[tuple[Puzzle, list[dict[str, str]]]]]]:
     yield "8x8", [(Puzzle.from_goal("8x8"), reference("8x8_random"))]
-    by_goal = groupby(reference("several_empty"), key=lambda row: row["goal"])
-    yield "several empty squares", [(Puzzle.from_goal(goal), list(rows)) for goal, rows in by_goal]
+    yield "several empty squares", _by_goal("several_empty")
+    yield "hard.csv", _by_goal("hard")
 
 
 def _within_bounds(cases: list[tuple[Puzzle, list[dict[str, str]]]], timeout: float) -> Results:
@@ -128,8 +134,9 @@ def _timings(results: Results) -> str:
 
 
 def fresh_boards(harness: Harness) -> Iterator[Figure]:
-    for name, count in ("6x6", 1000), ("7x7", 200), ("8x8", 100):
-        puzzle = Puzzle.from_goal(name)
+    goals = [("6x6", "6x6", 1000), ("7x7", "7x7", 200), ("8x8", "8x8", 100)]
+    for name, goal, count in [*goals, ("8x8 (two empty squares)", _TWO_EMPTY, 30)]:
+        puzzle = Puzzle.from_goal(goal)
         results = _search(puzzle, _fresh(puzzle, count), timeout=10)
         yield Figure(f"Seeded {name} boards, within 10 s each", _timings(results))
 

@@ -41,6 +41,7 @@ KnownMoves = Sequence[str | None]
 _SECONDS_BETWEEN_YIELDS = 0.1
 _EXACT_BATCH, _EXACT_BATCH_UNDER_RULES = 1 << 16, 1 << 11
 _FIRST_MAX_DEPTH = 126
+_ENDS_OF_ASSIGNMENT = deepening.DONE, deepening.NEEDS_PART, deepening.NEEDS_NODES
 
 
 class Searcher:
@@ -138,7 +139,7 @@ class Searcher:
             need = self._step(batch, min(left, _SECONDS_BETWEEN_YIELDS)) if row else deepening.DONE
             row, spent = batch.unfinished() or batch.finished(), time.monotonic() - began
             is_stale = has_part and outcome.lower_bound != assignment.bound
-            has_ended = need in (deepening.DONE, deepening.NEEDS_PART) or spent >= seconds
+            has_ended = need in _ENDS_OF_ASSIGNMENT or spent >= seconds
             rest: tuple[Part, ...] | None = None
             if has_part and has_ended and not is_stale:
                 is_done = need == deepening.NEEDS_PART
@@ -168,7 +169,7 @@ class Searcher:
             read_only([assignment.board], np.int64), [assignment.bound], {}
         )
         batch.outcomes[0].nodes_expanded = assignment.nodes  # the searches' turns depend on it
-        batch.progress.pauses_on_opening = True
+        batch.progress.pauses_on_opening = batch.progress.pauses_at_max_nodes = True
         self._step(batch, math.inf)
         if isinstance(self._search, Portfolio):
             set_seed(self._search, assignment.seed)

@@ -17,7 +17,8 @@ from solver.results import UNKNOWN, SearchOutcome, Status
 NEVER = 2**62
 
 # Why `deepen` hands control back.
-DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_REACHABILITY, NEEDS_LP, OPENED, NEEDS_PART = range(7)
+DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_REACHABILITY, NEEDS_LP = range(5)
+OPENED, NEEDS_PART, NEEDS_NODES = range(5, 8)
 # How far the board in hand has got.
 UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION, UNREACHABLE = range(4)
 
@@ -34,6 +35,7 @@ class DeepeningState(Record):
     first_lp_at: int
     lp_at: int  # likewise, `lp_bound.solve_lp`
     pauses_on_opening: int  # so that the caller can tell the search what it knows of the board
+    pauses_at_max_nodes: int  # in place of giving the board up
     row: int
     stage: int
     shortest: int  # of the solutions given or found for the board in hand
@@ -102,6 +104,8 @@ def deepen(
         elif outcome.lower_bound > progress.max_length:
             status = Status.TOO_LONG.value
         elif outcome.nodes_expanded >= progress.max_nodes:
+            if progress.pauses_at_max_nodes:
+                return NEEDS_NODES
             status = Status.NODE_LIMIT.value
         elif outcome.seconds >= progress.timeout:
             status = Status.TIMEOUT.value

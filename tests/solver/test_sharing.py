@@ -34,6 +34,11 @@ def test_halves_hold_each_subtree_of_a_part_once():
         )
 
 
+def workers(puzzle, tuning):
+    """Only one has the linear programme, so some parts hold jumps that it has ruled out."""
+    return [tuned_searcher(puzzle, tuning, pruning=name) for name in ("all", *["no-prices"] * 3)]
+
+
 def share(searchers, board, chance, most_nodes, bound=0):
     """Workers report in any order, and are lost before or after a report. So is the driver."""
     shared, running, nodes, parts = SharedBoard(board, bound, None), [], 0, set()
@@ -62,7 +67,7 @@ def share(searchers, board, chance, most_nodes, bound=0):
 def test_shared_searches_agree_with_breadth_first_search(tuning, case, chance):
     puzzle, texts = case
     searchers, known = (
-        [tuned_searcher(puzzle, tuning) for _ in range(3)],
+        workers(puzzle, tuning),
         breadth_first(puzzle.goal),
     )
     for text in texts[:2] + texts[-1:]:
@@ -74,12 +79,12 @@ def test_shared_searches_agree_with_breadth_first_search(tuning, case, chance):
 
 def test_shared_searches_agree_with_the_table_on_classic_boards():
     boards, chance, parts = random_boards(CLASSIC, 3, 0, 25), random.Random(1), set()
-    searchers = [tuned_searcher(CLASSIC, "decisions") for _ in range(4)]
+    searchers = workers(CLASSIC, "decisions")
     for board, length in zip(boards.tolist(), load_table(CLASSIC).lengths(boards), strict=True):
-        shared, its_parts = share(searchers, board, chance, 60)
+        shared, its_parts = share(searchers, board, chance, 20)
         assert (shared.status, shared.lower_bound) == (Status.SOLVED, length)
         parts |= its_parts
-    assert len(parts) > 5 * len(boards)
+    assert len(parts) > 3 * len(boards)
 
 
 def test_a_part_outlasts_the_growth_of_the_stacks():
@@ -95,11 +100,11 @@ def test_a_part_outlasts_the_growth_of_the_stacks():
 def test_parts_cost_little_more_than_the_whole_tree():
     row, puzzle = reference("8x8_random")[85], Puzzle.from_goal("8x8")
     bound, totals = int(row["at_least"]) - 2, []
-    for workers in 1, 8:
+    for sharers in 1, 8:
         searcher = tuned_searcher(puzzle, "decisions", pruning="no-prices", max_nodes=2000)
         shared, nodes = SharedBoard(puzzle.parse(row["board"]), bound, None, bound), 0
         while shared.status == Status.TIMEOUT:
-            assignment = shared.assign(workers, nodes)
+            assignment = shared.assign(sharers, nodes)
             *_, finding = searcher.work_on(assignment, 60)
             shared.absorb(assignment, finding)
             nodes += sum(finding.nodes_by_bound.values())

@@ -45,6 +45,16 @@ def solve_with_trap(runtime, boards, run, row, trap, **settings):
         return running.solve_on(runtime, inputs, output, Settings(**settings), began=1)
 
 
+class CrashesInSomeSearches(SolveJob):
+    """Its worker dies in the middle of a board's second, fourth and sixth longer search."""
+
+    def serve(self, request):
+        for finding in super().serve(request):
+            if request.assignment.seed in (2, 4, 6):
+                crash()
+            yield finding
+
+
 def search_in_tiny_steps(monkeypatch):
     """Under a time limit, short searches expand no node, and longer ones as few as they can."""
     monkeypatch.setattr(time_limit, "LONGEST_SHORT_SEARCH", 1e-9)

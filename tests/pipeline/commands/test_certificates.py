@@ -10,7 +10,7 @@ import pytest
 from pyarrow.parquet import read_table
 
 import pipeline
-import solver.searcher
+import solver.batch
 from solver.certificates import check
 from solver.portfolio import Tuning
 from tests.support import runs
@@ -85,13 +85,13 @@ def test_rows_without_a_certificate_are_named_and_never_count(sound_run, knights
 
 
 def test_false_lengths_from_a_broken_pruning_rule_are_caught(tmp_path, monkeypatch):
-    solve_lp = solver.searcher.solve_lp
+    solve_lp = solver.batch.solve_lp
 
     def close_too_many_jumps(jump_bounds, *arguments):
         solve_lp(jump_bounds, *arguments)
         jump_bounds.least_length[:] += 1
 
-    monkeypatch.setattr(solver.searcher, "solve_lp", close_too_many_jumps)
+    monkeypatch.setattr(solver.batch, "solve_lp", close_too_many_jumps)
     monkeypatch.setattr("solver.portfolio.TUNING", Tuning(lp_at=1))
     known, run = KNOWN[:8], tmp_path / "run"
     boards = runs.write_boards(tmp_path / "boards.parquet", [row["board"] for row in known])

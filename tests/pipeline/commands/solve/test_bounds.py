@@ -20,7 +20,7 @@ def unproven(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unproven")
     boards = [*(row["board"] for row in HARD), GOALS["7x7"]]
     file = runs.write_boards(folder / "in.parquet", boards)
-    summary = pipeline.solve(file, folder / "run", goal="7x7", max_nodes=5000, **HERE)
+    summary = pipeline.solve(file, folder / "run", goal="7x7", max_nodes=1500, **HERE)
     assert summary.gaps
     return folder / "run", summary
 

@@ -11,7 +11,7 @@ from pipeline.commands.solve.open_board import priority
 from pipeline.execution.job import Output
 from solver.board.puzzle import GOALS
 from tests.support import runs
-from tests.support.jobs import search_in_tiny_steps
+from tests.support.jobs import CrashesInSomeSearches, search_in_tiny_steps
 
 HERE = {"in_process": True, "memory": 16}
 AMPLE = {"time_limit": 600, **HERE}
@@ -205,6 +205,20 @@ def test_a_killed_task_keeps_the_solution_that_it_had_found(tmp_path, monkeypatc
     [row] = runs.results(tmp_path / "run").to_pylist()
     assert (row["status"], row["seconds"]) == ("timeout", None)
     assert 0 < row["lower_bound"] < row["upper_bound"]
+    runs.assert_verified(tmp_path / "run")
+
+
+@pytest.mark.slow
+def test_workers_that_die_on_a_shared_board_cost_only_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.commands.solve.running.SolveJob", CrashesInSomeSearches)
+    row = runs.reference("8x8_random")[85]
+    boards = runs.write_boards(tmp_path / "in.parquet", [row["board"]])
+    options = {"max_length": int(row["at_least"]) - 2, "pruning": "no-prices", "memory": 16}
+    pipeline.solve(boards, tmp_path / "run", goal="8x8", time_limit=600, workers=2, **options)
+
+    [result] = runs.results(tmp_path / "run").to_pylist()
+    assert (result["status"], result["lower_bound"]) == ("too_long", int(row["at_least"]))
+    assert sum(task["outcome"] == "crashed" for task in runs.tasks(tmp_path / "run")) == 3
     runs.assert_verified(tmp_path / "run")
 
 
