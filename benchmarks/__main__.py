@@ -30,6 +30,7 @@ BENCHMARKS = {
         search.hard_boards,
         time_limit.time_limit,
         time_limit.shared_board,
+        time_limit.many_workers,
         certificates.certificates,
         search.own_heuristic,
         peer.fast_downward,

@@ -24,6 +24,7 @@ class Assignment(NamedTuple):
     nodes: int  # spent on the board so far
     seed: int  # no two of a board's assignments have the same
     part: Part | None  # None if all are taken: the worker then looks for a solution anywhere
+    is_urgent: bool = False  # others wait for a share of this part, so its rest is wanted soon
 
 
 class Finding(NamedTuple):
@@ -80,7 +81,9 @@ class SharedBoard:
         if self._waiting:
             self._taken[self._seeds] = self._waiting.popleft()
         part = self._taken.get(self._seeds)
-        return Assignment(self._board, self.lower_bound, self.moves, nodes, self._seeds, part)
+        is_urgent = part is not None and len(self._taken) + len(self._waiting) < workers
+        known = self._board, self.lower_bound, self.moves, nodes
+        return Assignment(*known, self._seeds, part, is_urgent)
 
     def absorb(self, assignment: Assignment, finding: Finding) -> None:
         """Any finding, at any time, even twice or after `release`."""

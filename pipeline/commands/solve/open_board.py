@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.commands.solve.checkpoints import SavedRow
 from pipeline.commands.solve.job import SearchRequest
-from pipeline.execution.planner import Span
+from pipeline.execution.planner import SHORTEST_SLICE, Span
 from solver.board.puzzle import Puzzle
 from solver.results import Status
 from solver.settings import SearchSettings
@@ -83,6 +83,8 @@ class OpenBoard:
             nodes = int(min(self._spare_nodes(), math.ceil(nodes / sharers)))
         seconds = min(seconds, self._spare_seconds())
         assignment = self._search.assign(sharers, self._nodes.total())
+        if assignment.is_urgent:
+            seconds = min(seconds, SHORTEST_SLICE)
         self.requests[attempt] = SearchRequest(self._goal, assignment, seconds, nodes)
         self._findings[attempt] = Finding(None, None, None, {}, 0, 0.0)
         return self.requests[attempt]
