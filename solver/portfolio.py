@@ -45,6 +45,7 @@ from solver.routes.search import (
 _DECISIONS, _MOVES, _UPPER_BOUND = range(3)  # whose turn it is
 _FIRST_WIDTH, _WIDTH_GROWTH = 4, 4
 _DETOURS_A_PLACE = 8  # moves allowed for each place in a beam: a lost one would wander for ever
+_CORRIDOR_DIVISOR = 16  # of the decision search's turn, beyond `most_slack`
 _STRIDE = 19  # squares by which each seed or restart moves the tie-break
 
 
@@ -79,7 +80,7 @@ class _Turns(Record):
     restarts: int  # of the move search; -1 until it has begun
     decisions_use_lp: int  # whether each prover began after the linear programme
     moves_use_lp: int
-    part: int  # the decisions to begin with; -1 once they are made
+    part: int  # how much of the decision search's path it is to begin with; -1 once it has begun
     is_part: int  # whether other workers have the rest of the tree
     beam_width: int
     is_beam_running: int
@@ -152,10 +153,7 @@ def make_portfolio(
 def with_depths(search: Portfolio, depths: int) -> Portfolio:
     """The same search between two iterations, with longer stacks."""
     best_moves = np.resize(search.polisher.moves, _longest_detour(depths, WIDEST))
-    decisions, part = (
-        make_decision_search(depths),
-        search.decisions.path,
-    )
+    decisions, part = make_decision_search(depths), search.decisions.path
     decisions.path[: len(part)] = part
     return search._replace(
         decisions=decisions,
@@ -229,7 +227,7 @@ def _pass_turn(search: Portfolio, nodes: int) -> None:
     turns.left = (tuning.one_empty if is_one else tuning.several_empty)[turns.whose]
     is_tight = turns.bound <= turns.estimate + tuning.most_slack
     if turns.whose == _DECISIONS and not is_tight:
-        turns.left = (turns.left + 15) // 16
+        turns.left = -(-turns.left // _CORRIDOR_DIVISOR)
     if turns.whose != _UPPER_BOUND:
         turns.left += turns.left * nodes // tuning.doubled_at
     elif search.polisher.best.length < NEVER and nodes < tuning.polish_at:

@@ -19,9 +19,9 @@ class WrongSolution(Exception):
 
 
 @dataclass
-class _Node:
+class _ProofNode:
     step: str = ""  # as JSON
-    children: list["_Node"] = field(default_factory=list)
+    children: list["_ProofNode"] = field(default_factory=list)
 
 
 class CertificateMaker:
@@ -34,7 +34,7 @@ class CertificateMaker:
             self._first = check.first_case(board, goal, played)
         except check.Refused as refusal:
             raise WrongSolution(str(refusal)) from None
-        self._tree, self._size = _Node(), len(moves)
+        self._tree, self._size = _ProofNode(), len(moves)
         self._growing = _grow(self._tree, self._first)
 
     def advance(self, seconds: float) -> bytes | None:
@@ -55,7 +55,7 @@ def warm_up() -> None:
     Relaxation(check.first_case("0**/***", "***/**0", ["a2c1", "c1a2", "a2c1"]))
 
 
-def _grow(tree: _Node, first: check.Case) -> Iterator[str]:
+def _grow(tree: _ProofNode, first: check.Case) -> Iterator[str]:
     """Gives each case its step, and yields that."""
     root, brancher = Relaxation(first), None
     waiting = [(tree, root, 1.0)]
@@ -74,10 +74,10 @@ def _grow(tree: _Node, first: check.Case) -> Iterator[str]:
         share /= max(branch.open_cases, 1)
         for child in branch.cases:
             if isinstance(child, Relaxation):
-                node.children.append(_Node())
+                node.children.append(_ProofNode())
                 unsettled.append((node.children[-1], child, share))
             else:
-                node.children.append(_Node(_json(child)))
+                node.children.append(_ProofNode(_json(child)))
                 yield node.children[-1].step
         # The lowest bound is taken next, since a shorter solution is likeliest to be there.
         waiting += sorted(unsettled, key=lambda each: -round(each[1].slack, 2))[::-1]
@@ -94,7 +94,7 @@ def _json(step: object) -> str:
     return json.dumps(step, separators=(",", ":"))
 
 
-def _depth_first(tree: _Node) -> Iterator[str]:
+def _depth_first(tree: _ProofNode) -> Iterator[str]:
     waiting = [tree]
     while waiting:
         node = waiting.pop()

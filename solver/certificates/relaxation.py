@@ -27,7 +27,7 @@ _MOST_ROUNDS = 100
 _SCALES = np.array([1, 2, 4, 12, 120, 10**4, 10**6, 10**8])
 
 
-class Numbering:
+class JumpNumbering:
     """The squares and jumps of a puzzle as numbers, and facts as arrays."""
 
     def __init__(self, case: Case) -> None:
@@ -66,7 +66,7 @@ class Relaxation:
 
     def __init__(self, case: Case, parent: "Relaxation | None" = None) -> None:
         self.case = case
-        self.numbering: Numbering = parent.numbering if parent else Numbering(case)
+        self.numbering: JumpNumbering = parent.numbering if parent else JumpNumbering(case)
         has_moved = not parent or len(case.history) > len(parent.case.history)
         self._ends: Integers = parent._ends if parent and not has_moved else self._numbered_ends()
         # For each number of known moves, the cuts worked out so far. Cases share them.

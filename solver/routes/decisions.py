@@ -47,7 +47,7 @@ class _End(Record):
     asleep: ByDirection  # jumps that are not the next move from this end: a sleep set
 
 
-class _Node(Record):
+class _DecisionNode(Record):
     plan: Plan  # for the moves between the two ends
     ends: Annotated[Array[_End], _End, 2]
     is_repairing: int  # whether the plan lists a flaw whose repairs are being decided
@@ -58,7 +58,7 @@ class _Node(Record):
 class DecisionSearch(NamedTuple):
     geometry: Geometry
     problem: Problem
-    nodes: Array[_Node]  # the one before each open decision, and last the one in hand
+    nodes: Array[_DecisionNode]  # the one before each open decision, and last the one in hand
     path: NDArray[np.uint16]
     causes: NDArray[np.uint8]  # the square of the flaw or the move that called for each decision
     cursor: Cursor  # its level is the number of open decisions
@@ -70,7 +70,7 @@ def make_decision_search(depths: int) -> DecisionSearch:
     longest = most_open + depths * MOST_MOVES
     path, causes = np.zeros(longest, np.uint16), np.zeros(longest, np.uint8)
     return DecisionSearch(
-        Geometry.new(), Problem.new(), _Node.many(most_open + 1), path, causes, Cursor.new()
+        Geometry.new(), Problem.new(), _DecisionNode.many(most_open + 1), path, causes, Cursor.new()
     )
 
 
@@ -131,7 +131,7 @@ def decide_on(search: DecisionSearch, work: SearchOutcome, nodes: int) -> int:
 
 
 @inline
-def _backtrack(search: DecisionSearch, failed: _Node) -> None:
+def _backtrack(search: DecisionSearch, failed: _DecisionNode) -> None:
     """Takes the opposite of the last open decision."""
     search.cursor.level -= 1
     last_open = path_size(search)
@@ -142,7 +142,7 @@ def _backtrack(search: DecisionSearch, failed: _Node) -> None:
 
 
 @inline
-def _examine(search: DecisionSearch, node: _Node) -> None:
+def _examine(search: DecisionSearch, node: _DecisionNode) -> None:
     """Turns to a flaw or to the next move, whichever leaves less choice."""
     geometry, problem, plan = search.geometry, search.problem, node.plan
     for end in range(2):
@@ -174,7 +174,7 @@ def _examine(search: DecisionSearch, node: _Node) -> None:
 
 
 @inline
-def _score_of_moving(search: DecisionSearch, node: _Node, end: int) -> float:
+def _score_of_moving(search: DecisionSearch, node: _DecisionNode, end: int) -> float:
     """As if the moves from that end were the repairs of a flaw."""
     plan, (white, black) = node.plan, _next_moves(search, node, end)
     free = size(white & _free(plan, WHITE) | black & _free(plan, BLACK))
@@ -189,7 +189,7 @@ def _free(plan: Plan, colour: int) -> Arcs:
 
 
 @inline
-def _next_moves(search: DecisionSearch, node: _Node, end: int) -> Jumps:
+def _next_moves(search: DecisionSearch, node: _DecisionNode, end: int) -> Jumps:
     """The jumps that could be a solution's first move, or its last."""
     geometry, plan, here = search.geometry, node.plan, node.ends[unsigned(end)]
     possible, to_empty = possible_jumps(plan), entering(geometry, search.problem.empty[end])
@@ -219,7 +219,7 @@ def _best_of(search: DecisionSearch, plan: Plan, jumps: Jumps) -> int:
 
 
 @inline
-def _decide_on_repair(search: DecisionSearch, node: _Node) -> None:
+def _decide_on_repair(search: DecisionSearch, node: _DecisionNode) -> None:
     """Once every repair is denied, the flaw must be avoided. That is tried first, if it can be."""
     plan, whites, blacks = node.plan, node.plan.colours[WHITE], node.plan.colours[BLACK]
     repairs = load(whites.repairs), load(blacks.repairs)
@@ -280,7 +280,7 @@ def _unpack(decision: int) -> tuple[int, int, int, int]:
 
 @inline
 def _play(
-    search: DecisionSearch, node: _Node, end: int, colour: int, direction: int, source: int
+    search: DecisionSearch, node: _DecisionNode, end: int, colour: int, direction: int, source: int
 ) -> None:
     """From either end, a move takes the same jump out of the route."""
     geometry, plan, here = search.geometry, node.plan, node.ends[unsigned(end)]
@@ -301,7 +301,7 @@ def _play(
 
 
 @inline
-def _note_required(geometry: Geometry, node: _Node) -> None:
+def _note_required(geometry: Geometry, node: _DecisionNode) -> None:
     plan, start, goal = node.plan, node.ends[START].knights, node.ends[GOAL].knights
     fixed = load(plan.colours[WHITE].fixed) | load(plan.colours[BLACK].fixed)
     plan.required = (

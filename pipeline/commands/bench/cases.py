@@ -46,7 +46,7 @@ class Side(NamedTuple):
         return ", ".join(words)
 
 
-class Case(NamedTuple):
+class BenchCase(NamedTuple):
     """One run of a benchmark."""
 
     side: Side
@@ -110,13 +110,13 @@ class BenchSettings(Options):
         combinations = itertools.product(heuristics, self.memory, self.pruning)
         return list(dict.fromkeys(Side.of(*each) for each in combinations))
 
-    def cases(self, goals: Goals) -> list[Case]:
+    def cases(self, goals: Goals) -> list[BenchCase]:
         """In the order of the summary."""
         counts: list[int | None] = [*sorted(set(self.workers))] or [None]
         repeats = range(1, self.repeat + 1)
-        return [Case(*each) for each in itertools.product(self.sides(goals), counts, repeats)]
+        return [BenchCase(*each) for each in itertools.product(self.sides(goals), counts, repeats)]
 
-    def schedule(self, goals: Goals) -> list[Case]:
+    def schedule(self, goals: Goals) -> list[BenchCase]:
         """In the order of running: a round for each repeat, shuffled so that drift favours none."""
         cases = self.cases(goals)
         random.Random(self.seed).shuffle(cases)
@@ -131,7 +131,7 @@ def load_settings(
     return BenchSettings(**varied), Settings(**shared)
 
 
-def planned_cases(manifest: Manifest) -> list[Case]:
+def planned_cases(manifest: Manifest) -> list[BenchCase]:
     recorded = {
         name: value for name, value in manifest.settings.items() if name in BenchSettings.declared()
     }

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.commands.bench.cases import Case
+from pipeline.commands.bench.cases import BenchCase
 from pipeline.commands.bench.machines import Machine, describe
 from pipeline.commands.bench.summary import GAPS
 from pipeline.commands.measures.columns import Figures
@@ -24,7 +24,7 @@ _LOSSES = {"crashed", "node_lost", "abandoned"}
 
 
 class Measured(NamedTuple):
-    case: Case
+    case: BenchCase
     row: Figures  # of summary.parquet
     scan: RunScan  # whose common boards are those that every case solved
     work: list[SessionWork]
@@ -38,7 +38,7 @@ def finished_run(folder: Location) -> Manifest | None:
 
 
 def measure(
-    case: Case,
+    case: BenchCase,
     folder: Location,
     run: Manifest,
     solved_by_all: NDArray[np.bool_],
@@ -84,7 +84,7 @@ def board_figures(tally: RunTally) -> Figures:
     }
 
 
-def _conditions(case: Case, run: Manifest, tasks: pa.Table) -> Figures:
+def _conditions(case: BenchCase, run: Manifest, tasks: pa.Table) -> Figures:
     lost_a_worker = not _LOSSES.isdisjoint(tasks["outcome"].unique().to_pylist())
     used = max(session.workers for session in run.sessions)
     return {

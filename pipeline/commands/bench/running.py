@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pipeline.commands.bench.agreement import Agreement, Disagreement
-from pipeline.commands.bench.cases import BenchSettings, Case, load_settings
+from pipeline.commands.bench.cases import BenchCase, BenchSettings, load_settings
 from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.bench.folder import BenchmarkFolder
 from pipeline.commands.bench.machines import record_machines
@@ -95,7 +95,9 @@ class _CaseSearch(NamedTuple):
     goals_with_tables: list[Puzzle]
 
 
-def _checked(schedule: list[Case], shared: Settings, goals: Goals) -> dict[Case, _CaseSearch]:
+def _checked(
+    schedule: list[BenchCase], shared: Settings, goals: Goals
+) -> dict[BenchCase, _CaseSearch]:
     """Finds now whatever would otherwise stop the benchmark at some late case.
 
     A user's estimate is read now too, so that an edit cannot come between two cases.
@@ -118,7 +120,10 @@ def _require_unedited(case: Location, settings: Settings) -> None:
 
 
 def _solve_all(
-    runtime: Runtime, folder: BenchmarkFolder, boards: Inputs, schedule: dict[Case, _CaseSearch]
+    runtime: Runtime,
+    folder: BenchmarkFolder,
+    boards: Inputs,
+    schedule: dict[BenchCase, _CaseSearch],
 ) -> Agreement | None:
     """A disagreement stops the benchmark as soon as it shows."""
     due, agreement = {c for c in schedule if not finished_run(c.folder(folder.location))}, None

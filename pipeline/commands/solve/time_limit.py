@@ -27,7 +27,8 @@ from solver.heuristics import EXACT
 from solver.settings import SearchSettings
 
 SHORT_SHARE = 0.2  # of the workers' time, were every board to use all of its short search
-SHORTEST_SEARCH, LONGEST_SHORT_SEARCH = 0.05, 2.0
+SHORTEST_SEARCH = 0.05
+LONGEST_SHORT_SEARCH = 0.4  # it cannot be shared, and only its bounds and its solution are kept
 MOST_OPEN_BOARDS = 20_000  # in the driver's memory
 SAVE_SECONDS = 10.0
 GRACE_SECONDS = 2.0  # after the deadline, for running searches to say what is left
