@@ -77,6 +77,6 @@ def _plan(problem: Path) -> PeerPlan:
     if done.returncode in _OUT_OF_TIME_OR_MEMORY:
         return PeerPlan(None, "", SECONDS_A_BOARD)
     require(not done.returncode, f"Fast Downward failed on {problem.name}: {done.stderr}")
-    [length] = re.findall(r"PeerPlan length: (\d+)", done.stdout)
+    [length] = re.findall(r"Plan length: (\d+)", done.stdout)
     [seconds] = re.findall(r"Search time: ([\d.]+)s", done.stdout)
     return PeerPlan(int(length), plan.read_text(), float(seconds))

@@ -6,7 +6,7 @@ from solver.board.geometry import Geometry, after_move, empties_of, is_goal, pac
 from solver.board.notation import Moves
 from solver.heuristics.protocol import Heuristic
 from solver.ida.transpositions import Transpositions, seen_no_deeper
-from solver.jit import Array, Record, inline, routine
+from solver.jit import Array, Record, inline
 from solver.jit.instructions import count, first, unsigned, without_first
 from solver.results import SearchOutcome
 
@@ -84,7 +84,7 @@ def _list_sources(search: PlainSearch, frame: _PlainFrame, depth: int) -> int:
     return count(sources)
 
 
-@routine
+@inline
 def _advance(search: PlainSearch, outcome: SearchOutcome, pause_at: int) -> int:
     geometry, path = search.geometry, search.path
     depth, expanded, generated = path[0].depth, outcome.nodes_expanded, outcome.nodes_generated

@@ -26,8 +26,9 @@ def old(tmp_path):
     return folder
 
 
-def test_a_dataset_of_the_first_format(tmp_path):
-    folder = FIXTURES / "dataset-v1"
+@pytest.mark.parametrize("name", ["dataset-v1", "dataset-v2"])
+def test_a_dataset_of_an_earlier_release(name, tmp_path):
+    folder = FIXTURES / name
     assert pipeline.verify(folder, optimal=True).ok
     assert pipeline.report(folder).as_dict()["rows"] == 33
     assert pipeline.solve(folder, tmp_path, in_process=True).statuses["solved"] == 33
