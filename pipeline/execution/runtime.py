@@ -199,7 +199,12 @@ class Runtime:
             if not planner or time.monotonic() > self.deadline:
                 return
         self.spared_ray = False
-        drive(self.pool(job, work.workers))
+        pool = self.pool(job, work.workers)
+        has_spare_workers = planner.waiting_rows < (work.workers or pool.slots())
+        if self.deadline < math.inf and pool.mode == "local" and has_spare_workers:
+            # They will share these few boards, so they had better all start up at once.
+            work = work._replace(all_workers_first=True)
+        drive(pool)
 
     def _pool_here(self, job: Job) -> Pool:
         """With a copy, since what the job prepares here must not be sent to workers afterwards."""

@@ -24,6 +24,7 @@ def cases():
         yield Puzzle.from_goal(goal), list(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("puzzle", "rows"), list(cases()))
 def test_every_board_gets_a_solution_within_the_reference_bounds(puzzle, rows):
     texts = [row["board"] for row in rows]
@@ -45,6 +46,7 @@ def test_every_board_gets_a_solution_within_the_reference_bounds(puzzle, rows):
     )
 
 
+@pytest.mark.slow
 def test_polishing_takes_most_of_the_detours_out_of_the_beams_solutions():
     boards = boards_of(LARGE, BOARDS[:30])
     first, polished = (
@@ -113,6 +115,7 @@ def test_a_beam_finds_its_way_along_a_corridor():
     assert play(board, solution.moves or solution.best_moves) == CORRIDOR
 
 
+@pytest.mark.slow
 def test_a_long_solution_does_not_depend_on_the_stacks_having_grown():
     puzzle, board = Puzzle.from_goal(CORRIDOR), list(breadth_first(CORRIDOR))[-1]
     results = Searcher(puzzle, SearchSettings("flow")).solve(boards_of(puzzle, [board] * 2))
@@ -120,6 +123,7 @@ def test_a_long_solution_does_not_depend_on_the_stacks_having_grown():
     assert results.nodes_expanded[0] == results.nodes_expanded[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heuristic", ["flow", "distance"])
 def test_no_bound_is_lost_when_the_stacks_grow(heuristic, monkeypatch):
     monkeypatch.setattr("solver.searcher._SECONDS_BETWEEN_YIELDS", 1e-4)

@@ -29,6 +29,7 @@ def test_it_reproduces_the_sample(tmp_path, knightshift):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_parts")
 def test_a_seed_gives_the_same_files_on_ray_and_in_process(tmp_path):
     pipeline.generate(950, tmp_path / "here", seed=5)

@@ -27,6 +27,7 @@ def test_small_work_stays_in_this_process_and_leaves_no_thread(tmp_path):
     assert runs.manifest(tmp_path)["sessions"][0]["mode"] == "in-process"
 
 
+@pytest.mark.slow
 def test_work_that_proves_long_moves_to_ray_and_keeps_what_is_done(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.execution.planner.WORTH_RAY_SECONDS", 1)
     # Row 3 ends only once the rows after it are published, which one process cannot do.

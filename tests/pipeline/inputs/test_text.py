@@ -168,6 +168,7 @@ def test_a_json_array_may_be_far_longer_than_a_line(save, monkeypatch, indent):
         read_rows(save("a.json", json.dumps([*ROWS, {"note": "x" * 999}], indent=indent)))
 
 
+@pytest.mark.slow
 @given(st.lists(st.one_of(st.none(), st.floats(-1e9, 1e9), st.text(max_size=150)), max_size=9))
 def test_a_json_array_may_be_cut_into_blocks_anywhere(tmp_path_factory, values):
     file = tmp_path_factory.getbasetemp() / "cut.json"

@@ -88,6 +88,7 @@ def test_a_run_rides_out_a_store_that_goes_away(store, bucket, start, tmp_path):
     runs.assert_verified(str(run), s3_endpoint=store.endpoint)
 
 
+@pytest.mark.slow
 def test_a_run_rides_out_slow_down(store, bucket, knightshift, tmp_path):
     boards, run = (
         runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(20)),

@@ -54,6 +54,7 @@ def test_a_killed_run_resumes_once_its_lease_has_expired(bucket, start, knightsh
     runs.assert_verified(str(run), s3_endpoint=bucket.s3_endpoint)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("short_leases")
 def test_generate_solve_overwrite_and_retry(bucket):
     options = {"s3_endpoint": bucket.s3_endpoint, "in_process": True}

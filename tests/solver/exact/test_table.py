@@ -84,6 +84,7 @@ def test_an_unwritable_cache_only_costs_time(cache):
     assert sum(table.census()) == PUZZLE.state_count
 
 
+@pytest.mark.slow
 def test_processes_may_start_at_once_and_without_a_usable_cache(cache, tmp_path):
     (tmp_path / "file").touch()
     program = "import solver; print(solver.solve('1*1/***/0*0', 'guarini').length)"

@@ -86,6 +86,7 @@ def test_known_lengths_on_larger_boards(goal):
     check_reference(Puzzle.from_goal(goal), rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heuristic", EVERY_HEURISTIC)
 def test_lengths_past_255(heuristic):
     known = breadth_first(CORRIDOR)

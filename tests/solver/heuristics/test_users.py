@@ -26,6 +26,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_manuals_example_expands_the_nodes_of_the_built_in_one(folder):
     (folder / "mine.py").write_text(EXAMPLE)
     own, built_in = (

@@ -59,6 +59,7 @@ def irregular():
     return cases
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tuning", [*PROVERS, "restless"])
 @pytest.mark.parametrize(
     ("pruning", "memory"), [*((name, 4) for name in PRUNING_NAMES[:-1]), ("all", 0)]
@@ -78,6 +79,7 @@ def test_each_rule_agrees_with_the_table_on_irregular_boards(irregular, pruning,
     assert solved > 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tuning", "count"), [("usual", 10_000), ("decisions", 1000), ("moves", 300), ("restless", 300)]
 )

@@ -274,6 +274,7 @@ def test_the_page_plots_side_against_side_and_says_what_flow_counts(done):
     assert any("Estimates against length" in each for each in figures)
 
 
+@pytest.mark.slow
 def test_sides_are_compared_within_each_goal(knightshift, tmp_path):
     goals = ["classic", "guarini", "guarini", "1*1/***/0*0", "no goal"]
     texts = [EASY[0]["board"], "1*1/***/0*0", "0*0/***/1*1", "0*0/***/1*1", "0*0/***/1*1"]

@@ -180,6 +180,7 @@ def test_a_failure_leaves_files_as_they_were(knightshift, tmp_path, boards):
     assert len(list(tmp_path.iterdir())) == 4
 
 
+@pytest.mark.slow
 def test_the_documented_recipe_tests_a_contest_program(tmp_path):
     page = (ROOT / "docs" / "contests.md").read_text(encoding="utf-8")
     recipe = re.search(r"```sh\n(knightshift dataset.*?)```", page, re.DOTALL)[1]

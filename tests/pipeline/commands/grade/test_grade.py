@@ -89,6 +89,7 @@ def solved_6x6():
     return [solver.solve(row["board"], "6x6", memory=1) for row in shortest]
 
 
+@pytest.mark.slow
 def test_without_a_table_the_search_runs_on_ray(tmp_path, solved_6x6):
     solutions = [solved_6x6[at] for at in (0, 1, 0, 0, 1)]
     answers = [" ".join(solution.moves) for solution in solutions]

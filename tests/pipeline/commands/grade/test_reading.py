@@ -384,6 +384,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30), st.booleans())
 def test_what_was_read_reads_the_same_again(pieces, extract):
     moves = read("".join(pieces), extract)

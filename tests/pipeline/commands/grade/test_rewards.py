@@ -140,6 +140,7 @@ def test_a_fault_in_the_dataset_is_not_hidden_as_a_reward():
         pipeline.reward(["a2c1", ""], [TWO], "guarini")
 
 
+@pytest.mark.slow
 def test_ray_is_not_imported():
     code = f"""
 import sys, pipeline

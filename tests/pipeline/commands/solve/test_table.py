@@ -69,6 +69,7 @@ with Runtime(ExecutionSettings(workers=2)) as runtime:
 """
 
 
+@pytest.mark.slow
 def test_on_ray_and_the_recipes_of_the_manual(tmp_path, monkeypatch):
     """In one process, to start one Ray."""
     (tmp_path / "data" / "classic-10k").mkdir(parents=True)
