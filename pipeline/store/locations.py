@@ -1,24 +1,26 @@
 """A file or folder, on a disk or on S3."""
 
+import io
 import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
-from pipeline.store import s3
-from pipeline.store.outages import with_retries
+from pipeline.store.outages import transient_cause, with_retries
 from solver.host import atomic_write
 
 PathLike = str | os.PathLike[str]
 Result = TypeVar("Result")
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)", re.DOTALL)
+_OTHER_REGION = re.compile(r"the bucket is located in '([\w-]+)'")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Location:
         if not path.strip("/"):
             raise UsageError(f"{text} names no bucket")
         # Arrow does not read these itself, and the workers may not have them.
-        endpoint = s3_endpoint or s3.setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+        endpoint = s3_endpoint or _from_environment("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
         return Location("/".join(filter(None, path.split("/"))), True, endpoint)
 
     def __str__(self) -> str:
@@ -66,7 +68,7 @@ class Location:
     def filesystem(self) -> fs.FileSystem:
         """Unlike this class's own methods, it does not wait out an outage."""
         if self.on_s3:
-            return s3.client(self.path.partition("/")[0], self.s3_endpoint)
+            return _s3_client(self.path.partition("/")[0], self.s3_endpoint)
         return fs.LocalFileSystem()
 
     def is_within(self, folder: "Location") -> bool:
@@ -80,6 +82,12 @@ class Location:
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
 
+    def is_file(self) -> bool:
+        return bool(self.info().type == fs.FileType.File)
+
+    def is_folder(self) -> bool:
+        return bool(self.info().type == fs.FileType.Directory)
+
     def children(self, *, recursive: bool = False) -> list[fs.FileInfo]:
         """What a folder holds, in name order; nothing if it does not exist."""
         selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
@@ -88,10 +96,8 @@ class Location:
 
     def open(self) -> pa.NativeFile:
         """For reading, with random access."""
-        if not self.on_s3:
-            return self.filesystem.open_input_file(self.path)
-        reader = s3.RetryingReader(self, lambda: self.filesystem.open_input_file(self.path))
-        return pa.PythonFile(reader, "r")
+        file = self._request(lambda store: store.open_input_file(self.path))
+        return pa.PythonFile(_RetryingReader(self, file), "r") if self.on_s3 else file
 
     def read_bytes(self) -> bytes:
         with self.open() as file:
@@ -144,3 +150,59 @@ class Location:
 def _put(store: fs.FileSystem, path: str, data: bytes | pa.Buffer) -> None:
     with store.open_output_stream(path, compression=None) as stream:
         stream.write(data)
+
+
+def _from_environment(*names: str) -> str | None:
+    return next(filter(None, map(os.environ.get, names)), None)
+
+
+@cache
+def _s3_client(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
+    """Arrow's client, in the bucket's own region."""
+
+    def in_region(region: str | None) -> fs.S3FileSystem:
+        return fs.S3FileSystem(
+            endpoint_override=endpoint,
+            region=region,
+            connect_timeout=5,
+            request_timeout=30,
+            allow_delayed_open=True,  # or even a tiny object is an upload of three requests
+            retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),  # `with_retries` retries
+        )
+
+    region = _from_environment("AWS_REGION", "AWS_DEFAULT_REGION")
+    found = in_region(region if region or endpoint else fs.resolve_s3_region(bucket))
+    try:
+        found.get_file_info(bucket)
+    except OSError as error:
+        if other := _OTHER_REGION.search(str(error)):
+            return in_region(other[1])
+        if transient_cause(error):  # otherwise a policy may allow only the bucket's keys
+            raise
+    return found
+
+
+class _RetryingReader(io.RawIOBase):
+    """An S3 object, of which each read is retried by itself."""
+
+    def __init__(self, place: object, file: pa.NativeFile) -> None:
+        self._place, self._file, self._position = place, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._file.size())[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        left = max(self._file.size() - self._position, 0)
+        size = left if size < 0 else min(size, left)
+        if not size:
+            return b""
+        data: bytes = with_retries(self._place, lambda: self._file.read_at(size, self._position))
+        self._position += len(data)
+        return data

@@ -9,7 +9,6 @@ from importlib import metadata
 from typing import Any
 
 import msgspec
-from pyarrow import fs
 
 from pipeline.errors import UsageError
 from pipeline.settings.options import flag
@@ -151,9 +150,7 @@ def parse_manifest(data: bytes, place: Location) -> Manifest | None:
 def find_manifest(folder: Location) -> Manifest | None:
     """None unless this tool wrote the folder."""
     place = folder / MANIFEST
-    if place.info().type != fs.FileType.File:
-        return None
-    return parse_manifest(place.read_bytes(), place)
+    return parse_manifest(place.read_bytes(), place) if place.is_file() else None
 
 
 def read_manifest(folder: Location, *kinds: str) -> Manifest:

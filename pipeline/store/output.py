@@ -1,25 +1,31 @@
 """A folder that a command fills: started, resumed or refused, and finished."""
 
+import os
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
 from pipeline.errors import KnightshiftError, OutOfTime, UsageError
-from pipeline.store import layout, outages, parts
-from pipeline.store.folder import LockedFolder
+from pipeline.store import layout, locks, outages, parts
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest, Session
+from pipeline.store.manifest import Manifest, Session, find_manifest
 from pipeline.store.task_log import TaskLog
 from pipeline.terminal import counted, notify
 
+_NOT_CONTENT = (".DS_Store", "lost+found")
 
-class OutputFolder(LockedFolder):
-    """Entering it starts the work afresh, resumes it, or refuses; leaving it records how it went.
+
+class OutputFolder:
+    """Entering it locks it, and starts afresh, resumes or refuses; leaving it records how it went.
 
     `fixed` names the settings that a resume may not change. One that an older manifest lacks was
-    off, unless `defaults` has its value. `overwrite` removes the `entries` and nothing else.
+    off, unless `defaults` has its value. `entries` are the files and folders that the command
+    writes, besides the manifest, tasks/ and staging/; `overwrite` removes nothing else. `reads`
+    are the inputs, which may not lie in them.
     """
+
+    staging_name = layout.STAGING
 
     def __init__(
         self,
@@ -32,16 +38,27 @@ class OutputFolder(LockedFolder):
         overwrite: bool = False,
         reads: Iterable[Location] = (),
     ) -> None:
-        super().__init__(location, manifest.kind, entries, reads)
-        self.manifest = manifest
+        self.location, self.manifest = location, manifest
+        self.staging = location / self.staging_name
         self.session = Session(started=time.time())
         self.was_complete = False  # and still is: there has been nothing to do
         self._fixed, self._defaults, self.overwrite = fixed, defaults, overwrite
         self._search_version = manifest.search_version
         self._log: TaskLog | None = None
+        self._products = [location / name for name in entries]
+        self._entries = [*self._products, location / layout.TASKS, self.staging]
+        for file in reads:
+            if any(map(file.is_within, self._entries)):
+                raise UsageError(f"the input {file} lies in the output; choose another -o")
 
     def __enter__(self) -> Self:
-        self._acquire()
+        try:
+            self._earlier_manifest()  # a stranger's folder is not to be touched, even by the lock
+            self._is_new = not self.location.exists()
+            self.location.make_folder()
+            self.lock = locks.lock(self.location)
+        except OSError as error:
+            raise UsageError(f"cannot write to {self.location}: {error}") from None
         try:
             self._begin()
         except BaseException:
@@ -59,6 +76,15 @@ class OutputFolder(LockedFolder):
                     self._record_end(error)
             finally:
                 self._release()
+
+    def while_held(self, write: Callable[[], None]) -> None:
+        """The lock is checked before each try, since it may be lost in an outage."""
+
+        def check_and_write() -> None:
+            self.lock.check()
+            write()
+
+        outages.with_retries(self.location, check_and_write)
 
     def take_stock(
         self, folder: Location, rows: int
@@ -107,21 +133,67 @@ class OutputFolder(LockedFolder):
 
     def _record_end(self, error: BaseException | None) -> None:
         if isinstance(error, UsageError) and not self._holds_work(self.manifest):
-            self._roll_back()
+            # A mistake that was found late leaves no more behind than one found early.
+            self.lock.check()
+            self._clear()
+            self.staging.remove_tree()
+            (self.location / layout.MANIFEST).remove()
         elif not self.manifest.complete:
             was_stopped = isinstance(error, KeyboardInterrupt | OutOfTime)
             self._end_session("interrupted" if was_stopped else "failed")
 
+    def _release(self) -> None:
+        self.lock.release()
+        if self._is_new and not self.location.on_s3:
+            with suppress(OSError):
+                os.rmdir(self.location.path)  # if it is empty
+
+    def _find_manifest(self) -> Manifest | None:
+        return find_manifest(self.location)
+
+    def _is_content(self, name: str) -> bool:
+        return not (name in _NOT_CONTENT or layout.is_lock(name) or name.endswith(".draft"))
+
+    def _earlier_manifest(self) -> Manifest | None:
+        if self.location.is_file():
+            raise UsageError(f"{self.location} is a file; the output is a folder")
+        earlier = self._find_manifest()
+        if earlier is None and any(self._is_content(c.base_name) for c in self.location.children()):
+            raise UsageError(
+                f"{self.location} holds files that this command did not write, and is never "
+                "emptied; choose a new or empty folder"
+            )
+        if earlier is not None and earlier.kind != self.manifest.kind:
+            raise UsageError(
+                f"{self.location} holds another command's output ({earlier.kind}); "
+                "choose a new or empty folder"
+            )
+        return earlier
+
+    def _holds_work(self, manifest: Manifest) -> bool:
+        return any(session.rows for session in manifest.sessions) or any(
+            place.is_file() or place.children() for place in self._products
+        )
+
+    def _clear(self) -> None:
+        """The manifest stays until it is replaced, so that the folder is always known as ours."""
+        for entry in self._entries:
+            if entry.is_folder():
+                (entry / layout.SUCCESS).remove()
+                entry.remove_tree()
+            else:
+                entry.remove()
+
     def _begin(self) -> None:
         earlier = self._earlier_manifest()
-        if earlier is not None and (self.overwrite or self._was_false_start(earlier)):
+        if earlier is not None and (self.overwrite or self._failed_at_once(earlier)):
             self._clear()
         elif earlier is not None:
             self._go_on_from(earlier)
         if not self.was_complete:
             self._start_session()
 
-    def _was_false_start(self, earlier: Manifest) -> bool:
+    def _failed_at_once(self, earlier: Manifest) -> bool:
         """It failed with nothing done, so the remedy may well be another setting."""
         failed = bool(earlier.sessions) and earlier.sessions[-1].outcome == "failed"
         return failed and not self._holds_work(earlier)
