@@ -9,16 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from pipeline.errors import KnightshiftError, ShortOfMemory
-from pipeline.execution.monitor import CHECK_SECONDS, WorkerMonitor
-from pipeline.execution.planner import (
-    Crash,
-    Span,
-    after_crash,
-    after_failure,
-    after_kill,
-    after_memory_kill,
-)
-from pipeline.execution.pools import Loss, Pool
+from pipeline.execution import planner
+from pipeline.execution.planner import Crash, Span
+from pipeline.execution.pools import CHECK_SECONDS, Loss, Pool, WorkerMonitor
 from pipeline.execution.worker import Task, TaskReport
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store.locations import Location
@@ -26,7 +19,7 @@ from pipeline.store.manifest import Session
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's
-SHORTEST_CHORE_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
+SHORTEST_GIVE_UP_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
 MOST_WARM_UP_CRASHES = 5  # in a row, for each worker
 PHASES = ("warm_up", "read", "search", "write")
 
@@ -35,8 +28,8 @@ PHASES = ("warm_up", "read", "search", "write")
 class Attempt:
     number: int
     span: Span
-    published_until: int
-    kept_until: int
+    published_until: int  # rows before this are in a part
+    kept_until: int  # rows from this on have been given back
     is_request: bool
     report: TaskReport | None = None  # the latest
     found: Any = None  # the job's latest finding
@@ -103,8 +96,14 @@ class AttemptLog:
         self._earlier_work = work.session.work_seconds
         self._busy: set[int] = set()  # those at work, and those that warm up
 
-    def note_report(self, attempt: Attempt) -> None:
+    def note_report(self, attempt: Attempt, report: TaskReport) -> None:
         self._busy.add(attempt.number)
+        if report.started is not None:
+            self._first_start = self._first_start or time.monotonic()
+            self._nodes.add(report.node)
+            self._working.add(attempt.number)
+            self._session.nodes = max(self._session.nodes, len(self._nodes))
+            self._session.workers = max(self._session.workers, len(self._working))
 
     def count_idle(self, workers: int) -> None:
         """Since the last count, or the first task's start."""
@@ -112,13 +111,6 @@ class AttemptLog:
             self._counted = time.monotonic()
             idle = max(workers - len(self._busy), 0)
             self._session.idle_seconds += idle * (self._counted - since)
-
-    def note_start(self, attempt: Attempt, report: TaskReport) -> None:
-        self._first_start = self._first_start or time.monotonic()
-        self._nodes.add(report.node)
-        self._working.add(attempt.number)
-        self._session.nodes = max(self._session.nodes, len(self._nodes))
-        self._session.workers = max(self._session.workers, len(self._working))
 
     def note_warm_up(self, report: TaskReport) -> None:
         seconds = report.seconds.get("warm_up", 0.0)
@@ -171,15 +163,14 @@ class Driver:
 
     def run(self) -> None:
         if self._work.all_workers_first:
-            for report in self._monitor.assemble(self._schedule.staging, self._numbers):
+            for report in self._monitor.warm_up_all(self._schedule.staging, self._numbers):
                 self._log.note_warm_up(report)
         try:
             while self._schedule.goes_on(self._attempts.values()):
                 self._step()
         finally:
             for attempt in list(self._attempts.values()):
-                self._pool.kill(attempt.number)
-                self._end(attempt, "abandoned")
+                self._kill(attempt, "abandoned")
                 self._schedule.put(attempt.left)
 
     def _step(self) -> None:
@@ -194,21 +185,19 @@ class Driver:
             else:
                 self._on_report(attempt, event[1])
         self._kill_overdue()
-        if stranded := self._stranded():
-            self._pool.kill(stranded.number)
-            self._end(stranded, "abandoned", "no worker took it up")
-            self._schedule.put(replace(stranded.left, needs_working_node=True))
+        self._requeue_if_stuck()
         self._monitor.check_not_starved(each.report for each in self._attempts.values())
 
-    def _stranded(self) -> Attempt | None:
+    def _requeue_if_stuck(self) -> None:
         """A task that no worker takes up, as on a node that can start none, while others idle."""
         if self._pool.mode != "cluster" or self._clock < self._next_look:
-            return None
+            return
         self._next_look = self._clock + CHECK_SECONDS
         waiting = [attempt for attempt in self._attempts.values() if attempt.report is None]
         running = len(self._attempts) - len(waiting)
-        is_stranded = waiting and self._monitor.is_stranded(waiting[0].submitted, running)
-        return waiting[0] if is_stranded else None
+        if waiting and self._monitor.is_stuck_in_queue(waiting[0].submitted, running):
+            self._kill(waiting[0], "abandoned", "no worker took it up")
+            self._schedule.put(replace(waiting[0].left, needs_working_node=True))
 
     def _tick(self) -> None:
         now = time.monotonic()
@@ -227,9 +216,9 @@ class Driver:
 
     def _on_report(self, attempt: Attempt, report: TaskReport) -> None:
         self._monitor.note_report(report)
-        self._log.note_report(attempt)
+        self._log.note_report(attempt, report)
         if report.started is not None and attempt.started is None:
-            self._on_start(attempt, report)
+            self._on_start(attempt)
         self._schedule.on_report(attempt, report)
         attempt.report = report
         if report.found is not None:
@@ -241,24 +230,20 @@ class Driver:
         if report.kept_until < attempt.kept_until:
             self._schedule.put(Span(report.kept_until, attempt.kept_until))
             attempt.kept_until = report.kept_until
-        if report.failure is not None:
-            self._end(attempt, "failed", report.failure.message)
-            if report.started is None and self._move_to_working_node(
-                attempt, report.failure.message
-            ):
-                return
-            on_cluster = self._pool.mode == "cluster"
-            self._schedule.put(*after_failure(attempt.left, report.failure, on_cluster))
+        if failure := report.failure:
+            self._end(attempt, "failed", failure.message)
+            if not self._move_to_working_node(attempt, failure.message):
+                on_cluster = self._pool.mode == "cluster"
+                self._schedule.put(*planner.after_failure(attempt.left, failure, on_cluster))
         elif report.ended is not None:
             self._end(attempt, "done")
             if attempt.left.rows:
                 self._schedule.put(Span(attempt.published_until, attempt.kept_until))
 
-    def _on_start(self, attempt: Attempt, report: TaskReport) -> None:
+    def _on_start(self, attempt: Attempt) -> None:
         self._warm_up_crashes = 0
-        self._log.note_start(attempt, report)
         if self._task_timeout:
-            floor = SHORTEST_CHORE_TIMEOUT if attempt.span.give_up else 0
+            floor = SHORTEST_GIVE_UP_TIMEOUT if attempt.span.give_up else 0
             attempt.deadline = self._clock + max(self._task_timeout, floor)
             heapq.heappush(self._deadlines, (attempt.deadline, attempt.number))
 
@@ -268,9 +253,9 @@ class Driver:
         if loss.outcome == "node_lost":
             self._schedule.put(left)
         elif loss.was_for_memory:
-            self._monitor.distrust(report.node if report else "")
-            self._schedule.put(after_memory_kill(left))
-        elif attempt.started is None and self._move_to_working_node(attempt, loss.message):
+            self._monitor.forget_node(report.node if report else "")
+            self._schedule.put(planner.after_memory_kill(left))
+        elif self._move_to_working_node(attempt, loss.message):
             return
         elif loss.outcome == "failed":
             raise KnightshiftError(loss.message)
@@ -279,7 +264,7 @@ class Driver:
         else:
             crash = Crash(report.node, report.memory_kills)
             excuses = self._pool.is_alive, self._monitor.was_for_memory
-            self._schedule.put(*after_crash(left, crash, loss.message, *excuses))
+            self._schedule.put(*planner.after_crash(left, crash, loss.message, *excuses))
 
     def _on_warm_up_crash(self, left: Span, loss: Loss) -> None:
         self._warm_up_crashes += 1
@@ -292,7 +277,7 @@ class Driver:
 
     def _move_to_working_node(self, attempt: Attempt, fault: str) -> bool:
         """A node that cannot start on rows stops the run only if no other serves it."""
-        if attempt.span.needs_working_node or not self._monitor.working_nodes():
+        if attempt.started or attempt.span.needs_working_node or not self._monitor.working_nodes():
             return False
         self._monitor.say_once("node", f"A node cannot serve, so others take its rows: {fault}")
         self._schedule.put(replace(attempt.left, needs_working_node=True))
@@ -308,12 +293,15 @@ class Driver:
             if due > self._clock:  # time spent on storage is not the task's
                 heapq.heappush(self._deadlines, (due, attempt.number))
                 continue
-            self._pool.kill(attempt.number)
-            self._end(attempt, "killed")
+            self._kill(attempt, "killed")
             left = attempt.left
             was_alone = left.rows <= 1 and left.first == attempt.span.first
             limit = self._task_timeout or math.inf
-            self._schedule.put(*after_kill(left, was_alone, limit, attempt.found))
+            self._schedule.put(*planner.after_kill(left, was_alone, limit, attempt.found))
+
+    def _kill(self, attempt: Attempt, outcome: str, message: str | None = None) -> None:
+        self._pool.kill(attempt.number)
+        self._end(attempt, outcome, message)
 
     def _end(self, attempt: Attempt, outcome: str, message: str | None = None) -> None:
         del self._attempts[attempt.number]

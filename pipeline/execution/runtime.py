@@ -17,8 +17,7 @@ from pipeline.execution.driver import Driver, Schedule, Work
 from pipeline.execution.job import WORKER_MEMORY, GiveUp, Job, Source, Totals
 from pipeline.execution.planner import WORTH_RAY_SECONDS, RangePlanner, Trial
 from pipeline.execution.pools import InProcessPool, Pool
-from pipeline.execution.publisher import Collector, Publisher
-from pipeline.execution.ranges import RangeSchedule
+from pipeline.execution.ranges import Collector, Publisher, RangeSchedule
 from pipeline.execution.ray import start as ray_start
 from pipeline.execution.tables import exact_table
 from pipeline.settings.execution import ExecutionSettings
@@ -92,7 +91,8 @@ class Runtime:
             if not missing:
                 return kept
             with Publisher(output, folder) as publisher:
-                self._cover(work, job, source, planner, publisher, totals, seconds)
+                schedule = RangeSchedule(job, source, planner, publisher, totals, task_timeout)
+                self._run_ranges(work, schedule, seconds)
             if planner:
                 done = f"{source.rows - planner.waiting_rows:,} of {counted(source.rows, 'row')}"
                 raise OutOfTime(f"the time limit came when {done} had had their short search")
@@ -113,7 +113,8 @@ class Runtime:
         """
         work = Work(Session(started=0), lambda _: None, workers, task_timeout)
         planner, collector = RangePlanner([(0, source.rows)], job, source), Collector()
-        self._cover(work, job, source, planner, collector, Counter[str](), None)
+        schedule = RangeSchedule(job, source, planner, collector, Counter(), task_timeout)
+        self._run_ranges(work, schedule, None)
         for span in planner.waiting:
             first = span.first
             while first < span.end:  # a slice may stop short
@@ -167,23 +168,17 @@ class Runtime:
         if is_here and job_memory > (memory := machine_memory() // 2**20):
             raise UsageError(f"--memory is {job_memory:,} MiB, but this machine has {memory:,}")
 
-    def _cover(
-        self,
-        work: Work,
-        job: Job,
-        source: Source,
-        planner: RangePlanner,
-        publisher: Publisher | Collector,
-        totals: Counter[str],
-        seconds: float | None,
-    ) -> None:
-        """Publishes the planner's rows until the deadline, and adds theirs to `totals`."""
+    def _run_ranges(self, work: Work, ranges: RangeSchedule, seconds: float | None) -> None:
+        """Until the deadline. Work that may be small starts here, and moves to Ray if it is not."""
+        job, source, planner = ranges.job, ranges.source, ranges.planner
 
         def drive(pool: Pool, trial: Trial | None = None) -> None:
-            done, shown = source.rows - planner.waiting_rows, self.progress
-            with progress_bar(done, source.rows, shown=shown, deadline=self.deadline) as show:
-                given = job, source, planner, publisher, totals, show, work.task_timeout
-                schedule = RangeSchedule(*given, self.deadline, pool.mode == "cluster", trial)
+            done, deadline = source.rows - planner.waiting_rows, self.deadline
+            with progress_bar(done, source.rows, shown=self.progress, deadline=deadline) as show:
+                on_cluster = pool.mode == "cluster"
+                schedule = replace(
+                    ranges, deadline=deadline, show=show, on_cluster=on_cluster, trial=trial
+                )
                 self._drive(work, pool, schedule)
 
         if not source.rows:

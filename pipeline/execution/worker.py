@@ -98,7 +98,7 @@ class Worker:
             if job_id != self.job_id:
                 yield running.report()
                 with running.phase("warm_up"):
-                    yield from running.aside(lambda: _check_sees(task.staging))
+                    yield from running.on_helper(lambda: _check_sees(task.staging))
                     self.job_id, self.job = None, Job()  # free the last job's memory first
                     self.job = load_job()
                     if task.end > 0 or task.rows is None:  # an empty input needs no code
@@ -180,7 +180,7 @@ class _RunningTask:
         seconds = self._state.seconds
         seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - began
 
-    def aside(self, call: Callable[[], Result]) -> Generator[TaskReport, None, Result]:
+    def on_helper(self, call: Callable[[], Result]) -> Generator[TaskReport, None, Result]:
         return self._await(self._helper.submit(call))
 
     def prepare(self, job: Job, is_driver: bool) -> Iterator[TaskReport]:
@@ -188,7 +188,7 @@ class _RunningTask:
             job.prepare()
         else:
             announce_compiling(lambda notice: setattr(self._state, "compiling", notice))
-            yield from self.aside(job.prepare)
+            yield from self.on_helper(job.prepare)
 
     def run(self, job: Job) -> Iterator[TaskReport]:
         task, state = self._task, self._state
@@ -199,7 +199,7 @@ class _RunningTask:
             yield self.report(ended=time.time())
             return
         with self.phase("read"):
-            rows = (yield from self.aside(task.rows.read)) if task.end > task.first else None
+            rows = (yield from self.on_helper(task.rows.read)) if task.end > task.first else None
         if isinstance(rows, pa.Table):  # of wide rows, a slice gives only as many as fit
             state.kept_until = task.first + len(rows)
         if state.kept_until < task.end or state.seconds["read"] > LOOK_SECONDS:
@@ -221,17 +221,20 @@ class _RunningTask:
     def serve(self, job: Job) -> Iterator[TaskReport]:
         self._state.started, reported = time.time(), time.monotonic()
         yield self.report()
-        findings, found = job.serve(self._task.request), None
-        while True:
-            with self.phase("search"):
-                finding = next(findings, None)
-            if finding is None:
-                break
-            found = finding
+        found = None
+        for found in self._timed_as_search(job.serve(self._task.request)):
             if time.monotonic() > reported + self._task.time_slice.report_every:
                 yield self.report(found=found)
                 reported = time.monotonic()
         yield self.report(found=found, ended=time.time())
+
+    def _timed_as_search(self, items: Iterator[Result]) -> Iterator[Result]:
+        while True:
+            with self.phase("search"):
+                item = next(items, None)
+            if item is None:
+                return
+            yield item
 
     def _await(self, future: Future[Result]) -> Generator[TaskReport, None, Result]:
         outage: str | None = None
@@ -247,12 +250,9 @@ class _RunningTask:
         state, time_slice = self._state, self._task.time_slice
         began = reported = time.monotonic()
         outputs = job.work(rows, self._task.first, began + time_slice.start_for)
-        while True:
-            with self.phase("search"):
-                output = next(outputs, None)
-            if output is not None:
-                self._accept(output)
-            if output is None or state.done_until == state.kept_until:
+        for output in self._timed_as_search(outputs):
+            self._accept(output)
+            if state.done_until == state.kept_until:
                 break
             now, part = time.monotonic(), None
             on_slow_row = output.rows == 0 and now > began + time_slice.start_for

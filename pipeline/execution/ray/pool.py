@@ -15,7 +15,7 @@ import ray
 from ray import cloudpickle, exceptions
 
 from pipeline.execution.job import Job
-from pipeline.execution.pools import Event, Loss
+from pipeline.execution.pools import Event, Loss, Pool
 from pipeline.execution.ray.task import make_task
 from pipeline.execution.worker import Task
 from pipeline.store import outages
@@ -33,9 +33,7 @@ class RayLink:
     """What all the jobs on one Ray have in common."""
 
     def __init__(self) -> None:
-        # Ray's own retries would hide a second start from the driver.
-        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
-        self.function = ray.remote(**options)(make_task())
+        self.function = ray.remote(make_task())
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
@@ -78,11 +76,11 @@ class RayLink:
         self._shared.clear()
 
 
-class RayPool:
+class RayPool(Pool):
     def __init__(self, link: RayLink, job: Job, mode: str, task_memory: int) -> None:
         """A task asks for `task_memory` MiB."""
         self.mode, self._link, self._memory = mode, link, task_memory * 2**20
-        self._function = link.function.options(memory=self._memory)
+        self._function = self._with_options()
         self._job = [uuid.uuid4().hex, *link.share(job)]
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._streams: dict[int, Any] = {}
@@ -110,7 +108,7 @@ class RayPool:
         function = self._function
         if nodes:
             among = {"ray.io/node-id": f"in({','.join(sorted(nodes))})"}
-            function = self._link.function.options(memory=self._memory, label_selector=among)
+            function = self._with_options(label_selector=among)
         stream = function.remote(_pickle((task, outages.current_timeout())), *self._job)
         self._streams[task.attempt] = stream
         asyncio.run_coroutine_threadsafe(self._forward(task.attempt, stream), self._link.loop)
@@ -129,6 +127,12 @@ class RayPool:
     def is_alive(self, node: str) -> bool:
         return any(each["NodeID"] == node for each in _living_nodes())
 
+    def _with_options(self, **more: Any) -> Any:
+        # Ray's own retries would hide a second start from the driver.
+        return self._link.function.options(
+            num_cpus=1, memory=self._memory, max_retries=0, enable_task_events=False, **more
+        )
+
     def _watch_nodes(self) -> None:
         if time.monotonic() > self._counted + NODES_SECONDS:
             before = self._slots
@@ -143,7 +147,7 @@ class RayPool:
         To Ray, a task that asks for one byte less is of another kind, with a queue of its own.
         """
         self._memory -= 1
-        self._function = self._link.function.options(memory=self._memory)
+        self._function = self._with_options()
         for attempt in list(self._streams):
             if self._running_on.get(attempt) not in self._slots:
                 self._events.put((attempt, Loss("node_lost", "a node has left the cluster")))

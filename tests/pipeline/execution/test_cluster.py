@@ -15,7 +15,7 @@ from ray.autoscaler.v2.sdk import get_cluster_resource_state
 from ray.cluster_utils import Cluster
 
 from pipeline.errors import ShortOfMemory
-from pipeline.execution import monitor, planner
+from pipeline.execution import planner, pools
 from pipeline.execution.ray.head import loopback_only
 from pipeline.execution.ray.pool import RayPool
 from pipeline.execution.runtime import Runtime
@@ -138,7 +138,7 @@ def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
 
     monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", Stranding)
     monkeypatch.setattr(TaskLog, "add", lambda _, row: log.append(row))
-    monkeypatch.setattr(monitor, "WORKER_START_SECONDS", 2)
+    monkeypatch.setattr(pools, "WORKER_START_SECONDS", 2)
     monkeypatch.setattr(planner, "LONGEST_SLICE", 0.5)
     monkeypatch.chdir(
         tmp_path / "old" / "pipeline"
