@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from solver.certificates.simplex import CUT, Floats, Variables
 from solver.jit import kernel, routine
-from solver.jit.instructions import count, first, without_first
-
-Integers = NDArray[np.int64]
+from solver.jit.instructions import count
+from solver.min_cut import Integers, cuts_below
 
 ISLAND, GOAL_ISLAND, SPUR, ONWARD = range(CUT, CUT + 4)
 _EMPTY, _BOTH_COLOURS = 2, 0b11
-_NEARLY_ONE, _TOLERANCE = 0.99, 1e-6
+_NEARLY_ONE = 0.99
 
 
 @kernel
@@ -29,82 +28,23 @@ def broken_facts(
     facts = np.empty((2 * len(held) + 2 * len(jumps), 3), np.int64)
     size = 0
     for end in range(2):
-        capacity, residual = np.zeros((len(held), len(held))), np.zeros((len(held), len(held)))
+        capacity, changing, empty = np.zeros((len(held), len(held))), 0, 0
         for jump in range(len(jumps)):
             inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
             if jumps[jump, 0] == ends[end, inner]:
                 capacity[inner, outer] = counts[jump]
-        work = np.zeros((3, len(held)), np.int64)
-        size = _islands(ISLAND + end, ends[end], held, capacity, residual, work, facts, size)
+        for square in range(len(held)):
+            changing |= (count(held[square]) > 1) << square
+            empty |= (ends[end, square] == _EMPTY) << square
+        # A square that must change is on an island if a unit cannot flow from it to an empty one.
+        for island in cuts_below(capacity, changing, empty, _NEARLY_ONE, True):
+            facts[size, 0], facts[size, 1], size = ISLAND + end, island, size + 1
     size = _spurs_and_onwards(jumps, ends, held, counts, np.zeros((2, 2, len(held))), facts, size)
     matrix, least = np.zeros((size, len(jumps)), np.int8), np.zeros(size)
     for row in range(size):
         least[row] = _write_row(jumps, ends, facts[row, 0], facts[row, 1], matrix[row])
         facts[row, 2] = known
     return matrix, least, facts[:size]
-
-
-@routine
-def _islands(
-    kind: int,
-    contents: Integers,
-    held: Integers,
-    capacity: Floats,
-    residual: Floats,
-    work: Integers,
-    facts: Variables,
-    size: int,
-) -> int:
-    """A square that must change is on an island if a unit cannot flow from it to an empty one."""
-    used, successors, parent = work[0], work[1], work[2]
-    sources = sinks = 0
-    for square in range(len(held)):
-        sinks |= (contents[square] == _EMPTY) << square
-        sources |= (count(held[square]) > 1) << square
-        for other in range(len(held)):
-            used[square] |= (capacity[square, other] > _TOLERANCE) << other
-    while sources & ~sinks:
-        source, flow, reached = first(sources & ~sinks), 0.0, 0
-        for square in range(len(held)):
-            successors[square] = used[square]
-            for other in range(len(held)):
-                residual[square, other] = capacity[square, other]
-        while flow < _NEARLY_ONE:
-            reached = waiting = 1 << source
-            while waiting and not reached & sinks:
-                square = first(waiting)
-                new = successors[square] & ~reached
-                reached, waiting = reached | new, without_first(waiting) | new
-                while new:
-                    parent[first(new)], new = square, without_first(new)
-            if not reached & sinks:
-                break
-            flow += _augment(residual, successors, parent, source, first(reached & sinks))
-        if flow < _NEARLY_ONE:
-            facts[size, 0], facts[size, 1] = kind, reached
-            sources, size = sources & ~reached, size + 1
-        else:  # no island has this square, so later flows may end at it
-            sinks |= 1 << source
-    return size
-
-
-@routine
-def _augment(
-    residual: Floats, successors: Integers, parent: Integers, start: int, end: int
-) -> float:
-    amount, square = 1.0, end
-    while square != start:
-        amount, square = min(amount, residual[parent[square], square]), parent[square]
-    square = end
-    while square != start:
-        before = parent[square]
-        residual[before, square] -= amount
-        residual[square, before] += amount
-        successors[square] |= 1 << before
-        if residual[before, square] <= _TOLERANCE:
-            successors[before] &= ~(1 << square)
-        square = before
-    return amount
 
 
 @routine

@@ -17,11 +17,10 @@ from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry
 from solver.board.puzzle import MAX_CELLS
-from solver.jit import Array, Record, kernel, routine
-from solver.jit.instructions import first, without_first
+from solver.jit import Array, Record, routine
 from solver.jit.vectors import Arcs, leaving, single
+from solver.min_cut import Floats, cuts_below
 
-Floats = NDArray[np.float64]
 Rows = tuple[Floats, Floats]  # a matrix, and the least that each row times the jumps' counts is
 
 _EMPTY = 2  # beside the two colours
@@ -57,6 +56,10 @@ def _bits(sets: object) -> NDArray[np.bool_]:
     return np.asarray(np.asarray(sets)[..., None] >> np.arange(MAX_CELLS) & 1, np.bool_)
 
 
+def _set_of(flags: NDArray[np.bool_]) -> int:
+    return int(np.packbits(flags, bitorder="little").view("<i8")[0])
+
+
 def _contents(white: int, black: int) -> NDArray[np.intp]:
     return np.where(_bits(white), 0, np.where(_bits(black), 1, _EMPTY))
 
@@ -69,7 +72,7 @@ def _highspy() -> Any:
 def warm_up() -> None:
     """Loads what `solve_lp` needs, so that no board's clock pays for that."""
     _highspy()
-    _minimum_cuts(np.zeros((MAX_CELLS, MAX_CELLS)), *np.zeros((2, MAX_CELLS), np.bool_))
+    cuts_below(np.zeros((MAX_CELLS, MAX_CELLS)), 0, 0, 1.0, False)
 
 
 def solve_lp(
@@ -163,40 +166,6 @@ def _islands(
         depends = jumps.colour == contents[tail]
         capacity = np.zeros((MAX_CELLS, MAX_CELLS))
         capacity[tail[depends], head[depends]] = counts[depends]
-        is_empty = contents == _EMPTY
-        found = _minimum_cuts(capacity, (start != goal) & ~is_empty, is_empty)
-        inside = _bits(np.unique(found[found != 0]))
+        changing, empty = _set_of(start != goal), _set_of(contents == _EMPTY)
+        inside = _bits(np.unique(cuts_below(capacity, changing, empty, 1 - _TOLERANCE, False)))
         yield 1.0 * (depends & inside[:, tail] & ~inside[:, head]), np.ones(len(inside))
-
-
-@kernel
-def _minimum_cuts(
-    capacity: Floats, is_source: NDArray[np.bool_], is_sink: NDArray[np.bool_]
-) -> NDArray[np.int64]:
-    """For each source that cannot send a whole unit to the sinks, the set that holds it back."""
-    cuts, parents = np.zeros(MAX_CELLS, np.int64), np.zeros(MAX_CELLS, np.int64)
-    for source in range(MAX_CELLS):
-        residual, wanted = capacity.copy(), 1.0 * is_source[source]
-        while wanted > _TOLERANCE:
-            reached = waiting = 1 << source
-            while waiting and not is_sink[first(waiting)]:
-                square, waiting = first(waiting), without_first(waiting)
-                for other in range(MAX_CELLS):
-                    if residual[square, other] > _TOLERANCE and not reached >> other & 1:
-                        reached, waiting, parents[other] = (
-                            reached | 1 << other,
-                            waiting | 1 << other,
-                            square,
-                        )
-            if not waiting:
-                cuts[source] = reached
-                break
-            amount, square = wanted, first(waiting)
-            while square != source:
-                amount, square = min(amount, residual[parents[square], square]), parents[square]
-            wanted, square = wanted - amount, first(waiting)
-            while square != source:
-                residual[parents[square], square] -= amount
-                residual[square, parents[square]] += amount
-                square = parents[square]
-    return cuts
