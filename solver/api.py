@@ -14,7 +14,7 @@ from solver.counting import SolutionGraph, has_table
 from solver.heuristics import UserEstimate, load_estimate
 from solver.heuristics.trial import try_on_boards
 from solver.kept import kept_searcher, kept_table
-from solver.results import UNKNOWN, Status
+from solver.results import UNKNOWN
 from solver.sampling import random_boards
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
@@ -85,37 +85,12 @@ def solve(
         settings = replace(settings, estimate=(own := load_estimate(heuristic)))
         check_estimate(puzzle, own)
     with kept_searcher(puzzle, settings) as searcher:
-        results = searcher.solve(np.array([[white, black]]))
-    length, lower_bound, upper_bound, start_bound, estimate = (
-        None if column[0] == UNKNOWN else int(column[0])
-        for column in (
-            results.length,
-            results.lower_bound,
-            results.upper_bound,
-            results.start_bound,
-            results.initial_estimate,
-        )
-    )
-    best = None if upper_bound is None else tuple(results.moves(0).split())
-    by_bound = None if results.bound_nodes is None else tuple(results.bound_nodes.tolist())
-    return Solution(
-        board=puzzle.format(white, black),
-        status=Status(results.status[0]).name.lower(),
-        length=length,
-        moves=None if length is None else best,
-        lower_bound=lower_bound,
-        start_bound=start_bound,
-        heuristic=heuristic,
-        initial_estimate=estimate,
-        iterations=int(results.iterations[0]),
-        nodes_expanded=int(results.nodes_expanded[0]),
-        nodes_generated=int(results.nodes_generated[0]),
-        nodes_before_last=int(results.nodes_before_last[0]),
-        seconds=float(results.seconds[0]),
-        upper_bound=upper_bound,
-        best_moves=best if length is None else None,
-        nodes_by_bound=by_bound,
-    )
+        row = searcher.solve(np.array([[white, black]])).row(0)
+    for name in "moves", "best_moves":
+        row[name] = None if row[name] is None else tuple(row[name].split())
+    if row["nodes_by_bound"] is not None:
+        row["nodes_by_bound"] = tuple(row["nodes_by_bound"])
+    return Solution(board=puzzle.format(white, black), heuristic=heuristic, **row)
 
 
 def solutions(board: Spelling, goal: Spelling = "classic") -> Iterator[tuple[str, ...]]:

@@ -19,7 +19,6 @@ from solver.ida.depth_first import EXHAUSTED, FOUND, OVER_BUDGET, PART_EXHAUSTED
 from solver.ida.transpositions import Transpositions
 from solver.jit import Record, inline, routine
 from solver.jit.instructions import copy_record, count
-from solver.parts import WHOLE, Part
 from solver.results import SearchOutcome
 from solver.routes.decisions import (
     DecisionSearch,
@@ -41,6 +40,7 @@ from solver.routes.search import (
     prepare_search,
     search_on,
 )
+from solver.sharing import WHOLE, Part
 
 _DECISIONS, _MOVES, _UPPER_BOUND = range(3)  # whose turn it is
 _FIRST_WIDTH, _WIDTH_GROWTH = 4, 4

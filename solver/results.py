@@ -71,6 +71,21 @@ class Results:
         start, end = self.move_offsets[row : row + 2]
         return self.move_text[start:end].tobytes().decode()
 
+    def row(self, row: int) -> dict[str, Any]:
+        """As a run has it, with None for null."""
+        values = {name: getattr(self, name)[row].item() for name in _COLUMNS}
+        values = {name: None if value == UNKNOWN else value for name, value in values.items()}
+        best = None if values["upper_bound"] is None else self.moves(row)
+        is_solved, counts = values["status"] == Status.SOLVED, None
+        if self.bound_nodes is not None:
+            counts = self.bound_nodes[slice(*_offsets(self.iterations)[row : row + 2])].tolist()
+        return values | {
+            "status": Status(values["status"]).name.lower(),
+            "moves": best if is_solved else None,
+            "best_moves": None if is_solved else best,
+            "nodes_by_bound": counts,
+        }
+
     @property
     def bound_offsets(self) -> Offsets | None:
         return None if self.bound_nodes is None else _offsets(self.iterations)

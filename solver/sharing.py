@@ -4,15 +4,28 @@ The driver keeps a `SharedBoard`, and hands out `Assignment`s. A worker gives ea
 `Searcher.work_on`, and sends back its `Finding`s. The solutions within the lower bound are divided
 into parts, and the bound is refuted when every part is. A part stays open until a worker says
 what is left of it, so a lost worker costs time and nothing else.
+
+A *part* of the decision search's tree is the list of decisions that leads to it: a guiding path. A
+decision says something of one jump, or denies it. It is *open* while its opposite is still to be
+searched. So `A* B C*`, where a star marks the open ones, stands for `A B C`, `A B not-C` and
+`not-A`. That is also all that a paused search has left to do.
 """
 
 import math
-from collections import deque
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from solver.parts import WHOLE, Part, halves
 from solver.results import Status
+
+Part = tuple[int, ...]
+WHOLE: Part = ()
+
+# A decision's bits. The lowest nine are the jump: its direction, and then its source.
+COLOUR_SHIFT, KIND_SHIFT = 9, 10
+DENIED, OPEN = 1 << 12, 1 << 13
+# The kinds: the jump is the next move from the start, or from the goal, or is made at some time.
+NEXT_FROM_START, NEXT_FROM_GOAL, AT_SOME_TIME = range(3)
 
 _PARTS_A_WORKER = 2  # one in hand, and one for when that turns out to be small
 
@@ -38,6 +51,26 @@ class Finding(NamedTuple):
     seconds: float
 
 
+def halves(part: Part) -> list[Part]:
+    """Deals the open decisions to two parts in turn, so that each gets large and small subtrees."""
+    opens = [at for at, decision in enumerate(part) if decision & OPEN]
+    if not opens:
+        return [part]
+    kept, given = list(part), list(part)
+    for at in opens[::2]:
+        kept[at] ^= OPEN
+    for at in opens[1::2]:
+        given[at] ^= OPEN
+    last = opens[::2][-1]
+    return [tuple(kept), (*given[:last], given[last] ^ OPEN ^ DENIED)]
+
+
+def by_bound(row: Mapping[str, Any]) -> Counter[int]:
+    """The nodes that a run's row has spent on each bound."""
+    counts = enumerate(row["nodes_by_bound"] or ())
+    return Counter({row["start_bound"] + 2 * at: nodes for at, nodes in counts})
+
+
 def _length(moves: str | None) -> float:
     return math.inf if moves is None else len(moves.split())
 
@@ -57,6 +90,10 @@ class SharedBoard:
         self._move_to(lower_bound)
         if saved:
             self._waiting: deque[Part] = deque(map(tuple, saved["parts"]))
+
+    @property
+    def upper_bound(self) -> int | None:
+        return None if self.moves is None else int(_length(self.moves))
 
     @property
     def status(self) -> Status:

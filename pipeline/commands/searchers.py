@@ -87,9 +87,8 @@ class Searchers:
         self.memory = 0 if only_tables else search.memory
         self.current = ""  # how far the board in hand has got
         self.found: tuple[int, str] | None = None  # the first open row's lower bound and moves
-        self._by_table: dict[Puzzle, Searcher] = {}
-        self._by_rules: Searcher | None = None  # for goals with rules, whose tables it loads
-        self._searcher: Searcher | None = None  # one for all other goals, as it holds the memory
+        # By goal for those in `tables`. Others share one by heuristic, as it holds the memory.
+        self._searchers: dict[Puzzle | str, Searcher] = {}
 
     def heuristic_for(self, goal: Puzzle) -> str:
         if goal in self.tables or goal.has_rules:
@@ -98,23 +97,17 @@ class Searchers:
 
     def of(self, goal: Puzzle) -> Searcher:
         """It serves this goal until the next call."""
-        if goal in self.tables:
-            if goal not in self._by_table:
-                self._by_table[goal] = Searcher(goal, self.search, self.tables[goal])
-            return self._by_table[goal]
-        if goal.has_rules:
-            if self._by_rules is None:
-                self._by_rules = Searcher(goal, self.search)
-            elif self._by_rules.puzzle != goal:
-                self._by_rules.retarget(goal)
-            return self._by_rules
+        heuristic = self.heuristic_for(goal)
+        key = goal if goal in self.tables else heuristic
         with estimate_errors():
-            if self._searcher is None:
-                search = replace(self.search, heuristic=self.heuristic_for(goal))
-                self._searcher = Searcher(goal, search)
-            elif self._searcher.puzzle != goal:
-                self._searcher.retarget(goal)
-        return self._searcher
+            if key not in self._searchers:
+                search = self.search
+                if heuristic != EXACT:  # auto would build a table that does not pay
+                    search = replace(search, heuristic=heuristic)
+                self._searchers[key] = Searcher(goal, search, self.tables.get(goal))
+            elif self._searchers[key].puzzle != goal:
+                self._searchers[key].retarget(goal)
+        return self._searchers[key]
 
     def stream(
         self,

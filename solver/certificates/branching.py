@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.certificates import check
+from solver.certificates.check import EMPTY, Board, Case
 from solver.certificates.relaxation import CONTENTS, Relaxation
-from solver.certificates.shortcuts import Shortcuts
 
 Step = list[object]
+Moves = tuple[str, ...]
 
 _WORTH_CLOSING = 0.15  # of the open jumps; the step is as long as a refutation
 _MOST_SPLITS_TRIED = 8
@@ -23,6 +24,7 @@ _SPLIT_COST = 1.6  # of an open case, against one after a move, which has fewer 
 _LEAST_SHARE_PROBED = 1 / 4
 _WIDE_SLACK = 2
 _TOLERANCE = 1e-4
+_MOST_BOARDS = 50_000
 
 
 class Branch(NamedTuple):
@@ -48,7 +50,7 @@ class _Arrivals(NamedTuple):
 
 class Brancher:
     def __init__(self, root: Relaxation) -> None:
-        self._shortcuts = Shortcuts()
+        self._shortcuts = _Shortcuts()
         self._shortcuts.better_moves(root.case, "first")
         self._shortcuts.better_moves(root.case, "last")
         # In a small, cramped puzzle the bound is far too low. It is then cheapest to meet each
@@ -60,7 +62,7 @@ class Brancher:
         for square, entering in enumerate(root.case.graph.entering.values()):
             for colours in ("0", "1", "01") if entering else ():
                 jumps = [jump for jump in entering if jump.colour in colours]
-                shown = {check.EMPTY, colours} & CONTENTS.keys()
+                shown = {EMPTY, colours} & CONTENTS.keys()
                 contents = sum(1 << CONTENTS[content] for content in shown)
                 self._arrivals.append(_Arrivals(" ".join(map("".join, jumps)), square, contents))
                 rows.append(root.numbering.row(check.inequality(jumps, [], 0)))
@@ -136,3 +138,51 @@ class Brancher:
             else:
                 cases.append(["shortcut", end, " ".join(better)])
         return Branch(["move", end], cases)
+
+
+def _text(board: Board) -> str:
+    return "".join(board.values())
+
+
+class _Shortcuts:
+    """The best moves known from the board to each other board, and from each to the goal.
+
+    A case whose own moves are worse is closed by a `shortcut` step. That is the proof's form of a
+    transposition table.
+    """
+
+    def __init__(self) -> None:
+        self._best: dict[str, dict[str, Moves]] = {"first": {}, "last": {}}
+
+    def better_moves(self, case: Case, end: str) -> Moves | None:
+        """Moves that beat the case's at this end. If none is known, its own are remembered."""
+        board, own = (
+            (case.board, case.first_moves) if end == "first" else (case.goal, case.last_moves)
+        )
+        best = self._best[end].get(_text(board), own)
+        if (len(best), best) < (len(own), own):
+            return best
+        self._best[end][_text(board)] = own
+        return None
+
+    def search_breadth_first(self, case: Case) -> bool:
+        """Finds the best first moves to every board in reach, unless there are too many boards."""
+        squares, best = list(case.board), self._best["first"]
+        jumps = [
+            (name[1:], squares.index(jump.source), squares.index(jump.target))
+            for name, jump in case.graph.jumps.items()
+            if jump.colour == "0"
+        ]
+        queue = [_text(case.board)]
+        best[queue[0]] = ()
+        for board in queue:  # in alphabetical order of the moves, since the jumps are in it
+            if len(best[board]) >= case.moves_left or len(queue) > _MOST_BOARDS:
+                break
+            for move, source, target in jumps:
+                if board[target] == EMPTY and board[source] != EMPTY:
+                    cells = list(board)
+                    cells[source], cells[target] = EMPTY, board[source]
+                    if (following := "".join(cells)) not in best:
+                        best[following] = (*best[board], move)
+                        queue.append(following)
+        return len(queue) <= _MOST_BOARDS

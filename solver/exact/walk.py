@@ -4,6 +4,7 @@ For knights, neighbouring boards differ in length by exactly one, so the digit w
 closer board from a farther one. Only that plane is read, and it fits the processor's cache.
 """
 
+import time
 from functools import lru_cache
 from typing import Annotated
 
@@ -26,7 +27,7 @@ from solver.exact.numbering import (
 from solver.exact.table import Table, has
 from solver.jit import Array, Record, inline, kernel
 from solver.jit.instructions import first, prefetch, unsigned, without_first
-from solver.results import SearchOutcome
+from solver.results import UNKNOWN, Results, SearchOutcome, Status
 
 _INTERLEAVED = 32  # boards walked at once
 
@@ -53,7 +54,37 @@ class _Walker(Record):
 _WALKER_DTYPE = _Walker.dtype  # compiled code cannot read a class
 
 
-def walk(table: Table, boards: Boards, outcomes: NDArray[np.void], moves: Moves) -> None:
+def solve_exactly(table: Table, boards: Boards, max_length: int, max_nodes: int) -> Results:
+    began = time.perf_counter()
+    outcomes = np.zeros(len(boards), SearchOutcome.dtype)
+    _grade_lengths(table.lengths(boards), max_length, max_nodes, outcomes)
+    moves = np.empty(outcomes["nodes_expanded"].sum(), np.uint16)
+    _walk(table, boards, outcomes, moves)
+    outcomes["seconds"] = (time.perf_counter() - began) / max(len(boards), 1)
+    return Results.of(table.puzzle, outcomes, moves, None)
+
+
+@kernel
+def _grade_lengths(
+    lengths: NDArray[np.int32], max_length: int, max_nodes: int, outcomes: Array[SearchOutcome]
+) -> None:
+    """Fills in all that follows from the length alone."""
+    for row in range(len(lengths)):
+        outcome, length = outcomes[row], lengths[row]
+        outcome.initial_estimate = outcome.start_bound = outcome.lower_bound = length
+        outcome.length = outcome.upper_bound = UNKNOWN
+        if length == UNKNOWN:
+            outcome.status = Status.UNSOLVABLE
+        elif length > max_length:
+            outcome.status = Status.TOO_LONG
+        elif length > max_nodes:
+            outcome.status = Status.NODE_LIMIT
+        else:
+            outcome.status, outcome.iterations = Status.SOLVED, 1
+            outcome.length = outcome.upper_bound = outcome.nodes_expanded = length
+
+
+def _walk(table: Table, boards: Boards, outcomes: NDArray[np.void], moves: Moves) -> None:
     """Writes the moves of each board whose outcome has a length, one board after another."""
     puzzle, numbering = table.puzzle, numbering_of(table.puzzle)
     if puzzle.has_rules:

@@ -3,16 +3,16 @@
 import functools
 import inspect
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import types
+from numba.core import codegen, compiler, types
 from numba.extending import overload_method, register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from solver.jit.cache import SealedCache
-from solver.jit.linking import ForLinking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -25,12 +25,39 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _ForLinking(compiler.Compiler):  # type: ignore[misc]
+    """Compiles a routine only as far as LLVM's code, for a kernel to link.
+
+    Numba would optimise each routine with all that it calls, and make machine code that nothing
+    runs. That repeats the work for every level of calls, and takes several times as long.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Unfinished(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 # Without Numba's runtime nothing is allocated, and no array's references are counted.
 _BARE = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    "pipeline_class": ForLinking,
+    "pipeline_class": _ForLinking,
 }
 
 

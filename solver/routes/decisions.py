@@ -19,7 +19,6 @@ from solver.ida.depth_first import EXHAUSTED, FOUND, PAUSED
 from solver.jit import Array, ByColour, ByDirection, Record, inline, routine
 from solver.jit.instructions import copy_record, first, unsigned
 from solver.jit.vectors import Arcs, leaving, load, single, size, store, tails
-from solver.parts import AT_SOME_TIME, COLOUR_SHIFT, DENIED, KIND_SHIFT, OPEN
 from solver.results import SearchOutcome
 from solver.routes.flaws import (
     GOAL,
@@ -38,6 +37,7 @@ from solver.routes.islands import drop_unreachable
 from solver.routes.lp_bound import JumpBounds, ruled_out
 from solver.routes.plan import Plan, avoid_jumps, fix_jump, refresh, route_of, start_colour
 from solver.routes.planner import Cursor, choose_flaw, pick
+from solver.sharing import AT_SOME_TIME, COLOUR_SHIFT, DENIED, KIND_SHIFT, OPEN
 
 _FAILED = -2  # as a slack
 

@@ -79,7 +79,7 @@ def test_hard_boards_depend_on_nothing_but_themselves():
 
 
 def test_a_solution_outlasts_reports_of_progress(monkeypatch):
-    monkeypatch.setattr("solver.searcher._SECONDS_BETWEEN_YIELDS", 1e-4)
+    monkeypatch.setattr("solver.searcher.SECONDS_BETWEEN_YIELDS", 1e-4)
     searcher = Searcher(LARGE, SearchSettings(max_nodes=10_000))
     stream, notes = searcher.stream(boards_of(LARGE, [BOARDS[25]])), []
     while not len(results := next(stream)):
@@ -126,7 +126,7 @@ def test_a_long_solution_does_not_depend_on_the_stacks_having_grown():
 @pytest.mark.slow
 @pytest.mark.parametrize("heuristic", ["flow", "distance"])
 def test_no_bound_is_lost_when_the_stacks_grow(heuristic, monkeypatch):
-    monkeypatch.setattr("solver.searcher._SECONDS_BETWEEN_YIELDS", 1e-4)
+    monkeypatch.setattr("solver.searcher.SECONDS_BETWEEN_YIELDS", 1e-4)
     puzzle, board = Puzzle.from_goal(CORRIDOR), list(breadth_first(CORRIDOR))[-1]
     searcher = Searcher(puzzle, SearchSettings(heuristic))
     rows = [searcher.unfinished or row for row in searcher.stream(boards_of(puzzle, [board]))]

@@ -1,7 +1,6 @@
 """A row that is still unproven under a time limit: its search, what that has cost, and its caps."""
 
 import math
-from collections import Counter
 from typing import Any
 
 from pipeline.commands.solve.checkpoints import SavedRow
@@ -10,7 +9,7 @@ from pipeline.execution.planner import SHORTEST_SLICE, Span
 from solver.board.puzzle import Puzzle
 from solver.results import Status
 from solver.settings import SearchSettings
-from solver.sharing import Finding, SharedBoard
+from solver.sharing import Finding, SharedBoard, by_bound
 
 _LEAST_SECONDS = 0.01  # so that the gap counts even before any search
 _GREATEST_HANDICAP = 4
@@ -45,8 +44,7 @@ class OpenBoard:
             limits.max_length,
             saved.state["search"] if is_its else None,
         )
-        counts = enumerate(values["nodes_by_bound"] or ())
-        self._nodes = Counter({values["start_bound"] + 2 * at: nodes for at, nodes in counts})
+        self._nodes = by_bound(values)
         self._generated: int = values["nodes_generated"] or 0
         self.seconds: float = values["seconds"] or 0.0
         self.can_share = self._heuristic == "flow" and limits.pruning != "none"
@@ -73,8 +71,8 @@ class OpenBoard:
 
     @property
     def priority(self) -> float:
-        lower = self._search.lower_bound
-        return priority(self.seconds, lower, self._upper_bound(), self._limits.max_length)
+        bounds = self._search.lower_bound, self._search.upper_bound
+        return priority(self.seconds, *bounds, self._limits.max_length)
 
     def assign(self, attempt: int, seconds: float, sharers: int) -> SearchRequest:
         """Within the caps, of which `sharers` workers must each be able to get some."""
@@ -102,8 +100,8 @@ class OpenBoard:
         del self._findings[attempt]
 
     def saved(self) -> SavedRow:
-        status, moves, upper = self.status, self._search.moves, self._upper_bound()
-        is_solved, lower = status == "solved", self._search.lower_bound
+        status, moves, upper = self.status, self._search.moves, self._search.upper_bound
+        is_solved, lower, give_up = status == "solved", self._search.lower_bound, self.span.give_up
         start = min(self._nodes, default=lower)
         counts = [
             self._nodes[each] for each in range(start or 0, max(self._nodes, default=-1) + 1, 2)
@@ -121,9 +119,7 @@ class OpenBoard:
             "nodes_generated": self._generated,
             "nodes_before_last": sum(counts[:-1]),
             "seconds": self.seconds,
-            "message": self.span.give_up.message
-            if status == "error" and self.span.give_up
-            else None,
+            "message": give_up.message if give_up and status == "error" else None,
             "upper_bound": upper,
             "best_moves": None if is_solved else moves,
             "nodes_by_bound": counts,
@@ -137,20 +133,15 @@ class OpenBoard:
     def _subject(self, bound: int | None) -> list[Any]:
         return [self._board, self._goal.goal, bound]
 
-    def _upper_bound(self) -> int | None:
-        return None if self._search.moves is None else len(self._search.moves.split())
-
     def _spare_seconds(self) -> float:
         """What is neither spent nor promised to a worker."""
-        promised = (
-            sum(
-                max(request.seconds - self._findings[attempt].seconds, 0)
-                for attempt, request in self.requests.items()
-            )
-            if self._limits.timeout
-            else 0
+        if not self._limits.timeout:
+            return math.inf
+        promised = sum(
+            max(request.seconds - self._findings[attempt].seconds, 0)
+            for attempt, request in self.requests.items()
         )
-        return (self._limits.timeout or math.inf) - self.seconds - promised
+        return self._limits.timeout - self.seconds - promised
 
     def _spare_nodes(self) -> float:
         if self._limits.max_nodes is None:
