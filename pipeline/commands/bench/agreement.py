@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from pipeline.commands.measures.columns import Figures, result_files, stream
+from pipeline.commands.measures.distribution import Figures
+from pipeline.commands.measures.scan import result_files, stream
 from pipeline.errors import KnightshiftError
 from pipeline.store.locations import Location
 from pipeline.store.reader import Damaged

@@ -10,9 +10,8 @@ from pipeline.commands.bench.agreement import Agreement
 from pipeline.commands.bench.cases import Side, planned_cases
 from pipeline.commands.bench.measuring import Measured, board_figures, finished_run, measure
 from pipeline.commands.bench.summary import COSTS, GAPS, SUMMARY_SCHEMA, BenchSummary
-from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.distribution import ratio
-from pipeline.commands.measures.run_scan import SHAPE
+from pipeline.commands.measures.distribution import Figures, ratio
+from pipeline.commands.measures.scan import SHAPE
 from pipeline.commands.measures.timing import SHARES
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from pipeline.commands.bench.cases import BenchCase
 from pipeline.commands.bench.machines import Machine, describe
 from pipeline.commands.bench.summary import GAPS
-from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.distribution import ratio, spread
-from pipeline.commands.measures.run_scan import SHAPE, RunScan, RunTally
+from pipeline.commands.measures.distribution import Figures, ratio, spread
+from pipeline.commands.measures.scan import SHAPE, RunScan, RunTally
 from pipeline.commands.measures.timing import SessionWork, load_tasks, time_shares, work_by_session
 from pipeline.store import layout
 from pipeline.store.locations import Location

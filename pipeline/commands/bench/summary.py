@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.measures.run_scan import SHAPE
+from pipeline.commands.measures.scan import SHAPE
 from pipeline.commands.measures.timing import SHARES
 
 STATISTICS = ("mean", "geomean", "median", "p95", "max")

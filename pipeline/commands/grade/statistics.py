@@ -5,16 +5,16 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from math import comb, sqrt
 from statistics import NormalDist
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pipeline.commands.dataset.columns import TIERS
 from pipeline.commands.grade.tallies import AnswerTally, read_answers, tally_boards
+from pipeline.commands.measures.distribution import Figures
 from pipeline.store.goals import GOALS_APART, OTHER
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from solver.board.puzzle import Puzzle
 
-Figures = dict[str, Any]
 Key = TypeVar("Key", bound=Hashable)
 
 _Z = NormalDist().inv_cdf(0.975)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from pipeline.commands.grade.schema import VERDICTS
-from pipeline.commands.grade.statistics import Figures
+from pipeline.commands.measures.distribution import Figures
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.terminal import counted, facts_table, plain

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,7 @@ MOST_EXACT_VALUES = 50_000  # distinct ones; past this they are rounded
 _DROPPED_BITS = 41  # of a float's 52, so that rounding moves a value by under 0.025%
 
 Floats = NDArray[np.float64]
+Figures = dict[str, Any]  # by their names in --json
 
 
 def ratio(amount: float | None, per: float | None) -> float | None:

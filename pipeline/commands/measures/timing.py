@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.distribution import Figures, ratio
 from pipeline.errors import UsageError
 from pipeline.store import layout
 from pipeline.store.locations import Location

@@ -2,8 +2,8 @@
 
 from pipeline.commands.bench.comparison import Comparison, is_flagged
 from pipeline.commands.bench.summary import BenchSummary
-from pipeline.commands.measures.columns import Figures, fetch
-from pipeline.commands.measures.distribution import ratio
+from pipeline.commands.measures.distribution import Figures, ratio
+from pipeline.commands.measures.scan import fetch
 from pipeline.commands.measures.timing import SHARES, progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
@@ -187,7 +187,7 @@ def _speedup_chart(rows: list[Figures]) -> charts.Lines:
 def _hardest(comparison: Comparison, goals: GoalLabels) -> Section:
     """By length, on which all cases agree; from the case that solved most."""
     best = max(comparison.measured, key=lambda each: each.row["solved"])
-    longest = fetch(best.scan.longest.marks, shared.SOLVED)
+    longest = fetch(best.scan.longest.addresses, shared.SOLVED)
     note = f"As solved by {comparison.label(best.case.side)}."
     columns = [*shared.SOLVED_COLUMNS, *goals.columns]
     table = Listing("Longest solutions", columns, longest, note, in_terminal=False)

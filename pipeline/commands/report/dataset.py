@@ -9,8 +9,8 @@ import pyarrow as pa
 from pipeline.commands.dataset.card import goal_parts
 from pipeline.commands.dataset.columns import UNSOLVABLE, data_files, dataset_schema
 from pipeline.commands.dataset.settings import in_usual_order, spans
-from pipeline.commands.measures.columns import Chunk, Figures, Leaders, fetch, stream
-from pipeline.commands.measures.distribution import ByLength
+from pipeline.commands.measures.distribution import ByLength, Figures
+from pipeline.commands.measures.scan import Chunk, TopRows, fetch, stream
 from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
@@ -69,14 +69,14 @@ def _scan(
     files, goals = data_files(folder), Goals.of(manifest)
     schema = dataset_schema(manifest.settings)
     labels = [name for name in _LABELS if name in schema.names]
-    whole, hardest = _DatasetTally(labels), Leaders()
+    whole, hardest = _DatasetTally(labels), TopRows()
     tallies = {name: _DatasetTally(labels) for name in goals.labels()}
     for chunk in stream(files, [*_GROUPS, *labels, "goal"], schema):
         whole.add(chunk)
         hardest.add(chunk, "length", _EFFORT if _EFFORT in labels else "length")
         for name, own in chunk.by_goal(goals):
             tallies[name].add(own)
-    longest = fetch(hardest.marks, ["board", "moves", *_GROUPS, *labels, "goal"], schema)
+    longest = fetch(hardest.addresses, ["board", "moves", *_GROUPS, *labels, "goal"], schema)
     return whole, {name: own for name, own in tallies.items() if own.by("length")}, longest
 
 

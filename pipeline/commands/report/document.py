@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pipeline.commands.measures.columns import Figures
+from pipeline.commands.measures.distribution import Figures
 from pipeline.commands.report import formats
 from pipeline.commands.report.charts import Chart
 from pipeline.store.locations import Location

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.run_scan import SHAPE, Effort
+from pipeline.commands.measures.distribution import Figures
+from pipeline.commands.measures.scan import SHAPE, Effort
 from pipeline.commands.report import charts, formats
 from pipeline.commands.report.document import Column, Listing
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.commands.measures.columns import Figures
+from pipeline.commands.measures.distribution import Figures
 from pipeline.commands.report.document import Column, board
 from pipeline.settings.search import puzzle_of
 from pipeline.store.goals import OTHER

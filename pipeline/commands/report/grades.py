@@ -7,7 +7,8 @@ from functools import partial
 
 from pipeline.commands.grade.schema import GRADE_SCHEMA, VERDICTS
 from pipeline.commands.grade.statistics import grade_statistics
-from pipeline.commands.measures.columns import Figures, result_files, stream
+from pipeline.commands.measures.distribution import Figures
+from pipeline.commands.measures.scan import result_files, stream
 from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, zip_longest
 
-from pipeline.commands.measures.columns import LISTED, Figures, fetch
-from pipeline.commands.measures.distribution import ratio, spread
-from pipeline.commands.measures.run_scan import RunScan, RunTally
+from pipeline.commands.measures.distribution import Figures, ratio, spread
+from pipeline.commands.measures.scan import LISTED, RunScan, RunTally, fetch
 from pipeline.commands.measures.timing import (
     SessionWork,
     load_tasks,
@@ -63,8 +62,8 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[SessionWork]) -> Figu
     done, timed = scan.whole.statuses.total(), sum(session.rows for session in work)
     seconds = sum(session.seconds for session in work)
     # Taking turns lets a rare status show among many of another.
-    unsolved = [mark for mark in chain(*zip_longest(*scan.unsolved.values())) if mark][:LISTED]
-    solved = fetch([*scan.costliest.marks, *scan.longest.marks], shared.SOLVED)
+    unsolved = [row for row in chain(*zip_longest(*scan.unsolved.values())) if row][:LISTED]
+    solved = fetch([*scan.costliest.addresses, *scan.longest.addresses], shared.SOLVED)
     return {
         "complete": manifest.complete and done == manifest.rows,
         "rows": manifest.rows,
@@ -84,8 +83,8 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[SessionWork]) -> Figu
         "work_seconds": seconds,
         "boards_per_second": ratio(timed, seconds),
         "worker_time": time_shares(work),
-        "hardest": solved[: len(scan.costliest.marks)],
-        "longest": solved[len(scan.costliest.marks) :],
+        "hardest": solved[: len(scan.costliest.addresses)],
+        "longest": solved[len(scan.costliest.addresses) :],
         "unsolved": sorted(fetch(unsolved, _UNSOLVED), key=lambda result: result["row"]),
     }
 

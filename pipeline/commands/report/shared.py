@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.distribution import spread
+from pipeline.commands.measures.distribution import Figures, spread
 from pipeline.commands.report import formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
 from pipeline.store import layout

@@ -6,8 +6,8 @@ import numpy as np
 
 from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.bench.summary import BenchSummary
-from pipeline.commands.measures.columns import Figures
-from pipeline.commands.measures.run_scan import SAMPLED, SHORTEST_SECONDS, RunScan
+from pipeline.commands.measures.distribution import Figures
+from pipeline.commands.measures.scan import SAMPLED, SHORTEST_SECONDS, RunScan
 from pipeline.commands.report import charts, effort, formats
 from pipeline.commands.report.document import Column, Listing, Section, text
 from pipeline.commands.report.goals import MOST_CHARTED, GoalLabels

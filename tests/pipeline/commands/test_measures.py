@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.commands.measures.columns import Leaders, fetch, stream
 from pipeline.commands.measures.distribution import ByLength, Distribution
-from pipeline.commands.measures.run_scan import branching_factors
+from pipeline.commands.measures.scan import TopRows, branching_factors, fetch, stream
 from pipeline.commands.measures.timing import time_shares, work_by_session
 from pipeline.commands.report import formats
 from pipeline.store.locations import Location
@@ -74,12 +73,12 @@ def test_leaders_are_found_across_files_and_row_groups(tmp_path):
     files = [Location.of(tmp_path / name) for name in "ab"]
     for file, own in zip(files, (rows[:100], rows[100:]), strict=True):
         pq.write_table(pa.Table.from_pylist(own), file.path, row_group_size=30)
-    leaders, schema = Leaders(), pa.Table.from_pylist(rows).schema
+    leaders, schema = TopRows(), pa.Table.from_pylist(rows).schema
     for chunk in stream(files, ["score", "tie"], schema):
         leaders.add(chunk, "score", "tie")
     scored = [row for row in rows if row["score"] is not None]
     expected = sorted(scored, key=lambda row: (-row["score"], -row["tie"]))[:10]
-    assert fetch(leaders.marks, schema.names, schema) == expected
+    assert fetch(leaders.addresses, schema.names, schema) == expected
 
 
 def task(started, ended, read=0, search=0, write=0, outcome="done", session=0):

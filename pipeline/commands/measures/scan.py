@@ -1,40 +1,129 @@
-"""One pass over the results of a run, for the figures that papers on search give."""
+"""One pass over the results of a run, a batch at a time, for the figures that papers give."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.measures.columns import (
-    LISTED,
-    Bookmark,
-    Chunk,
-    Figures,
-    Leaders,
-    result_files,
-    stream,
-)
-from pipeline.commands.measures.distribution import ByLength, Distribution, Floats
+from pipeline.commands.measures.distribution import ByLength, Distribution, Figures, Floats
+from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
-from pipeline.store.schema import RETRIED_STATUSES
+from pipeline.store.parts import list_parts
+from pipeline.store.reader import read_rows
+from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES
 from solver.heuristics import EXACT
 
+LISTED = 10  # rows in a table of examples
+SAMPLED = 1000  # boards, for plots that show each one
 SHORTEST_SECONDS = 1e-7  # below any real search; a board at the goal may be timed as 0
 SHAPE = ("branching_factor", "iteration_growth", "estimate_share")
 
-SAMPLED = 1000  # boards, for plots that show each one
+_BISECTIONS = 24
+_SUMMED = ("nodes_expanded", "nodes_generated", "seconds")
+_COLUMNS = (
+    *("row", "status", "length", "lower_bound", "upper_bound"),
+    *("heuristic", "initial_estimate", "nodes_by_bound", *_SUMMED),
+)
 
-_HALVINGS = 24
+
+class RowAddress(NamedTuple):
+    file: Location
+    offset: int
+
+
+class Chunk(NamedTuple):
+    """Some rows of one file."""
+
+    file: Location
+    offsets: NDArray[np.intp]  # of its rows in the file
+    batch: pa.RecordBatch
+
+    def addresses(self, positions: NDArray[np.intp] | slice) -> list[RowAddress]:
+        return [RowAddress(self.file, offset) for offset in self.offsets[positions].tolist()]
+
+    def where(self, wanted: NDArray[np.bool_]) -> "Chunk":
+        if wanted.all():
+            return self
+        return Chunk(self.file, self.offsets[wanted], self.batch.filter(wanted))
+
+    def by(self, column: str) -> Iterator[tuple[Any, "Chunk"]]:
+        """The rows of each value."""
+        return ((value, self.where(self.holds(column, value))) for value in self.counts(column))
+
+    def by_goal(self, goals: Goals) -> Iterator[tuple[str, "Chunk"]]:
+        """The rows under each of the goals' labels; nothing if there is only one goal."""
+        for label, rows in goals.by_label(self.batch):
+            yield label, Chunk(self.file, self.offsets[rows], self.batch.take(rows))
+
+    def numbers(self, column: str) -> Floats:
+        """With NaN for null."""
+        return np.asarray(self.batch[column].to_numpy(zero_copy_only=False), np.float64)
+
+    def holds(self, column: str, text: str) -> NDArray[np.bool_]:
+        matches = pc.equal(self.batch[column], text).fill_null(False)
+        return np.asarray(matches.to_numpy(zero_copy_only=False))
+
+    def counts(self, column: str) -> dict[Any, int]:
+        counted = self.batch[column].drop_null().value_counts().to_pylist()
+        return {each["values"]: each["counts"] for each in counted}
+
+
+def stream(
+    files: Iterable[Location], columns: Sequence[str], schema: pa.Schema = RESULT_SCHEMA
+) -> Iterator[Chunk]:
+    for location in files:
+        offset = 0
+        for batch in read_rows(location, schema, columns):
+            yield Chunk(location, np.arange(offset, offset + len(batch)), batch)
+            offset += len(batch)
+
+
+def fetch(
+    addresses: Sequence[RowAddress], columns: Sequence[str], schema: pa.Schema = RESULT_SCHEMA
+) -> list[Figures]:
+    """A few rows, in the order asked for. Each file is read once, and no further than needed."""
+    rows: dict[RowAddress, Figures] = {}
+    for file in {address.file for address in addresses}:
+        offsets = [address.offset for address in addresses if address.file == file]
+        for chunk in stream([file], columns, schema):
+            wanted = chunk.where(np.isin(chunk.offsets, offsets))
+            rows.update(zip(wanted.addresses(slice(None)), wanted.batch.to_pylist(), strict=True))
+            if chunk.offsets[-1] >= max(offsets):
+                break
+    return [rows[address] for address in addresses]
+
+
+def result_files(folder: Location) -> list[Location]:
+    return [part.location for part in list_parts(folder / layout.RESULTS)]
+
+
+class TopRows:
+    """The LISTED rows with the highest score; among equals, the earliest. Nulls are left out."""
+
+    def __init__(self) -> None:
+        self._best: list[tuple[float, float, RowAddress]] = []
+
+    def add(self, chunk: Chunk, score: str, tie_break: str) -> None:
+        least = self._best[-1][0] if len(self._best) == LISTED else -np.inf
+        candidates = chunk.where(chunk.numbers(score) >= least)
+        scores, ties = candidates.numbers(score), np.nan_to_num(candidates.numbers(tie_break))
+        top = np.lexsort((-ties, -scores))[:LISTED]
+        self._best += zip(scores[top], ties[top], candidates.addresses(top), strict=True)
+        self._best = sorted(self._best, key=lambda entry: entry[:2], reverse=True)[:LISTED]
+
+    @property
+    def addresses(self) -> list[RowAddress]:
+        return [address for _, _, address in self._best]
 
 
 class Effort:
     """What solving a set of boards cost."""
-
-    COLUMNS = ("length", "heuristic", "initial_estimate", "nodes_by_bound")
-    SUMMED = ("nodes_expanded", "nodes_generated", "seconds")
 
     def __init__(self) -> None:
         self.nodes, self.seconds = Distribution(), Distribution(SHORTEST_SECONDS)
@@ -65,7 +154,7 @@ class Effort:
 def branching_factors(nodes: Floats, depths: Floats) -> Floats:
     """The b, at least 1, at which b + b^2 + ... + b^depth is `nodes`: by bisection on log b."""
     low, high = np.zeros(len(nodes)), np.log(np.maximum(nodes, 2)) / depths
-    for _ in range(_HALVINGS):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         too_few = np.expm1(middle * depths) / -np.expm1(-middle) < nodes
         low, high = np.where(too_few, middle, low), np.where(too_few, high, middle)
@@ -78,9 +167,6 @@ def _iteration_growth(solved: Chunk) -> Floats:
     sizes = pc.list_value_length(counts).fill_null(0).to_numpy()
     nodes, ends = np.maximum(counts.flatten().to_numpy(), 1), sizes.cumsum()[sizes >= 3]
     return np.asarray(nodes[ends - 2] / nodes[ends - 3])
-
-
-_COLUMNS = ("row", "status", "lower_bound", "upper_bound", *Effort.COLUMNS, *Effort.SUMMED)
 
 
 class RunTally:
@@ -117,13 +203,15 @@ class RunTally:
 
 
 class RunScan:
+    """The tallies of a run, whole and by goal, and where its notable rows are."""
+
     def __init__(
         self, run: Location, manifest: Manifest, common: NDArray[np.bool_] | None = None
     ) -> None:
         self.whole, goals = RunTally(common), Goals.of(manifest)
-        self.sums = dict.fromkeys(Effort.SUMMED, 0.0)
-        self.costliest, self.longest = Leaders(), Leaders()
-        self.unsolved: dict[str, list[Bookmark]] = {}  # the first few of each status
+        self.sums = dict.fromkeys(_SUMMED, 0.0)
+        self.costliest, self.longest = TopRows(), TopRows()
+        self.unsolved: dict[str, list[RowAddress]] = {}  # the first few of each status
         # The same rows in every run over the same boards.
         rows = 0 if common is None else len(common)
         self._sampled = np.random.default_rng(0).choice(rows, min(rows, SAMPLED), replace=False)
@@ -136,7 +224,7 @@ class RunScan:
                     tallies[name].add(status, alike)
         self.by_goal = {name: tally for name, tally in tallies.items() if tally.statuses}
 
-    def sample(self, column: str) -> NDArray[np.float64]:
+    def sample(self, column: str) -> Floats:
         return np.concatenate([chunk.numbers(column) for chunk in self._sample])
 
     def _add(self, chunk: Chunk) -> None:
@@ -151,4 +239,4 @@ class RunScan:
                 self.longest.add(own, "length", "nodes_expanded")
             else:
                 examples = self.unsolved.setdefault(status, [])
-                examples += own.marks(slice(LISTED - len(examples)))
+                examples += own.addresses(slice(LISTED - len(examples)))
