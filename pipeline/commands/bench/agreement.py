@@ -10,7 +10,7 @@ from pipeline.store.locations import Location
 from pipeline.store.reader import Damaged
 from pipeline.terminal import counted, plain
 
-_ENDLESS = np.iinfo(np.int32).max
+_UNBOUNDED = np.iinfo(np.int32).max
 _CLAIM = ("row", "status", "length", "lower_bound", "upper_bound")
 
 
@@ -27,7 +27,7 @@ class Agreement:
     def __init__(self, rows: int) -> None:
         self.solved_by_all = np.ones(rows, bool)
         self._at_least = np.zeros(rows, np.int32)
-        self._at_most = np.full(rows, _ENDLESS, np.int32)
+        self._at_most = np.full(rows, _UNBOUNDED, np.int32)
         self._runs: list[Location] = []
 
     def add(self, run: Location) -> None:
@@ -38,7 +38,7 @@ class Agreement:
             rows, length = chunk.batch["row"].to_numpy(), chunk.numbers("length")
             bound = np.fmax(length, chunk.numbers("lower_bound"))
             best = np.fmin(length, chunk.numbers("upper_bound"))
-            bound[chunk.holds("status", "unsolvable")] = _ENDLESS
+            bound[chunk.holds("status", "unsolvable")] = _UNBOUNDED
             self.solved_by_all[rows] &= chunk.holds("status", "solved")
             self._at_least[rows] = np.fmax(self._at_least[rows], bound)
             self._at_most[rows] = np.fmin(self._at_most[rows], best)

@@ -36,12 +36,12 @@ class Side(NamedTuple):
         )
 
     def label(self, among: Sequence["Side"]) -> str:
-        """The heuristic, and whatever else tells its sides apart."""
-        kin = [side for side in among if side.heuristic == self.heuristic]
+        """The heuristic, and the settings in which its sides differ."""
+        alike = [side for side in among if side.heuristic == self.heuristic]
         words = [self.heuristic]
-        if len({side.memory for side in kin}) > 1:
+        if len({side.memory for side in alike}) > 1:
             words.append(f"{self.memory:,} MiB")
-        if len({side.pruning for side in kin}) > 1:
+        if len({side.pruning for side in alike}) > 1:
             words.append(f"pruning {self.pruning}")
         return ", ".join(words)
 

@@ -1,15 +1,24 @@
-"""Sets the cases of a benchmark side by side."""
+"""Sets the cases of a benchmark side by side, and sums them up."""
 
 import statistics
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from itertools import groupby
+from typing import Any
 
 import pyarrow as pa
 
 from pipeline.commands.bench.agreement import Agreement
 from pipeline.commands.bench.cases import Side, planned_cases
-from pipeline.commands.bench.measuring import Measured, board_figures, finished_run, measure
-from pipeline.commands.bench.summary import COSTS, GAPS, SUMMARY_SCHEMA, BenchSummary
+from pipeline.commands.bench.measuring import (
+    COSTS,
+    GAPS,
+    SUMMARY_SCHEMA,
+    Measured,
+    board_figures,
+    finished_run,
+    measure,
+)
 from pipeline.commands.measures.distribution import Figures, ratio
 from pipeline.commands.measures.scan import SHAPE
 from pipeline.commands.measures.timing import SHARES
@@ -17,8 +26,8 @@ from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 
-_OF_A_SIDE = ("solved", "coverage", *COSTS, *SHAPE, *GAPS)
-_OF_A_SIZE = (
+_SIDE_COLUMNS = ("solved", "coverage", *COSTS, *SHAPE, *GAPS)
+_SCALING_COLUMNS = (
     "workers",
     "workers_used",
     "work_seconds",
@@ -29,13 +38,38 @@ _OF_A_SIZE = (
 )
 
 
-def is_flagged(row: Figures) -> bool:
-    return bool(row["interrupted"] or row["fewer_workers"])
+@dataclass(frozen=True, kw_only=True)
+class BenchSummary:
+    """What `bench` returns. `--json` prints the same names."""
+
+    kind: str = "benchmark"
+    path: str
+    goal: str
+    complete: bool
+    boards: int | None  # None until a case has counted them
+    common_boards: int  # that every case solved
+    planned_cells: int
+    settings: dict[str, Any]
+    sides: list[Figures]  # one for each heuristic, memory and pruning
+    scaling: list[Figures]  # one for each side and worker count
+    cells: list[Figures]  # the rows of summary.parquet
+    by_goal: list[Figures]  # one for each goal and side, if there are several goals
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def flags(row: Figures) -> str:
+    """Why a case's times are not to be trusted; empty if they are."""
+    found = ["interrupted"] if row["interrupted"] else []
+    if row["fewer_workers"]:
+        found.append(f"{row['workers_used']:,} of {row['workers']:,} workers")
+    return ", ".join(found)
 
 
 def _trusted(repeats: Sequence[Measured]) -> list[Measured]:
     """Flagged repeats count only where there are no others."""
-    return [each for each in repeats if not is_flagged(each.row)] or list(repeats)
+    return [each for each in repeats if not flags(each.row)] or list(repeats)
 
 
 def _median(repeats: Sequence[Measured], name: str) -> float | None:
@@ -62,24 +96,26 @@ class Comparison:
             for case, run in runs.items()
         ]
         # The repeats of each side and worker count, fewest workers first.
-        self._sizes = [_trusted([*own]) for _, own in groupby(self.measured, lambda m: m.case[:2])]
+        groups = groupby(self.measured, lambda each: (each.case.side, each.case.workers))
+        self._repeats = [_trusted(list(repeats)) for _, repeats in groups]
         # A side's cases with fewest workers, whose searches disturbed each other least.
-        self._baselines = {repeats[0].case.side: repeats for repeats in reversed(self._sizes)}
-        self._sides = list(dict.fromkeys(case.side for case in runs))
+        self._baselines: dict[Side, list[Measured]] = {}
+        for repeats in self._repeats:
+            self._baselines.setdefault(repeats[0].case.side, repeats)
 
     def label(self, side: Side) -> str:
         return side.label([case.side for case in self._planned])
 
     def typical(self) -> dict[str, Measured]:
         """For each side's label, its baseline's repeat of median speed."""
-        by_speed = (
-            sorted(self._baselines[side], key=lambda each: each.row["work_seconds"] or 0)
-            for side in self._sides
-        )
-        return {self.label(own[0].case.side): own[(len(own) - 1) // 2] for own in by_speed}
+        found = {}
+        for side, repeats in self._baselines.items():
+            by_speed = sorted(repeats, key=lambda each: each.row["work_seconds"] or 0)
+            found[self.label(side)] = by_speed[(len(by_speed) - 1) // 2]
+        return found
 
     def summary(self) -> BenchSummary:
-        rows = [each.row | self._gain(each.case.side, each.row) for each in self.measured]
+        rows = [each.row | self._speedup(each.case.side, each.row) for each in self.measured]
         return BenchSummary(
             path=str(self.folder),
             goal=Goals.of(self.manifest).name,
@@ -88,8 +124,8 @@ class Comparison:
             common_boards=rows[0]["common_boards"] if rows else 0,
             planned_cells=len(self._planned),
             settings=self.manifest.settings,
-            sides=[self._digest(self._baselines[side], _OF_A_SIDE) for side in self._sides],
-            scaling=[self._scaling(repeats) for repeats in self._sizes],
+            sides=[self._medians(repeats, _SIDE_COLUMNS) for repeats in self._baselines.values()],
+            scaling=[self._scaling(repeats) for repeats in self._repeats],
             cells=[{name: row[name] for name in SUMMARY_SCHEMA.names} for row in rows],
             by_goal=[
                 {"goal": goal, "side": label, **board_figures(each.scan.by_goal[goal])}
@@ -98,25 +134,25 @@ class Comparison:
             ],
         )
 
-    def _digest(self, repeats: Sequence[Measured], names: Iterable[str]) -> Figures:
+    def _medians(self, repeats: Sequence[Measured], names: Iterable[str]) -> Figures:
         side = repeats[0].case.side
         medians = {name: _median(repeats, name) for name in names}
         return {"side": self.label(side), **side._asdict(), **medians}
 
-    def _gain(self, side: Side, row: Figures) -> Figures:
-        """Efficiency is by the workers at work, so that a small cluster is not blamed twice."""
+    def _speedup(self, side: Side, row: Figures) -> Figures:
+        """Efficiency counts the workers that a case really had, not those that it asked for."""
         speedup = ratio(_median(self._baselines[side], "work_seconds"), row["work_seconds"])
         ideal = ratio(row["workers_used"], _median(self._baselines[side], "workers_used"))
         return {"speedup": speedup, "efficiency": ratio(speedup, ideal)}
 
     def _scaling(self, repeats: Sequence[Measured]) -> Figures:
-        row = self._digest(repeats, _OF_A_SIZE)
+        row = self._medians(repeats, _SCALING_COLUMNS)
         seconds = [each.row["work_seconds"] for each in repeats if each.row["work_seconds"]]
         return {
             **row,
-            **self._gain(repeats[0].case.side, row),
+            **self._speedup(repeats[0].case.side, row),
             "repeats": len(repeats),
             "work_seconds_min": min(seconds, default=None),
             "work_seconds_max": max(seconds, default=None),
-            "flagged": is_flagged(repeats[0].row),
+            "flagged": bool(flags(repeats[0].row)),
         }

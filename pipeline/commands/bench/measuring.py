@@ -1,25 +1,79 @@
-"""The figures of one finished case."""
+"""The figures of one finished case, and its hardware: a row of summary.parquet."""
 
+import platform
 from collections.abc import Mapping
-from typing import NamedTuple
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.bench.cases import BenchCase
-from pipeline.commands.bench.machines import Machine, describe
-from pipeline.commands.bench.summary import GAPS
 from pipeline.commands.measures.distribution import Figures, ratio, spread
 from pipeline.commands.measures.scan import SHAPE, RunScan, RunTally
-from pipeline.commands.measures.timing import SessionWork, load_tasks, time_shares, work_by_session
+from pipeline.commands.measures.timing import (
+    SHARES,
+    TIMED_APART,
+    SessionWork,
+    load_tasks,
+    time_shares,
+    work_by_session,
+)
 from pipeline.store import layout
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest, find_manifest
+from pipeline.store.manifest import Manifest, find_manifest, read_manifest
 from pipeline.store.parts import list_parts, tile
+from solver.host import machine_memory
 
-_TIMED_APART = ("startup_seconds", "table_seconds", "warm_up_seconds")
+_STATISTICS = ("mean", "geomean", "median", "p95", "max")
+COSTS = tuple(f"{cost}_{name}" for cost in ("nodes", "seconds") for name in _STATISTICS)
+GAPS = ("unproven_with_solution", "gap_mean", "gap_max")
+
+SUMMARY_SCHEMA = pa.schema(
+    {
+        "cell": pa.string(),
+        "heuristic": pa.string(),
+        "memory": pa.int64(),
+        "pruning": pa.string(),
+        "workers": pa.int64(),
+        "repeat": pa.int64(),
+        "started": pa.float64(),
+        "workers_used": pa.int64(),
+        "interrupted": pa.bool_(),
+        "fewer_workers": pa.bool_(),
+        "boards": pa.int64(),
+        "solved": pa.int64(),
+        "errors": pa.int64(),
+        "coverage": pa.float64(),
+        "common_boards": pa.int64(),
+        **dict.fromkeys(COSTS, pa.float64()),
+        "nodes_expanded": pa.int64(),
+        **dict.fromkeys(TIMED_APART, pa.float64()),
+        "work_seconds": pa.float64(),
+        "boards_per_second": pa.float64(),
+        "nodes_per_second": pa.float64(),
+        "speedup": pa.float64(),
+        "efficiency": pa.float64(),
+        **{f"share_{name}": pa.float64() for name in SHARES},
+        "mode": pa.string(),
+        "node_count": pa.int64(),
+        "hardware": pa.string(),
+        "versions": pa.string(),
+        "search_version": pa.string(),
+        **dict.fromkeys(SHAPE, pa.float64()),
+        "unproven_with_solution": pa.int64(),
+        "gap_mean": pa.float64(),
+        "gap_max": pa.int64(),
+    }
+)
+
 _LOSSES = {"crashed", "node_lost", "abandoned"}
+
+Machine = dict[str, Any]
 
 
 class Measured(NamedTuple):
@@ -57,7 +111,7 @@ def measure(
         **_conditions(case, run, tasks),
         **board_figures(scan.whole),
         "nodes_expanded": nodes,
-        **{name: sum(getattr(each, name) for each in run.sessions) for name in _TIMED_APART},
+        **{name: sum(getattr(each, name) for each in run.sessions) for name in TIMED_APART},
         "work_seconds": seconds,
         "boards_per_second": ratio(run.rows, seconds),
         "nodes_per_second": ratio(nodes, seconds),
@@ -98,3 +152,37 @@ def _conditions(case: BenchCase, run: Manifest, tasks: pa.Table) -> Figures:
         "versions": ", ".join(f"{name} {version}" for name, version in run.versions.items()),
         "search_version": run.search_version,
     }
+
+
+def this_machine() -> Machine:
+    return {
+        "cpu": _cpu_model(),
+        "cpus": len(psutil.Process().cpu_affinity()) if psutil.LINUX else psutil.cpu_count(),
+        "memory_gib": round(machine_memory() / 2**30),
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+
+
+def _cpu_model() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return " ".join(line.partition(":")[2].split())
+    return platform.processor() or platform.machine()
+
+
+def record_machines(run: Location, known: dict[str, Machine]) -> None:
+    """Add the nodes that worked in the run's last session, by their ids."""
+    last = read_manifest(run).sessions[-1]
+    tasks = load_tasks(run).filter(pc.field("submitted") >= last.started)
+    nodes = set(tasks["node"].drop_null().to_pylist()) - set(known)
+    if last.mode != "cluster":
+        known.update(dict.fromkeys(nodes, this_machine()))
+    elif nodes:
+        from pipeline.execution.ray.asking import ask_nodes  # Ray is slow to import
+
+        known.update(ask_nodes(this_machine, nodes))
+
+
+def describe(machine: Machine) -> str:
+    return "{cpu}, {cpus} CPUs, {memory_gib} GiB, {system}".format(**machine)

@@ -1,30 +1,76 @@
 """`bench`: runs each case, checks that they agree, and writes the summary."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.commands import runner
 from pipeline.commands.bench.agreement import Agreement, Disagreement
-from pipeline.commands.bench.cases import BenchCase, BenchSettings, load_settings
-from pipeline.commands.bench.comparison import Comparison
-from pipeline.commands.bench.folder import BenchmarkFolder
-from pipeline.commands.bench.machines import record_machines
-from pipeline.commands.bench.measuring import finished_run
-from pipeline.commands.bench.summary import BenchSummary
+from pipeline.commands.bench.cases import BenchCase, BenchSettings, load_settings, planned_cases
+from pipeline.commands.bench.comparison import BenchSummary, Comparison
+from pipeline.commands.bench.measuring import SUMMARY_SCHEMA, finished_run, record_machines
 from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
 from pipeline.commands.solve.running import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs import Inputs
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
+from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest
 from pipeline.store.outages import retry_timeout
+from pipeline.store.output import OutputFolder
 from pipeline.terminal import notify
-from solver.board.puzzle import Puzzle
-from solver.version import SEARCH_VERSION
+
+_FIXED = ("timeout", "max_length", "max_nodes", "goal_column")
+
+
+class BenchmarkFolder(OutputFolder):
+    """It may gain cases, but never lose one."""
+
+    def __init__(
+        self, location: Location, manifest: Manifest, overwrite: bool, reads: Iterable[Location]
+    ) -> None:
+        entries = (layout.CELLS, layout.SUMMARY)
+        super().__init__(
+            location, manifest, fixed=_FIXED, entries=entries, overwrite=overwrite, reads=reads
+        )
+        self._settings = manifest.settings
+
+    def withdraw_summary(self) -> None:
+        """The benchmark is unfinished again, and an old summary must not pass for its result."""
+        self.manifest.settings = self._settings
+        self._reopen()
+        (self.location / layout.SUMMARY).remove()
+
+    def conclude(self, summary: BenchSummary) -> None:
+        if not (self.location / layout.SUMMARY).exists() or not self.was_complete:
+            schema = SUMMARY_SCHEMA.with_metadata(Goals.of(self.manifest).metadata)
+            sink = pa.BufferOutputStream()
+            pq.write_table(pa.Table.from_pylist(summary.cells, schema), sink)
+            (self.location / layout.SUMMARY).write_bytes(sink.getvalue())
+        self.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
+
+    def _go_on_from(self, earlier: Manifest) -> None:
+        kept = {case.name for case in planned_cases(self.manifest)}
+        dropped = [
+            case.name
+            for case in planned_cases(earlier)
+            if case.name not in kept and case.folder(self.location).exists()
+        ]
+        if dropped:
+            raise UsageError(
+                f"{self.location} cannot be resumed: these options leave out its case "
+                f"{dropped[0]}.\nA benchmark may only gain cases. Give the earlier values too, "
+                "another -o, or --overwrite to start again."
+            )
+        super()._go_on_from(earlier)
 
 
 def bench(
@@ -58,26 +104,16 @@ def compare(
         raise UsageError("--in-process has one worker, so it cannot go with --workers above 1")
     runtime = Runtime(replace(shared, workers=workers), progress=progress)
     with retry_timeout(shared.storage_timeout), runtime:
-        boards = inspect_inputs(
-            inputs,
-            goal=shared.goal,
-            board_column=shared.board_column,
-            goal_column=shared.goal_column,
-            s3_endpoint=shared.s3_endpoint,
-        )
+        boards = runner.open_files(inputs, shared)
         if not any(map(len, boards.batches())):
             raise UsageError("the input has no boards, so there is nothing to measure")
-        manifest = Manifest(
-            kind="benchmark",
-            goal=boards.goals.text,
-            settings=shared.as_dict() | varied.as_dict() | {"goal": boards.goals.setting},
-            search_version=SEARCH_VERSION,
-            inputs=boards.fingerprints,
-            details={"places": boards.places} | boards.goals.details(),
-        )
-        schedule = _checked(varied.schedule(boards.goals), shared, boards.goals)
-        for case, search in () if overwrite else schedule.items():
-            _require_unedited(case.folder(location), search.settings)
+        manifest = runner.new_manifest("benchmark", shared, boards.goals, boards.fingerprints)
+        manifest.settings |= varied.as_dict()
+        manifest.details = {"places": boards.places} | boards.goals.details()
+        schedule = _checked_settings(varied.schedule(boards.goals), shared, boards.goals)
+        if not overwrite:
+            for case, settings in schedule.items():
+                _require_unedited(case.folder(location), settings)
         runtime.check_usable(max(case.side.memory for case in schedule))
         with BenchmarkFolder(location, manifest, overwrite, boards.files) as folder:
             try:
@@ -90,24 +126,18 @@ def compare(
             return comparison
 
 
-class _CaseSearch(NamedTuple):
-    settings: Settings
-    goals_with_tables: list[Puzzle]
-
-
-def _checked(
+def _checked_settings(
     schedule: list[BenchCase], shared: Settings, goals: Goals
-) -> dict[BenchCase, _CaseSearch]:
+) -> dict[BenchCase, Settings]:
     """Finds now whatever would otherwise stop the benchmark at some late case.
 
     A user's estimate is read now too, so that an edit cannot come between two cases.
     """
-    searches = {}
-    for case in dict.fromkeys(case._replace(repeat=1) for case in schedule):
-        search = (settings := case.settings(shared)).search()
-        searches[case] = _CaseSearch(settings, goals_with_tables(search, goals))
-        require_sound_estimate(search, goals.puzzles[0])
-    return {case: searches[case._replace(repeat=1)] for case in schedule}
+    first_round = {case: case.settings(shared) for case in schedule if case.repeat == 1}
+    for settings in first_round.values():
+        goals_with_tables(settings.search(), goals)  # which refuses a goal that it cannot search
+        require_sound_estimate(settings.search(), goals.puzzles[0])
+    return {case: first_round[case._replace(repeat=1)] for case in schedule}
 
 
 def _require_unedited(case: Location, settings: Settings) -> None:
@@ -120,23 +150,21 @@ def _require_unedited(case: Location, settings: Settings) -> None:
 
 
 def _solve_all(
-    runtime: Runtime,
-    folder: BenchmarkFolder,
-    boards: Inputs,
-    schedule: dict[BenchCase, _CaseSearch],
+    runtime: Runtime, folder: BenchmarkFolder, boards: Inputs, schedule: dict[BenchCase, Settings]
 ) -> Agreement | None:
     """A disagreement stops the benchmark as soon as it shows."""
     due, agreement = {c for c in schedule if not finished_run(c.folder(folder.location))}, None
     if due:
         folder.withdraw_summary()
-    for goal in {goal for case in due for goal in schedule[case].goals_with_tables}:
+    searches = {schedule[case].search() for case in due}
+    for goal in {goal for search in searches for goal in goals_with_tables(search, boards.goals)}:
         runtime.table(goal)  # first, so that Ray starts with room for it
     for number, case in enumerate(schedule, 1):
         if runtime.progress:
             state = "" if case in due else " (done already)"
             notify(f"Case {number} of {len(schedule)}: {case.name}{state}")
         output = case.folder(folder.location)
-        run = solve_on(runtime, boards, output, schedule[case].settings)
+        run = solve_on(runtime, boards, output, schedule[case])
         folder.manifest.rows = run.rows
         if run.rows_now:
             record_machines(output, folder.manifest.details.setdefault("machines", {}))

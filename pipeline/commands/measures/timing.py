@@ -18,6 +18,11 @@ from pipeline.store.parts import list_parts
 from pipeline.store.task_log import read_tasks
 
 SHARES = ("searching", "reading", "writing", "idle")
+TIMED_APART = {  # what a session does before its work
+    "startup_seconds": "starting Ray",
+    "table_seconds": "the exact table",
+    "warm_up_seconds": "loading or compiling code",
+}
 
 
 def progress(folder: Location, manifest: Manifest) -> Figures | None:

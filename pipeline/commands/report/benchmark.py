@@ -1,7 +1,6 @@
 """The report on a benchmark."""
 
-from pipeline.commands.bench.comparison import Comparison, is_flagged
-from pipeline.commands.bench.summary import BenchSummary
+from pipeline.commands.bench.comparison import BenchSummary, Comparison, flags
 from pipeline.commands.measures.distribution import Figures, ratio
 from pipeline.commands.measures.scan import fetch
 from pipeline.commands.measures.timing import SHARES, progress
@@ -77,7 +76,7 @@ def _hardware(summary: BenchSummary) -> list[str]:
 
 def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
     cases = summary.cells
-    flagged = [f"{case['cell']} ({_flags(case)})" for case in cases if is_flagged(case)]
+    flagged = [f"{case['cell']} ({flags(case)})" for case in cases if flags(case)]
     cpus = max((each["cpus"] for each in manifest.details.get("machines", {}).values()), default=0)
     crowded = [
         case for case in cases if case["mode"] == "local" and case["workers_used"] > cpus > 0
@@ -105,13 +104,6 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
         "with the fewest. The workers share cores or memory bandwidth, or other work was "
         "running.": slowdown >= _NOTABLE_SLOWDOWN,
     }
-
-
-def _flags(case: Figures) -> str:
-    flags = ["interrupted"] if case["interrupted"] else []
-    if case["fewer_workers"]:
-        flags.append(f"{case['workers_used']:,} of {case['workers']:,} workers")
-    return ", ".join(flags)
 
 
 def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
@@ -204,7 +196,7 @@ def _cases(summary: BenchSummary) -> Section:
         Column("Flags", "flags", text),
     ]
     ran = sorted(summary.cells, key=lambda case: case["started"])
-    records = [case | {"flags": _flags(case) or None} for case in ran]
+    records = [case | {"flags": flags(case) or None} for case in ran]
     title = "Every case, in the order in which they ran"
     return Section(
         "Cases", tables=[Listing(title, columns, records, folded=True, in_terminal=False)]

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pipeline.commands.measures.distribution import Figures, spread
+from pipeline.commands.measures.timing import TIMED_APART
 from pipeline.commands.report import formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
 from pipeline.store import layout
@@ -107,9 +108,7 @@ def limits(settings: Mapping[str, Any]) -> str:
 
 
 def timed_apart(records: Sequence[Mapping[str, Any]]) -> str:
-    names = {"startup_seconds": "starting Ray", "table_seconds": "the exact table"}
-    names["warm_up_seconds"] = "loading or compiling code"
-    spent = {what: sum(record[key] for record in records) for key, what in names.items()}
+    spent = {what: sum(record[key] for record in records) for key, what in TIMED_APART.items()}
     return ", ".join(f"{what} {formats.duration(n)}" for what, n in spent.items() if n)
 
 

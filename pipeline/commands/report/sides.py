@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from pipeline.commands.bench.comparison import Comparison
-from pipeline.commands.bench.summary import BenchSummary
+from pipeline.commands.bench.comparison import BenchSummary, Comparison
 from pipeline.commands.measures.distribution import Figures
 from pipeline.commands.measures.scan import SAMPLED, SHORTEST_SECONDS, RunScan
 from pipeline.commands.report import charts, effort, formats

@@ -5,7 +5,7 @@ import pytest
 from ray.cluster_utils import Cluster
 
 from benchmarks.driver_load import Measurement, project
-from pipeline.commands.bench.machines import describe, this_machine
+from pipeline.commands.bench.measuring import describe, this_machine
 from pipeline.execution.planner import REPORTS_A_SECOND
 from pipeline.execution.ray.head import loopback_only
 from tests.support import runs
