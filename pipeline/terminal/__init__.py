@@ -20,12 +20,8 @@ def plain(text: object) -> str:
     )
 
 
-def plain_lines(text: object) -> str:
-    return "\n".join(map(plain, str(text).split("\n")))
-
-
 def notify(message: str) -> None:
-    print(plain_lines(message), file=sys.stderr, flush=True)
+    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 notify_once = cache(notify)

@@ -1,19 +1,27 @@
 """The report on a benchmark."""
 
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
 from pipeline.commands.bench.comparison import BenchSummary, Comparison, flags
 from pipeline.commands.measures.distribution import Figures, ratio
-from pipeline.commands.measures.scan import fetch
+from pipeline.commands.measures.scan import SAMPLED, SHORTEST_SECONDS, RunScan, fetch
 from pipeline.commands.measures.timing import SHARES, progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
-from pipeline.commands.report.goals import GoalLabels
-from pipeline.commands.report.sides import SIDE, compare_sides
+from pipeline.commands.report.shared import MOST_CHARTED, GoalLabels
 from pipeline.commands.solve.summary import caveat
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
 
+_SIDE = Column("Search", "side", text)
 _WORKERS = Column("Workers", "workers")
-_SHORT_CELL_SECONDS = 1.0
+_GAINS = (
+    Column("Speed-up", "speedup", formats.times),
+    Column("Efficiency", "efficiency", formats.percent),
+)
+_SHORT_CASE_SECONDS = 1.0
 _NOTABLE_SLOWDOWN = 1.25
 
 
@@ -35,7 +43,7 @@ def describe_benchmark(comparison: Comparison) -> Document:
 
 def _sections(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) -> list[Section]:
     """What the benchmark varies comes first."""
-    compared = [compare_sides(comparison, summary, goals), _scaling(comparison, summary)]
+    compared = [_searches(comparison, summary, goals), _scaling(comparison, summary)]
     if len(summary.sides) == 1 < len(summary.scaling):
         compared.reverse()
     return [*compared, _hardest(comparison, goals), _cases(summary)]
@@ -46,7 +54,7 @@ def _headlines(summary: BenchSummary) -> dict[str, str]:
     found = {"Cases (runs)": f"{done:,}" if done == planned else f"{done:,} of {planned:,}"}
     if not done:
         return found
-    found["Boards"] = formats.number(summary.boards)
+    found["Boards"] = formats.number(summary.boards or 0)
     found["Solved in every case"] = formats.number(summary.common_boards)
     if summary.common_boards and len(summary.sides) > 1:
         fastest = min(summary.sides, key=lambda side: side["seconds_geomean"] or 0)
@@ -81,7 +89,7 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
     crowded = [
         case for case in cases if case["mode"] == "local" and case["workers_used"] > cpus > 0
     ]
-    brief = [case for case in cases if 0 < (case["work_seconds"] or 0) < _SHORT_CELL_SECONDS]
+    brief = [case for case in cases if 0 < (case["work_seconds"] or 0) < _SHORT_CASE_SECONDS]
     alone = {side["side"]: side["seconds_mean"] for side in summary.sides}
     slowdown, workers = max(
         ((ratio(r["seconds_mean"], alone[r["side"]]) or 1, r["workers"]) for r in summary.scaling),
@@ -106,20 +114,94 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
     }
 
 
+def _searches(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) -> Section:
+    """With several goals, every table has rows for each goal, and none for all together."""
+    scans = {text(label): each.scan for label, each in comparison.typical().items()}
+    common = f"the {counted(summary.common_boards, 'board')} that every case solved"
+    plans = shared.plans_note((side["heuristic"], side["pruning"]) for side in summary.sides)
+    names, records = [*goals.columns, _SIDE], summary.by_goal or summary.sides
+    return Section(
+        "Searches compared" if len(scans) > 1 else "Search",
+        [
+            *_length_charts(scans, goals, plans),
+            *(_scatter_charts(scans, summary.boards or 0, plans) if len(scans) > 1 else ()),
+            charts.solved_in_time_chart({name: s.whole.solve_times for name, s in scans.items()}),
+        ],
+        [
+            _coverage(names, records, goals, f"Over all {counted(summary.boards or 0, 'board')}."),
+            _costs(names, records, "nodes", f"Over {common}. {plans}"),
+            _costs(names, records, "seconds", f"Over {common}."),
+            shared.shape_table(names, records, common),
+        ],
+    )
+
+
+def _length_charts(
+    scans: Mapping[str, RunScan], goals: GoalLabels, plans: str
+) -> Iterator[charts.Lines]:
+    any_side = next(iter(scans.values())).by_goal
+    largest = sorted(any_side, key=lambda goal: -any_side[goal].common.seconds.count)
+    for goal in largest[:MOST_CHARTED] or [""]:
+        efforts = {name: s.by_goal.get(goal, s.whole).common for name, s in scans.items()}
+        over, of = "the boards that every case solved", goals.in_title(goal)
+        yield from shared.length_charts(efforts, over, plans, of)
+
+
+def _scatter_charts(
+    scans: Mapping[str, RunScan], boards: int, plans: str
+) -> Iterator[charts.Lines]:
+    drawn = f"{SAMPLED:,} boards are drawn, chosen at random. " if boards > SAMPLED else ""
+    for title, column, least, axis, note in (
+        ("Nodes", "nodes_expanded", 1, charts.Axis("Nodes", log=True), plans),
+        ("Time", "seconds", SHORTEST_SECONDS, charts.Axis("Time", formats.duration, log=True), ""),
+    ):
+        sides = {
+            name: (np.maximum(scan.sample(column), least), np.isfinite(scan.sample("length")))
+            for name, scan in scans.items()
+        }
+        yield charts.scatter_chart(f"{title}, board by board", drawn + note, axis, sides)
+
+
+def _coverage(names: list[Column], records: list[Figures], goals: GoalLabels, note: str) -> Listing:
+    columns = [*names, Column("Solved", "solved"), Column("Coverage", "coverage", formats.percent)]
+    if any(each["unproven_with_solution"] for each in records):
+        note += " A gap is the most by which an unproven solution can be too long."
+        columns += [
+            Column("Unproven solutions", "unproven_with_solution"),
+            Column("Mean gap", "gap_mean", formats.decimals),
+            Column("Widest gap", "gap_max"),
+        ]
+    return Listing("Coverage", columns + goals.explained(records), records, note)
+
+
+def _costs(names: list[Column], records: list[Figures], cost: str, note: str) -> Listing:
+    title, show = {
+        "nodes": ("Nodes expanded for a board", formats.number),
+        "seconds": ("Search time for a board", formats.duration),
+    }[cost]
+    mean, *others = (Column(h, f"{cost}_{name}", show) for h, name in shared.STATISTICS.items())
+    known = [each for each in records if each[mean.key] is not None]
+    compared = []
+    for each in known:
+        best = min(rival[mean.key] for rival in known if rival.get("goal") == each.get("goal"))
+        compared.append(each | {"relative": each[mean.key] / best})
+    has_rivals = len({each["side"] for each in known}) > 1
+    relative = [Column("Against best", "relative", formats.times)] if has_rivals else []
+    return Listing(title, [*names, mean, *relative, *others], compared, note)
+
+
 def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
     rows: list[Figures] = [row | {"range": _range(row)} for row in summary.scaling]
     varies = len(rows) > len(summary.sides)
     repeated = any(row["repeats"] > 1 for row in rows)
-    gains = [Column("Speed-up", "speedup", formats.times)]
-    gains.append(Column("Efficiency", "efficiency", formats.percent))
     throughput = [
-        SIDE,
+        _SIDE,
         _WORKERS,
         Column("Wall time", "work_seconds", formats.duration),
         *([Column("Range", "range", str)] if repeated else []),
         Column("Boards a second", "boards_per_second"),
         Column("Nodes a second", "nodes_per_second", formats.short),
-        *(gains if varies else []),
+        *(_GAINS if varies else []),
     ]
     note = "Over all boards, solved or not, without start-up, compilation or table building."
     note += " Times are medians of the repeats." if repeated else ""
@@ -134,14 +216,14 @@ def _scaling(comparison: Comparison, summary: BenchSummary) -> Section:
         [*([_speedup_chart(rows)] if varies else []), charts.shares_chart(bars), timeline],
         [
             Listing("Throughput", throughput, rows, note),
-            Listing("Share of worker time", [SIDE, _WORKERS, *shares], rows, folded=True),
+            Listing("Share of worker time", [_SIDE, _WORKERS, *shares], rows, folded=True),
         ],
     )
 
 
-def _range(row: Figures) -> str:
-    ends = (formats.duration(row[f"work_seconds_{end}"]) for end in ("min", "max"))
-    return formats.span(*ends)
+def _range(row: Figures) -> str | None:
+    least, most = row["work_seconds_min"], row["work_seconds_max"]
+    return None if least is None else formats.span(formats.duration(least), formats.duration(most))
 
 
 def _bar_label(row: Figures, summary: BenchSummary) -> str:

@@ -14,7 +14,7 @@ from pipeline.commands.measures.scan import Chunk, TopRows, fetch, stream
 from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
-from pipeline.commands.report.goals import MOST_CHARTED, MOST_DRAWN, GoalLabels
+from pipeline.commands.report.shared import MOST_CHARTED, MOST_DRAWN, GoalLabels
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

@@ -25,7 +25,7 @@ def text(value: object, longest: int = _LONGEST_TEXT) -> str:
 
 
 def board(value: object) -> str:
-    """Set in fixed width. A true board is never cut; what only stands in its column is."""
+    """Set in fixed width. A board is shown whole; any other text in its place is cut shorter."""
     is_notation = set(str(value)) <= set("01*#/")
     return text(value, _LONGEST_TEXT if is_notation else _LONGEST_NON_BOARD)
 
@@ -36,6 +36,9 @@ class Column(NamedTuple):
     show: Callable[[Any], str] = formats.number
     set_as: str = ""  # text, board or number, where `show` does not tell
 
+    def of(self, record: Figures) -> str:
+        return formats.or_unknown(self.show, record[self.key])
+
     @property
     def style(self) -> str:
         usual = "text" if self.show is text else "board" if self.show is board else "number"
@@ -44,6 +47,8 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Listing:
+    """A table, with a row for each record."""
+
     title: str
     columns: Sequence[Column]
     records: Sequence[Figures]
@@ -53,7 +58,7 @@ class Listing:
 
     @property
     def rows(self) -> list[list[str]]:
-        return [[each.show(record[each.key]) for each in self.columns] for record in self.records]
+        return [[column.of(record) for column in self.columns] for record in self.records]
 
 
 class Walk(NamedTuple):

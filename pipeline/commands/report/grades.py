@@ -12,7 +12,7 @@ from pipeline.commands.measures.scan import result_files, stream
 from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
-from pipeline.commands.report.goals import MOST_CHARTED, GoalLabels
+from pipeline.commands.report.shared import MOST_CHARTED, GoalLabels
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
@@ -30,8 +30,6 @@ _MEANINGS = {
 }
 _INTERVALS = "In brackets are 95% intervals, with a board as the unit. Invalid rows are left out."
 
-Group = tuple[Figures, Figures]  # its goal and name, and its statistics
-
 
 def describe_grades(folder: Location, manifest: Manifest) -> Document:
     verdicts = Counter[str]()
@@ -48,30 +46,30 @@ def describe_grades(folder: Location, manifest: Manifest) -> Document:
     }
     goals = GoalLabels(summary["by_goal"])
     groups = [
-        ({"goal": goal, "group": group}, statistics)
+        {"goal": goal, "group": group, **statistics}
         for goal, own in (summary["by_goal"] or {"": summary}).items()
         for group, statistics in (own["by_group"] or {"": own}).items()
     ]
-    names = [*goals.columns]
+    listed, names = groups[:_MOST_LISTED], goals.columns
     if summary["by_group"]:
         names.append(Column(text(summary["group_by"], 40), "group", _group_label, "text"))
     found = {text(name): count for name, count in summary["verdicts"].items() if count}
     bars = charts.Bars(
         "Answers by verdict", "All of them together.", found, y=charts.Axis("Answers", whole=True)
     )
-    counts = shared.count_table("Counts of verdicts", "Verdict", found, "Answers", folded=True)
+    counts = shared.count_table("Counts of verdicts", "Verdict", found, "Answers")
     return Document(
         folder,
         manifest,
         summary,
         _headlines(summary, len(groups)),
         [
-            Section("Accuracy", tables=[_overall(groups, names, goals)]),
-            Section("By length", [*_length_charts(groups, goals)], [_by_length(groups, names)]),
+            Section("Accuracy", tables=[_overall(listed, names, goals)]),
+            Section("By length", [*_length_charts(groups, goals)], [_by_length(listed, names)]),
             Section(
                 "Several answers to a board",
                 [*_pass_charts(groups, goals)],
-                [_passes(groups, names)],
+                [_passes(listed, names)],
             ),
             Section("Verdicts", [bars], [counts]),
         ],
@@ -115,9 +113,7 @@ def _group_label(group: str) -> str:
     return text(group) or "(empty)"
 
 
-def _estimate(key: str, estimate: Figures | None) -> str:
-    if estimate is None:
-        return formats.UNKNOWN
+def _estimate(key: str, estimate: Figures) -> str:
     if key == "mean_score":
         return "{value:.3f} [{low:.3f}, {high:.3f}]".format(**estimate)
     low, high = 100 * estimate["low"], 100 * estimate["high"]
@@ -128,18 +124,18 @@ def _estimates(headings: Mapping[str, str]) -> list[Column]:
     return [Column(heading, key, partial(_estimate, key)) for key, heading in headings.items()]
 
 
-def _overall(groups: list[Group], names: list[Column], goals: GoalLabels) -> Listing:
-    records = [of | own["all"] for of, own in groups[:_MOST_LISTED]]
+def _overall(groups: list[Figures], names: list[Column], goals: GoalLabels) -> Listing:
+    records = [group | group["all"] for group in groups]
     counts = [Column("Answers", "answers"), Column("Boards", "boards")]
     columns = [*names, *_estimates(_RATES), *counts, *goals.explained(records)]
     return Listing("Rates", columns, records, _INTERVALS)
 
 
-def _by_length(groups: list[Group], names: list[Column]) -> Listing:
+def _by_length(groups: list[Figures], names: list[Column]) -> Listing:
     records = [
-        of | figures | {"length": length}
-        for of, own in groups[:_MOST_LISTED]
-        for length, figures in own["by_length"].items()
+        group | figures | {"length": length}
+        for group in groups
+        for length, figures in group["by_length"].items()
     ]
     columns = [
         *names,
@@ -150,11 +146,11 @@ def _by_length(groups: list[Group], names: list[Column]) -> Listing:
     return Listing("Rates by length", columns, records, folded=True)
 
 
-def _passes(groups: list[Group], names: list[Column]) -> Listing:
+def _passes(groups: list[Figures], names: list[Column]) -> Listing:
     records = [
-        of | figures | {"k": k}
-        for of, own in groups[:_MOST_LISTED]
-        for k, figures in own["all"]["pass_at_k"].items()
+        group | figures | {"k": k}
+        for group in groups
+        for k, figures in group["all"]["pass_at_k"].items()
     ]
     rates = _estimates({"solved": "Any solves", "optimal": "Any is optimal"})
     columns = [*names, Column("k", "k", str), *rates, Column("Boards", "boards")]
@@ -162,17 +158,17 @@ def _passes(groups: list[Group], names: list[Column]) -> Listing:
     return Listing("pass@k", columns, records, note)
 
 
-def _panels(groups: list[Group], goals: GoalLabels) -> Iterator[tuple[str, dict[str, Figures]]]:
+def _panels(groups: list[Figures], goals: GoalLabels) -> Iterator[tuple[str, dict[str, Figures]]]:
     """What shares a chart, with the end of its title: the groups of one goal, or else the goals."""
-    if not any(of["group"] for of, _ in groups):
-        yield "", {goals(of["goal"]): own for of, own in groups}
+    if not any(each["group"] for each in groups):
+        yield "", {goals(each["goal"]): each for each in groups}
         return
-    for goal in list(dict.fromkeys(of["goal"] for of, _ in groups))[:MOST_CHARTED]:
-        own = {_group_label(of["group"]): each for of, each in groups if of["goal"] == goal}
+    for goal in list(dict.fromkeys(each["goal"] for each in groups))[:MOST_CHARTED]:
+        own = {_group_label(each["group"]): each for each in groups if each["goal"] == goal}
         yield goals.in_title(goal), own
 
 
-def _length_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Lines]:
+def _length_charts(groups: list[Figures], goals: GoalLabels) -> Iterator[charts.Lines]:
     for key, name in _RATES.items():
         for of, panel in _panels(groups, goals):
             points = {label: own["by_length"] for label, own in panel.items()}
@@ -181,7 +177,7 @@ def _length_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Li
             )
 
 
-def _pass_charts(groups: list[Group], goals: GoalLabels) -> Iterator[charts.Lines]:
+def _pass_charts(groups: list[Figures], goals: GoalLabels) -> Iterator[charts.Lines]:
     for of, panel in _panels(groups, goals):
         points = {label: own["all"]["pass_at_k"] for label, own in panel.items()}
         ks = sorted({int(k) for own in points.values() for k in own})

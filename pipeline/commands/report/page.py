@@ -14,7 +14,7 @@ from pipeline.commands.prompts import rules_in_words
 from pipeline.commands.report import drawing
 from pipeline.commands.report.charts import Chart, Timeline
 from pipeline.commands.report.document import Document, Walk
-from pipeline.commands.report.goals import MOST_DRAWN
+from pipeline.commands.report.shared import MOST_DRAWN
 from pipeline.settings.search import puzzle_of
 from pipeline.store.manifest import MIXED, TOOL, installed_version
 from solver.board.puzzle import BoardError, Puzzle, members

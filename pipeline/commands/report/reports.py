@@ -1,15 +1,17 @@
-"""`report`: finds out what a folder holds, and describes it."""
+"""`report`: finds out what a folder holds, and prints it or writes its page."""
 
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
 from pyarrow import fs
 
 from pipeline.commands.bench.comparison import Comparison
-from pipeline.commands.report import console
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.dataset import describe_dataset
-from pipeline.commands.report.document import Document
+from pipeline.commands.report.document import Document, Listing
 from pipeline.commands.report.grades import describe_grades
 from pipeline.commands.report.run import describe_run
 from pipeline.errors import UsageError
@@ -19,6 +21,8 @@ from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest, read_manifest
 from pipeline.store.outages import retry_timeout
+from pipeline.terminal import facts_table
+from pipeline.terminal.tables import text_table
 
 _DESCRIBERS: dict[str, Callable[[Location, Manifest], Document]] = {
     "run": describe_run,
@@ -27,6 +31,8 @@ _DESCRIBERS: dict[str, Callable[[Location, Manifest], Document]] = {
     "benchmark": lambda folder, manifest: describe_benchmark(Comparison(folder, manifest)),
 }
 _PAGE_START = b"<!doctype html>"
+_PROSE_WIDTH = 100
+_ASCII = str.maketrans({"–": "-", "×": "x", "µ": "u", "…": "..."})
 
 
 class Report:
@@ -52,7 +58,28 @@ class Report:
         return render(self._document)
 
     def __str__(self) -> str:
-        return console.render(self._document)
+        return _as_text(self._document)
+
+
+def _as_text(document: Document) -> str:
+    width = min(shutil.get_terminal_size().columns, _PROSE_WIDTH)
+    indent = max(map(len, [*document.headlines, *document.facts])) + 2
+    blocks = [
+        f"{document.manifest.kind.capitalize()}: {document.name}",
+        *(textwrap.fill(f"Note: {warning}", width) for warning in document.notes),
+        *(facts_table(pairs.items(), indent) for pairs in (document.headlines, document.facts)),
+        *(_table(t, width) for each in document.sections for t in each.tables if t.in_terminal),
+    ]
+    shown, encoding = "\n\n".join(blocks), getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        shown = shown.translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
+    return shown
+
+
+def _table(table: Listing, width: int) -> str:
+    left = [column.heading for column in table.columns if column.style != "number"]
+    drawn = text_table([column.heading for column in table.columns], table.rows, left)
+    return "\n".join([table.title, *textwrap.wrap(table.note, width), drawn])
 
 
 def report(

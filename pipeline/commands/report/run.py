@@ -14,9 +14,10 @@ from pipeline.commands.measures.timing import (
     time_shares,
     work_by_session,
 )
-from pipeline.commands.report import charts, effort, formats, shared
+from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
-from pipeline.commands.report.goals import MOST_DRAWN, GoalLabels
+from pipeline.commands.report.formats import or_unknown
+from pipeline.commands.report.shared import MOST_DRAWN, GoalLabels
 from pipeline.commands.solve.summary import caveat
 from pipeline.store.goals import OTHER
 from pipeline.store.locations import Location
@@ -198,9 +199,9 @@ def _outcomes(scan: RunScan, summary: Figures, goals: GoalLabels) -> Section:
         ],
         [
             _goal_table(summary, goals),
-            shared.count_table("Boards by status", "Status", statuses, folded=True),
-            shared.count_table("Boards by length", "Length", pooled, folded=True),
-            shared.count_table("Unproven boards by gap", "Gap", summary["gaps"], folded=True),
+            shared.count_table("Boards by status", "Status", statuses),
+            shared.count_table("Boards by length", "Length", pooled),
+            shared.count_table("Unproven boards by gap", "Gap", summary["gaps"]),
             *_unsolved(summary, goals),
         ],
     )
@@ -255,23 +256,23 @@ def _effort(scan: RunScan, pruning: object, goals: GoalLabels) -> Section:
     ]
     names = [*goals.columns, Column("Heuristic", "heuristic", text)]
     largest = sorted(groups, key=lambda group: -group[1].nodes.count)[:MOST_DRAWN]
-    drawn = {", ".join(c.show(of[c.key]) for c in names): each for of, each in largest}
+    drawn = {", ".join(column.of(key) for column in names): each for key, each in largest}
     costs = [
-        {**of, "cost": label, **{name: show(value) for name, value in cost.figures().items()}}
-        for of, each in groups
+        {**key, "cost": label, **{name: or_unknown(show, n) for name, n in cost.figures().items()}}
+        for key, each in groups
         for cost, label, show in (
             (each.nodes, "nodes expanded", formats.number),
             (each.seconds, "search time", formats.duration),
         )
     ]
-    figures = [Column(heading, name, str) for heading, name in effort.STATISTICS.items()]
-    plans = effort.plans_note((heuristic, pruning) for heuristic in scan.whole.efforts)
+    figures = [Column(heading, name, str) for heading, name in shared.STATISTICS.items()]
+    plans = shared.plans_note((heuristic, pruning) for heuristic in scan.whole.efforts)
     exact = "With exact, a move costs one node, and a board's time is the mean of its batch. "
     note = f"{exact if EXACT in scan.whole.efforts else ''}{plans}"
     return Section(
         "Effort",
         [
-            *effort.length_charts(drawn, "solved boards", plans),
+            *shared.length_charts(drawn, "solved boards", plans),
             charts.solved_in_time_chart({name: each.seconds for name, each in drawn.items()}),
         ],
         [
@@ -281,8 +282,8 @@ def _effort(scan: RunScan, pruning: object, goals: GoalLabels) -> Section:
                 costs,
                 note,
             ),
-            effort.shape_table(
-                names, (of | each.figures() for of, each in groups), "solved boards"
+            shared.shape_table(
+                names, (key | each.figures() for key, each in groups), "solved boards"
             ),
         ],
     )

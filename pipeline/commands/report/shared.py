@@ -1,4 +1,4 @@
-"""What the reports on different subjects have in common."""
+"""What the reports on runs, datasets, grades and benchmarks have in common."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,13 +7,16 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pipeline.commands.measures.distribution import Figures, spread
+from pipeline.commands.measures.scan import SHAPE, Effort
 from pipeline.commands.measures.timing import TIMED_APART
-from pipeline.commands.report import formats
+from pipeline.commands.report import charts, formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
+from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
-from pipeline.store.goals import Goals
+from pipeline.store.goals import OTHER, Goals
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
+from solver.board.puzzle import Puzzle
 
 SOLVED = ("row", "board", "length", "moves", "nodes_expanded", "seconds", "goal")
 SOLVED_COLUMNS = (
@@ -23,6 +26,23 @@ SOLVED_COLUMNS = (
     Column("Time", "seconds", formats.duration),
     Column("Row", "row", str),
 )
+
+STATISTICS = {
+    "Geometric mean": "geomean",
+    "Median": "median",
+    "95th percentile": "p95",
+    "Maximum": "max",
+}
+
+_PLANS = (
+    "With pruning, flow also counts as nodes the plans that it examines and its search for a good "
+    "solution, and those cost more than plain nodes: judge by the times too."
+)
+
+MOST_DRAWN = 6  # goals in one chart
+MOST_CHARTED = 3  # goals with charts of their own
+
+_LONGEST_LABEL = 14
 
 
 def length_figures(lengths: Counter[int]) -> Figures:
@@ -70,9 +90,8 @@ def by_length_keys(lengths: Mapping[int, int]) -> dict[str, int]:
     return {str(length): lengths[length] for length in sorted(lengths)}
 
 
-def count_table(
-    title: str, heading: str, counts: Mapping[Any, int], of: str = "Boards", **how: Any
-) -> Listing:
+def count_table(title: str, heading: str, counts: Mapping[Any, int], of: str = "Boards") -> Listing:
+    """Folded on the page, where a chart shows the same counts."""
     total = sum(counts.values())
     columns = [
         Column(heading, "name", text),
@@ -80,7 +99,7 @@ def count_table(
         Column("Share", "share", formats.percent),
     ]
     records = [{"name": name, "boards": n, "share": n / total} for name, n in counts.items() if n]
-    return Listing(title, columns, records, **how)
+    return Listing(title, columns, records, folded=True)
 
 
 def walks(results: Iterable[Figures]) -> list[Walk]:
@@ -134,3 +153,66 @@ def _input_name(path: str) -> str:
         return text(file.name)
     depth = 2 if file.parent.name in layout.ROWS_FOLDER.values() else 1
     return text("/".join(file.parent.parts[-depth:]) + "/")
+
+
+def plans_note(searches: Iterable[tuple[object, object]]) -> str:
+    """For pairs of a heuristic and its pruning."""
+    plans = any(name in ("flow", "auto") and pruning != "none" for name, pruning in searches)
+    return _PLANS if plans else ""
+
+
+def length_charts(
+    efforts: Mapping[str, Effort], over: str, plans: str, of: str = ""
+) -> list[charts.Lines]:
+    nodes = {label: each.nodes_by_length for label, each in efforts.items()}
+    estimates = {label: each.estimates_by_length for label, each in efforts.items()}
+    return [charts.effort_chart(nodes, over, plans, of), charts.estimates_chart(estimates, of)]
+
+
+def shape_table(names: Sequence[Column], records: Iterable[Figures], over: str) -> Listing:
+    columns = [
+        Column("Effective branching factor", "branching_factor", formats.decimals),
+        Column("Growth an iteration", "iteration_growth", formats.times),
+        Column("Estimate over length", "estimate_share", formats.percent),
+    ]
+    note = (
+        f"Means over {over}. The branching factor is that of an even tree with as many nodes "
+        "generated, and as deep as the solution. Growth is in nodes expanded, between the last "
+        "two whole iterations."
+    )
+    known = [each for each in records if any(each[name] is not None for name in SHAPE)]
+    return Listing("Shape of the search", [*names, *columns], known, note)
+
+
+class GoalLabels:
+    """A goal whose name is too long for a legend has a number, which one table explains."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        """`names` is empty if there is only one goal."""
+        self.puzzles: dict[str, Puzzle] = {}  # by label
+        self._labels: dict[str, str] = {}
+        for number, name in enumerate(names, 1):
+            self._labels[name] = label = name if len(name) <= _LONGEST_LABEL else f"goal {number}"
+            if name != OTHER:
+                self.puzzles[label] = puzzle_of(name)
+                self._labels[self.puzzles[label].goal] = label
+
+    def __call__(self, goal: str | None) -> str:
+        """Given its name or its board text."""
+        return self._labels.get(goal or "") or board(goal)
+
+    def in_title(self, goal: str) -> str:
+        return f": {self(goal)}" if goal else ""
+
+    @property
+    def columns(self) -> list[Column]:
+        """For a table whose records have a `goal`; none if all have the same."""
+        return [Column("Goal", "goal", self, "text")] if self._labels else []
+
+    def explained(self, records: Iterable[Figures]) -> list[Column]:
+        """The column that spells out the numbered goals, if there are any."""
+        numbered = self._labels and any(self(each["goal"]) != each["goal"] for each in records)
+        return [Column("Spelt out", "goal", self._spelt_out, "board")] if numbered else []
+
+    def _spelt_out(self, name: str) -> str:
+        return "" if self(name) == name else name
