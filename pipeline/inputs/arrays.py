@@ -11,16 +11,10 @@ from pyarrow import types
 
 from solver.board.spellings import NUMBERED_SQUARES
 
-_STRING_TYPES = (types.is_string, types.is_large_string, types.is_string_view, types.is_null)
-_BYTES_TYPES = (
-    types.is_binary,
-    types.is_large_binary,
-    types.is_binary_view,
-    types.is_fixed_size_binary,
-)
+_STRING_TYPES = pa.string(), pa.large_string(), pa.string_view()
+_BYTES_TYPES = pa.binary(), pa.large_binary(), pa.binary_view()
 _LIST_TYPES = (
-    *(types.is_list, types.is_large_list, types.is_fixed_size_list),
-    *(types.is_list_view, types.is_large_list_view),
+    pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
 )
 
 
@@ -71,15 +65,15 @@ def with_whole_characters(value: Any) -> Any:
 
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if types.is_dictionary(kind) else kind
-    return any(test(kind) for test in _STRING_TYPES) or is_bytes(kind)
+    return kind in _STRING_TYPES or types.is_null(kind) or is_bytes(kind)
 
 
 def is_bytes(kind: pa.DataType) -> bool:
-    return any(test(kind) for test in _BYTES_TYPES)
+    return kind in _BYTES_TYPES or types.is_fixed_size_binary(kind)
 
 
 def is_list(kind: pa.DataType) -> bool:
-    return any(test(kind) for test in _LIST_TYPES)
+    return isinstance(kind, _LIST_TYPES) and not types.is_map(kind)  # MapType is a ListType
 
 
 def holds_the_same(one: pa.DataType, other: pa.DataType) -> bool:
@@ -88,9 +82,9 @@ def holds_the_same(one: pa.DataType, other: pa.DataType) -> bool:
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
-    if types.is_large_string(kind) or types.is_string_view(kind):
+    if kind in _STRING_TYPES:
         return pa.string()
-    if types.is_large_binary(kind) or types.is_binary_view(kind):
+    if kind in _BYTES_TYPES:
         return pa.binary()
     if types.is_list(kind) or types.is_large_list(kind):
         return pa.list_(kind.value_field.with_type(_plain(kind.value_type)))

@@ -57,7 +57,7 @@ def discover(
 
 def _partition_values(file: Location, shared: int, lakes: Lakes) -> PartitionValues:
     """Inside a Delta table the folders' names mean nothing, and the log has the values."""
-    if table := lakes.holders.get(file):
+    if table := lakes.table_by_file.get(file):
         return _folder_values(table.root, shared) + table.files[file]
     return _folder_values(file.parent, shared)
 
@@ -88,7 +88,7 @@ class _Finder:
         if not _WILDCARD.search(asked.path):
             raise UsageError(f"{asked} does not exist")
         base, names = _split_pattern(asked)
-        matches = set(_descend(base, names, 0) if base.info().type == fs.FileType.Directory else ())
+        matches = set(_descend(base, names, 0) if base.is_folder() else ())
         if not matches:
             raise UsageError(f"no file matches {asked}")
         return base, self._files(asked, base, sorted(matches, key=lambda at: at.path.split("/")))
@@ -106,7 +106,7 @@ class _Finder:
         return current
 
     def _matched(self, place: Location, base: Location) -> Iterator[Location]:
-        if place.info().type == fs.FileType.Directory:
+        if place.is_folder():
             yield from self._walk(self._parts_folder(place), base, 0)
         elif not _COMPANIONS.fullmatch(place.name):
             yield place

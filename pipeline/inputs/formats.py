@@ -55,7 +55,7 @@ def is_data_file(file: Location, board_column: str | None) -> bool:
     if kind == "json":
         return file.name.startswith("part-") or _is_json_data(text_start(file), board_column)
     if _NO_SUFFIX.fullmatch(kind):
-        return file.info().is_file and is_parquet(file)
+        return file.is_file() and is_parquet(file)
     return kind in PARQUET_SUFFIXES + TEXT_SUFFIXES
 
 
