@@ -6,7 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
@@ -239,10 +239,13 @@ class Runtime:
     def _started(self) -> "RayLink":
         if self._link is None:
             with self._timed("startup"):
-                self._link = self._start_ray()
+                self._connect()
+                from pipeline.execution.ray.pool import RayLink
+
+                self._link = self._cleanup.enter_context(closing(RayLink()))
         return self._link
 
-    def _start_ray(self) -> "RayLink":
+    def _connect(self) -> None:
         address = self._address()
         if ray_start.is_running():
             notify("Using the Ray that this process is already connected to.")
@@ -256,11 +259,6 @@ class Runtime:
             if not self.settings.address:
                 notify(f"Using the Ray cluster at {address}, since RAY_ADDRESS is set.")
             self._cleanup.enter_context(ray_start.joined_cluster(address))
-        from pipeline.execution.ray.pool import RayLink
-
-        link = RayLink()
-        self._cleanup.callback(link.close)
-        return link
 
 
 def _memory_for_workers() -> int:

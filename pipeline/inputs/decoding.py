@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.inputs.arrays import one_array, row_strings, string_buffers
+from pipeline.inputs.arrays import one_array, repeated, row_strings, string_buffers
 from pipeline.inputs.columns import ROW_GOAL
 from pipeline.store.goals import grouped
 from solver.board.notation import format_boards, parse_boards
@@ -29,7 +29,7 @@ class Decoded(NamedTuple):
     def goal(self) -> pa.Array:
         """Each row's, as board text; as it came, if it is no goal."""
         if self.goal_texts is None:
-            return pa.repeat(pa.scalar(self.puzzles[0].goal, pa.string()), len(self.valid))
+            return repeated(self.puzzles[0].goal, len(self.valid))
         return self.goal_texts
 
     def groups(self) -> list[tuple[Puzzle, NDArray[np.intp]]]:

@@ -14,13 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import (
-    BOARD,
-    BOARDS_ONLY,
-    Layout,
-    name_key,
-    roots,
-)
+from pipeline.inputs.columns import BOARD, BOARDS_ONLY, Layout, name_key, roots
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, suffix, text_blocks, text_start
 from pipeline.inputs.textfiles import MAX_LINE, TextBlock, TextLine, at_line
 from pipeline.store.locations import Location

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from pipeline.settings.search import puzzle_of
 from pipeline.store.manifest import MIXED, Manifest
 from pipeline.store.parts import GOAL_KEY
-from pipeline.store.schema import without_goal
 from solver.board.puzzle import BoardError, Puzzle
 
 Positions = NDArray[np.intp]
@@ -78,7 +77,7 @@ class Goals:
 
     def own_columns(self, schema: pa.Schema) -> pa.Schema:
         """An output's own columns, less `goal` if the input keeps that name."""
-        return without_goal(schema) if self.foreign_column else schema
+        return schema.remove(schema.get_field_index("goal")) if self.foreign_column else schema
 
     def labels(self) -> list[str]:
         """Under which statistics are kept apart: the commonest goals' names, then OTHER."""

@@ -42,11 +42,6 @@ RESULT_SCHEMA = pa.schema(
 )
 
 
-def without_goal(own: pa.Schema) -> pa.Schema:
-    """For an input whose column `goal` holds something else, and keeps that name."""
-    return own.remove(own.get_field_index("goal"))
-
-
 def with_input_columns(own: pa.Schema, extra: pa.Schema) -> pa.Schema:
     """`own`, then `extra`; a name that is taken, in any letter case, gains `input_` until free."""
     taken = {name.casefold() for name in own.names}
