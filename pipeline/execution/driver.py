@@ -51,7 +51,7 @@ class Attempt:
 
     @property
     def left(self) -> Span:
-        """The rows that it still answers for."""
+        """The rows that it has neither published nor given back."""
         return replace(self.span, first=self.published_until, end=self.kept_until)
 
 
@@ -141,7 +141,7 @@ class AttemptLog:
 
 
 class Driver:
-    """A task costs it O(log n). `since` is when the same workers ended their last work."""
+    """Spends O(log n) on each of n tasks. `since` is when these workers ended their last work."""
 
     def __init__(
         self,
@@ -189,7 +189,7 @@ class Driver:
         self._monitor.check_not_starved(each.report for each in self._attempts.values())
 
     def _requeue_if_stuck(self) -> None:
-        """A task that no worker takes up, as on a node that can start none, while others idle."""
+        """Requeues a task that waits while other nodes idle, as on one that starts no worker."""
         if self._pool.mode != "cluster" or self._clock < self._next_look:
             return
         self._next_look = self._clock + CHECK_SECONDS
@@ -223,7 +223,7 @@ class Driver:
         attempt.report = report
         if report.found is not None:
             attempt.found = report.found
-            if attempt.is_request:  # which may be long, so it overruns only by falling silent
+            if attempt.is_request:  # it may run for long, so each finding restarts its timeout
                 attempt.deadline = self._clock + (self._task_timeout or math.inf)
         if report.part is not None:
             attempt.published_until = report.part.end
@@ -263,8 +263,8 @@ class Driver:
             self._on_warm_up_crash(left, loss)
         else:
             crash = Crash(report.node, report.memory_kills)
-            excuses = self._pool.is_alive, self._monitor.was_for_memory
-            self._schedule.put(*planner.after_crash(left, crash, loss.message, *excuses))
+            checks = self._pool.is_alive, self._monitor.was_for_memory
+            self._schedule.put(*planner.after_crash(left, crash, loss.message, *checks))
 
     def _on_warm_up_crash(self, left: Span, loss: Loss) -> None:
         self._warm_up_crashes += 1

@@ -126,7 +126,7 @@ class RangePlanner:
         return end
 
 
-class Trial:
+class InProcessTrial:
     """Work of unknown cost begins in this process, and moves to Ray once it is seen to be long."""
 
     SHORTEST_SECONDS = 0.5
@@ -138,7 +138,7 @@ class Trial:
         self._began: float | None = None
         self._last_row = 0.0
 
-    def is_outgrown(self, rows_left: int) -> bool:
+    def needs_ray(self, rows_left: int) -> bool:
         """To be asked after each report, from the end of the warm-up on."""
         now = time.monotonic()
         if self._began is None:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from pipeline.execution.driver import Attempt
 from pipeline.execution.job import Job, Source, to_ipc
-from pipeline.execution.planner import SHORTEST_SLICE, RangePlanner, Span, Trial
+from pipeline.execution.planner import SHORTEST_SLICE, InProcessTrial, RangePlanner, Span
 from pipeline.execution.worker import MARKER, StagedPart, Task, TaskReport
 from pipeline.store import outages
 from pipeline.store.layout import part_name
@@ -93,19 +93,19 @@ class RangeSchedule:
     deadline: float = math.inf
     show: Callable[[int, str], None] = lambda *_: None  # the progress line
     on_cluster: bool = False
-    trial: Trial | None = None
+    trial: InProcessTrial | None = None
 
     def __post_init__(self) -> None:
         self.staging = self.publisher.staging
         self._rows_done = self.source.rows - self.planner.waiting_rows
         self._last_end = max(self.deadline, time.monotonic()) + GRACE_SECONDS
-        self._has_published = self._is_outgrown = False
-        self._note, self._tally = "", self.job.describe(self.totals)
+        self._has_published = self._needs_ray = False
+        self._note, self._summary = "", self.job.describe(self.totals)
 
     def next_task(self, number: int, workers: int) -> tuple[Span, Task] | None:
         if not self._has_work():
             return None
-        limit = Trial.TASK_SECONDS if self.trial else self.task_timeout
+        limit = InProcessTrial.TASK_SECONDS if self.trial else self.task_timeout
         time_slice = self.planner.time_slice(workers, limit)
         if self.deadline < math.inf:
             left = max(self.deadline - time.monotonic(), SHORTEST_SLICE)
@@ -125,11 +125,11 @@ class RangeSchedule:
         if report.part is not None:
             self.publisher.publish(report.part, attempt.published_until)
             self.totals.update(report.part.totals)
-            self._has_published, self._tally = True, self.job.describe(self.totals)
+            self._has_published, self._summary = True, self.job.describe(self.totals)
         if self.trial and report.started is not None:
             published_until = report.part.end if report.part else attempt.published_until
-            is_long = self.trial.is_outgrown(self.source.rows - self._rows_done)
-            self._is_outgrown = is_long and report.done_until == published_until
+            is_long = self.trial.needs_ray(self.source.rows - self._rows_done)
+            self._needs_ray = is_long and report.done_until == published_until
 
     def on_end(self, attempt: Attempt, outcome: str) -> None:
         self._rows_done -= attempt.done_until - attempt.published_until
@@ -139,8 +139,8 @@ class RangeSchedule:
 
     def goes_on(self, attempts: Collection[Attempt]) -> bool:
         self.publisher.check()
-        self.show(self._rows_done, "; ".join(filter(None, [self._tally, self._note])))
-        if self._is_outgrown or not (attempts or self._has_work()):
+        self.show(self._rows_done, "; ".join(filter(None, [self._summary, self._note])))
+        if self._needs_ray or not (attempts or self._has_work()):
             return False
         if (now := time.monotonic()) < self.deadline:
             return True

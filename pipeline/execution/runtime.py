@@ -15,7 +15,7 @@ import pyarrow as pa
 from pipeline.errors import OutOfTime, UsageError
 from pipeline.execution.driver import Driver, Schedule, Work
 from pipeline.execution.job import WORKER_MEMORY, GiveUp, Job, Source, Totals
-from pipeline.execution.planner import WORTH_RAY_SECONDS, RangePlanner, Trial
+from pipeline.execution.planner import WORTH_RAY_SECONDS, InProcessTrial, RangePlanner
 from pipeline.execution.pools import InProcessPool, Pool
 from pipeline.execution.ranges import Collector, Publisher, RangeSchedule
 from pipeline.execution.ray import start as ray_start
@@ -125,14 +125,14 @@ class Runtime:
 
     def follow(self, work: Work, job: Job, schedule: Schedule) -> None:
         """Runs tasks that write no rows, for as long as the schedule has any."""
-        if self._may_spare_ray(work, self.deadline - time.monotonic()):
-            self._drive(work, self._pool_here(job), schedule)
+        if self._may_skip_ray(work, self.deadline - time.monotonic()):
+            self._drive(work, self._in_process_pool(job), schedule)
         else:
             self.spared_ray = False
             self._drive(work, self.pool(job, work.workers), schedule, self._ray_last_worked)
 
     def expected_workers(self) -> int:
-        """Without starting a private Ray."""
+        """How many workers there will be, found without starting a private Ray."""
         if self.settings.in_process:
             return 1
         self.check_usable(0)
@@ -172,7 +172,7 @@ class Runtime:
         """Until the deadline. Work that may be small starts here, and moves to Ray if it is not."""
         job, source, planner = ranges.job, ranges.source, ranges.planner
 
-        def drive(pool: Pool, trial: Trial | None = None) -> None:
+        def drive(pool: Pool, trial: InProcessTrial | None = None) -> None:
             done, deadline = source.rows - planner.waiting_rows, self.deadline
             with progress_bar(done, source.rows, shown=self.progress, deadline=deadline) as show:
                 on_cluster = pool.mode == "cluster"
@@ -186,10 +186,13 @@ class Runtime:
             return
         time_left = self.deadline - time.monotonic()
         expected = (seconds or 0) * planner.waiting_rows / source.rows
-        if self._may_spare_ray(work, min(expected, time_left)):
+        if self._may_skip_ray(work, min(expected, time_left)):
             self.check_usable(job.memory)
-            may_outgrow = seconds is None and time_left > WORTH_RAY_SECONDS
-            drive(self._pool_here(job), Trial(planner.waiting_rows) if may_outgrow else None)
+            may_need_ray = seconds is None and time_left > WORTH_RAY_SECONDS
+            drive(
+                self._in_process_pool(job),
+                InProcessTrial(planner.waiting_rows) if may_need_ray else None,
+            )
             self.spared_ray = not planner
             if not planner or time.monotonic() > self.deadline:
                 return
@@ -201,8 +204,8 @@ class Runtime:
             work = work._replace(all_workers_first=True)
         drive(pool)
 
-    def _pool_here(self, job: Job) -> Pool:
-        """With a copy, since what the job prepares here must not be sent to workers afterwards."""
+    def _in_process_pool(self, job: Job) -> Pool:
+        """It runs a copy of the job, so that what is prepared here is not sent to workers."""
         tables = {id(table): table for table in self._tables.values()}
         return InProcessPool(copy.deepcopy(job, tables))
 
@@ -215,7 +218,7 @@ class Runtime:
         Driver(work, self.settings, pool, schedule, since).run()
         self._ray_last_worked = None if isinstance(pool, InProcessPool) else time.monotonic()
 
-    def _may_spare_ray(self, work: Work, seconds: float) -> bool:
+    def _may_skip_ray(self, work: Work, seconds: float) -> bool:
         """The one rule for small work. It never overrides what the user has asked for."""
         is_decided = (
             self.settings.names_a_place()

@@ -76,7 +76,7 @@ class TaskReport:
     seconds: dict[str, float] = field(default_factory=dict)  # by phase
     note: str = ""  # about the row in hand
     found: Any = None  # the job's latest finding
-    compiling: str = ""  # the notice of that
+    compiling: str = ""  # the notice that it is compiling
     outage: str | None = None  # while it waits for S3: "", or the notice of an outage
     part: StagedPart | None = None
     failure: Failure | None = None
@@ -153,7 +153,7 @@ def _failure(phase: str, error: Exception) -> Failure:
 
 
 class _RunningTask:
-    """Reads and writes on a helper thread, so as to search on, or speak, while a store is away."""
+    """Reads and writes on a helper thread, so that it can search and report during an outage."""
 
     def __init__(self, task: Task, node: str) -> None:
         self.current_phase = "warm_up"

@@ -52,7 +52,7 @@ class ColumnPath(NamedTuple):
         return ".".join([self.root, *self.steps])
 
     def of(self, table: pa.Table | Mapping[str, pa.Array]) -> pa.Array | pa.ChunkedArray:
-        """Null where a row lacks it."""
+        """The values at this path, with null where a row lacks it."""
         return _descend(table[self.root], self.steps)
 
 
@@ -102,7 +102,7 @@ def no_such_column(place: object, path: str, flag: str, others: pa.Schema) -> Us
 
 
 def _descend(column: pa.Array | pa.ChunkedArray, steps: Sequence[str]) -> pa.Array | None:
-    """None if the type has no such part."""
+    """The values that these steps lead to, or None if the type has no such part."""
     if not steps:
         return column
     array, step = stored(one_array(column)), steps[0]
@@ -144,7 +144,7 @@ def _json_step(value: Any, step: str) -> Any:
 
 
 def extra_columns(table: pa.Table) -> list[pa.ChunkedArray]:
-    """Those of an input's table that pass through."""
+    """The columns of an input's table that pass through to the output."""
     return list(table.columns[1 : -1 if table.column_names[-1] == ROW_GOAL else None])
 
 
@@ -207,7 +207,7 @@ class Layout:
 
     @cached_property
     def extra_schema(self) -> pa.Schema:
-        """A record passes through even if the board or the goal is taken from it."""
+        """The columns that pass through. A record does, even if the board or goal is in it."""
         used = [column.root for column in (self.board, self.goal) if column and not column.steps]
         return pa.schema([field for field in self.full_schema if field.name not in used])
 
@@ -216,7 +216,7 @@ class Layout:
         return Counter(map(name_key, self.extra_schema.names))
 
     def columns(self, batch: pa.Table | pa.RecordBatch) -> dict[str, pa.Array]:
-        """The batch's, and those of the file's partition."""
+        """The batch's columns by name, with those that the file's partition adds."""
         return {
             **{name: repeated(value, len(batch)) for name, value in self.partition_values},
             **dict(zip(batch.column_names, batch.columns, strict=True)),

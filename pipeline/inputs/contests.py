@@ -51,9 +51,8 @@ def row_lines(puzzle: Puzzle, lines: Iterable[TextLine]) -> Iterator[TextLine]:
     for number, raw in lines:
         text = to_ascii(raw).rstrip(_END_OF_FILE)
         words = text.split()
-        if len(words) > 1 and {len(word) for word in words[bool(read_count(words[0])) :]} == {
-            puzzle.columns
-        }:
+        rows = words[1:] if len(words) > 1 and read_count(words[0]) else words
+        if len(words) > 1 and all(len(row) == puzzle.columns for row in rows):
             yield from (TextLine(number, word) for word in words)  # as scanf would read them
         elif len(words) == puzzle.columns == len("".join(words)):
             yield TextLine(number, "".join(words))

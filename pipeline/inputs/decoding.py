@@ -27,7 +27,7 @@ class Decoded(NamedTuple):
 
     @property
     def goal(self) -> pa.Array:
-        """Each row's, as board text; as it came, if it is no goal."""
+        """Each row's goal as board text, or as it came if it is invalid."""
         if self.goal_texts is None:
             return repeated(self.puzzles[0].goal, len(self.valid))
         return self.goal_texts
@@ -64,7 +64,7 @@ def decode_boards(
     column: pa.Array | pa.ChunkedArray,
     goals: pa.Array | pa.ChunkedArray | None = None,
 ) -> Decoded:
-    """Each against its goal; `puzzle` is for those that have none."""
+    """Reads each board against its own goal, or against `puzzle` if it has none."""
     given = one_array(column.cast(pa.string()))
     if goals is None or not len(given):
         return _decode(puzzle, given)

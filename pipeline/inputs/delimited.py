@@ -43,14 +43,14 @@ class _Header(NamedTuple):
 
 
 def _split_line(text: str, separator: str) -> list[str]:
-    """Leniently, for a look at a line that may be anything."""
+    """The fields of a line that may not be CSV at all, so this never fails."""
     try:
         return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return [text]
 
 
-def _is_hint(line: TextLine) -> bool:
+def _is_excel_hint(line: TextLine) -> bool:
     return bool(_EXCEL_HINT.fullmatch(line.text))
 
 
@@ -61,12 +61,14 @@ def _find_header(
     hint = _EXCEL_HINT.fullmatch(head[0].text) if head else None
     separators = hint[1] if hint and hint[1] not in '"\0' else _SEPARATORS
     value = re.compile(rf'[^\s"{re.escape(separators)}]')
-    lines = [line for line in head if value.search(to_ascii(line.text)) and not _is_hint(line)]
+    lines = [
+        line for line in head if value.search(to_ascii(line.text)) and not _is_excel_hint(line)
+    ]
     above, first_row = _split_at_field(lines, separators, lambda field: is_board(puzzle, field))
     wanted = set(map(name_key, roots(board_column or BOARD)))
     # A title may be the word "board" too, so of the lines above the boards the last one counts.
     for line in reversed(above) if first_row else above:
-        for separator in _likeliest(line, separators):
+        for separator in _by_most_fields(line, separators):
             if wanted & set(map(name_key, _split_line(line.text, separator))):
                 return _Header(line.number, separator)
     return _unnamed_header(puzzle, lines, separators, is_table) if lines else None
@@ -80,12 +82,12 @@ def looks_like_board(text: str) -> bool:
 def _unnamed_header(
     puzzle: Puzzle, lines: list[TextLine], separators: str, is_table: bool
 ) -> _Header | None:
-    """No line names the column: it is the only one, or an error will list what there is."""
+    """The header if none names the board column. With several columns, an error lists them."""
     above, first_row = _split_at_field(
         lines, separators, lambda field: looks_like_board(field) or is_board(puzzle, field)
     )
     example = first_row or lines[0]
-    separator = _likeliest(example, separators)[0]
+    separator = _by_most_fields(example, separators)[0]
     has_fields = len(_split_line(example.text, separator)) > 1 and not is_board(
         puzzle, example.text
     )
@@ -94,14 +96,14 @@ def _unnamed_header(
     return _Header(above[-1 if first_row else 0].number if above else 0, separator)
 
 
-def _likeliest(line: TextLine, separators: str) -> list[str]:
+def _by_most_fields(line: TextLine, separators: str) -> list[str]:
     return sorted(separators, key=lambda separator: -len(_split_line(line.text, separator)))
 
 
 def _split_at_field(
     lines: list[TextLine], separators: str, is_wanted: Callable[[str], bool]
 ) -> tuple[list[TextLine], TextLine | None]:
-    """The first line with such a field, after those above it."""
+    """The lines above the first that has a wanted field, and that line."""
     for at, line in enumerate(lines):
         fields = {field for separator in separators for field in _split_line(line.text, separator)}
         if any(map(is_wanted, fields | {line.text})):
@@ -158,7 +160,7 @@ def _with_doubled_quotes(block: TextBlock) -> TextBlock:
 
 
 def _has_backslashes(location: Location, first_line: int, dialect: Dialect) -> bool:
-    """Only if the start of the file makes no sense with doubled quotes, and does without."""
+    """Whether the file's start parses with backslash escapes, and does not without them."""
 
     def is_readable(dialect: Dialect) -> bool:
         records = _Records(location, first_line, dialect)
@@ -190,10 +192,12 @@ class DelimitedInput(InputFile):
     def batches(self) -> Iterator[pa.Table]:
         records = _Records(self.location, self.first_line, self.dialect)
         for block in records.blocks:
-            table = self._read_regular(block)
-            yield self._tidied(self._read_any(records.of(block)) if table is None else table)
+            table = self._read_with_arrow(block)
+            yield self._without_blanks(
+                self._read_with_python(records.of(block)) if table is None else table
+            )
 
-    def _read_regular(self, block: TextBlock) -> pa.Table | None:
+    def _read_with_arrow(self, block: TextBlock) -> pa.Table | None:
         """Arrow's reader is ten times as fast, but lets ragged rows and stray quotes through."""
         separator = re.escape(self.dialect.separator)
         other = rf'[^"\r\n{separator}]'
@@ -215,12 +219,14 @@ class DelimitedInput(InputFile):
         except ValueError:
             return None
 
-    def _read_any(self, records: Iterator[Record]) -> pa.Table:
+    def _read_with_python(self, records: Iterator[Record]) -> pa.Table:
         width = len(self.layout.schema)
-        rows = [row if len(row) == width else self._fitted(line, row) for line, row in records]
+        rows = [
+            row if len(row) == width else self._to_header_width(line, row) for line, row in records
+        ]
         return pa.table(list(zip(*rows, strict=True)), schema=self.layout.schema)
 
-    def _fitted(self, line: int, row: list[str]) -> list[str]:
+    def _to_header_width(self, line: int, row: list[str]) -> list[str]:
         width = len(self.layout.schema)
         if not "".join(row[width:]).strip():
             return (row + [""] * width)[:width]
@@ -229,7 +235,7 @@ class DelimitedInput(InputFile):
         cause = f"{len(row)} fields, but the header has {width}; quote values that hold "
         raise at_line(self.location, line, cause + repr(self.dialect.separator))
 
-    def _tidied(self, table: pa.Table) -> pa.Table:
+    def _without_blanks(self, table: pa.Table) -> pa.Table:
         trimmed = [pc.utf8_trim_whitespace(column) for column in table.columns]
         has_values = reduce(pc.or_, (pc.not_equal(column, "") for column in trimmed))
         if self.dialect.padded:
@@ -274,7 +280,7 @@ def _filled_width(row: list[str]) -> int:
 
 
 def _without_header(location: Location, head: list[TextLine], header: _Header) -> DelimitedInput:
-    first = next(line for line in head if line.text.strip() and not _is_hint(line))
+    first = next(line for line in head if line.text.strip() and not _is_excel_hint(line))
     fields = _split_line(first.text, header.separator)
     if "".join(fields[1:]).strip() and not first.text.lstrip().startswith("["):
         raise UsageError(
@@ -301,7 +307,7 @@ def _report_title(
     location: Location, above: list[TextLine], header: _Header, notify: Notify
 ) -> None:
     title = [line for line in above if line.text.strip(f" {header.separator}")]
-    if title := [line for line in title if not _is_hint(line)]:
+    if title := [line for line in title if not _is_excel_hint(line)]:
         notify(
             f"{location}: skipped {counted(len(title), 'line')} above the header, "
             f"starting with {title[0].text[:60]!r}"

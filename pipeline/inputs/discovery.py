@@ -50,7 +50,7 @@ def discover(
             base, found = _Finder(lakes, board_column, notify).run(place)
         files += found
         bases.append(base.path.split("/"))
-    # Folders give columns from where the places part, as when a shell has expanded a pattern.
+    # Only folders below the places' common parent give columns, as if a pattern had started there.
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))))
     return [FoundFile(file, _partition_values(file, shared, lakes)) for file in files]
 

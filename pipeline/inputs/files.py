@@ -92,7 +92,7 @@ class InputFile:
         return replace(self, layout=replace(self.layout, **changes))
 
     def batches_of(self, name: str) -> Iterator[pa.Table | pa.RecordBatch]:
-        """Like `batches`, but other columns than that may be missing."""
+        """Like `batches`, but only this column is sure to be there."""
         return self.batches()
 
     def values(self, column: ColumnPath) -> Iterator[pa.Array | pa.ChunkedArray]:
@@ -101,7 +101,7 @@ class InputFile:
                 yield column.of(self.layout.columns(batch))
 
     def has(self, column: ColumnPath) -> bool:
-        """No type tells what is inside JSON text, so a path must be found in some row."""
+        """Whether the column exists. A path into JSON text does only if some row has it."""
         return not column.steps or holds_any(self.values(column))
 
     def count_rows(self) -> int:

@@ -45,7 +45,7 @@ def is_parquet(location: Location) -> bool:
 
 
 def is_data_file(file: Location, board_column: str | None) -> bool:
-    """Notes and settings lie beside data, as .txt and .json."""
+    """Whether a file in a folder holds boards. A .txt or .json may be notes or settings."""
     kind = suffix(file)
     if kind == "txt":
         lines = [line.text for line in text_head(file)]
@@ -78,7 +78,7 @@ class LinesInput(InputFile):
 
 @dataclass(frozen=True)
 class GridsInput(InputFile):
-    """A line a row, as the judges have it."""
+    """Each board on several lines, one for each of its rows, as in the contest problems."""
 
     puzzle: Puzzle
     has_count: bool
@@ -122,16 +122,16 @@ def _inspect_grids(
     counted, bare = (GridsInput(location, BOARDS_ONLY, puzzle, flag) for flag in (True, False))
     if any(is_board(puzzle, line.text) for line in head):
         return None
-    if _fitting(bare, head) > _fitting(counted, head):
+    if _count_fitting(bare, head) > _count_fitting(counted, head):
         return bare
-    if read_count(first) is None and not _fitting(counted, head):
+    if read_count(first) is None and not _count_fitting(counted, head):
         return None
-    if not _fitting(counted, head):
+    if not _count_fitting(counted, head):
         _suggest_goal(counted, head)
     return counted
 
 
-def _fitting(file: GridsInput, head: list[TextLine]) -> int:
+def _count_fitting(file: GridsInput, head: list[TextLine]) -> int:
     fitting = 0
     with suppress(UsageError):  # the head may end anywhere
         for grid in islice(file.grids(iter(head)), _GRIDS_TRIED):
@@ -142,7 +142,9 @@ def _fitting(file: GridsInput, head: list[TextLine]) -> int:
 def _suggest_goal(file: GridsInput, head: list[TextLine]) -> None:
     """With the wrong number of rows a board, every later message would mislead."""
     for name in GOALS:
-        if _fitting(GridsInput(file.location, file.layout, Puzzle.from_goal(name), True), head):
+        if _count_fitting(
+            GridsInput(file.location, file.layout, Puzzle.from_goal(name), True), head
+        ):
             raise UsageError(
                 f"{file.location}: the boards do not fit the goal {file.puzzle.name}. "
                 f"They fit --goal {name}."

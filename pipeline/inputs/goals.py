@@ -41,7 +41,10 @@ def default_puzzle(goal: str | None, files: Sequence[InputFile]) -> Puzzle:
 def settle_goals(
     files: Sequence[InputFile], default: Puzzle, is_given: bool, path: str | None, notify: Notify
 ) -> tuple[Goals, list[InputFile]]:
-    """The goals, and the files laid out to give each row's goal where that is needed."""
+    """The inputs' goals, and the files, set up to read each row's goal where that is needed.
+
+    `is_given` says that `default` came from --goal, and `path` is --goal-column.
+    """
     columns = _named_columns(files, path) if path else _usual_columns(files, default, notify)
     files = [file.with_layout(goal=column) for file, column in zip(files, columns, strict=True)]
     if not any(columns) and (is_given or len({f.layout.named_goal for f in files} - {None}) < 2):
@@ -80,16 +83,16 @@ def _named_columns(files: Sequence[InputFile], path: str) -> list[ColumnPath | N
 def _usual_columns(
     files: Sequence[InputFile], default: Puzzle, notify: Notify
 ) -> list[ColumnPath | None]:
-    """Those called goal, or else the goal beside a nested board, as a log of a dataset has it."""
+    """Each file's column `goal`; or, if the board is nested as `doc.board`, its `doc.goal`."""
     own = [_column_at(file, GOAL) for file in files]
-    beside = [_column_at(file, _beside(file.layout.board)) for file in files]
-    own_hold, beside_hold = (_hold_goals(files, each, default, notify) for each in (own, beside))
-    if not beside_hold:
+    nested = [_column_at(file, _nested_goal_path(file.layout.board)) for file in files]
+    own_hold, nested_hold = (_hold_goals(files, each, default, notify) for each in (own, nested))
+    if not nested_hold:
         return [None] * len(files) if own_hold is False else own
-    return [(top if own_hold else None) or inner for top, inner in zip(own, beside, strict=True)]
+    return [(top if own_hold else None) or inner for top, inner in zip(own, nested, strict=True)]
 
 
-def _beside(board: ColumnPath) -> str | None:
+def _nested_goal_path(board: ColumnPath) -> str | None:
     record = board.name.rpartition(".")[0]
     return f"{record}.{GOAL}" if record else None
 
@@ -105,7 +108,7 @@ def _hold_goals(
     default: Puzzle,
     notify: Notify,
 ) -> bool | None:
-    """Going by their first values; None if they have none."""
+    """Whether the columns hold goals, going by their first values. None if they are empty."""
     others: list[str] = []
     name = GOAL
     for file, column in zip(files, columns, strict=True):
@@ -123,7 +126,7 @@ def _hold_goals(
 
 
 def _first_texts(file: InputFile, column: ColumnPath) -> list[str]:
-    filled = (list(filter(str.strip, _tally(values))) for values in file.values(column))
+    filled = (list(filter(str.strip, _count_texts(values))) for values in file.values(column))
     return next(filter(None, filled), [])[:SAMPLE_ROWS]
 
 
@@ -143,31 +146,29 @@ def _looks_like_goal(text: str) -> bool:
 def goal_column_fault(files: Sequence[InputFile], default: Puzzle) -> str | None:
     """Why a column of goals gave none, for when no board fits."""
     for file in files:
-        paths = GOAL, _beside(file.layout.board)
-        if column := file.layout.goal or next(
-            filter(None, (_column_at(file, p) for p in paths)), None
-        ):
-            texts = _first_texts(file, column)
-            if texts and not any(_is_goal(default, text) for text in texts):
-                cause = row_goal(default, texts[0])
-                return f"{file.location}: the column {column.name!r} holds no goal: {cause}"
+        nested = _nested_goal_path(file.layout.board)
+        column = file.layout.goal or _column_at(file, GOAL) or _column_at(file, nested)
+        texts = _first_texts(file, column) if column else []
+        if column and texts and not any(_is_goal(default, text) for text in texts):
+            cause = row_goal(default, texts[0])
+            return f"{file.location}: the column {column.name!r} holds no goal: {cause}"
     return None
 
 
-def _tally(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
+def _count_texts(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
     texts, counts = pc.value_counts(
         values if is_text(values.type) else board_text(values)
     ).flatten()
-    tally = Counter[str]()
+    rows = Counter[str]()
     for text, count in zip(board_text(texts).to_pylist(), counts.to_pylist(), strict=True):
-        tally[text or ""] += count
-    return tally
+        rows[text or ""] += count
+    return rows
 
 
 def _rows_by_goal(
     files: Sequence[InputFile], default: Puzzle, is_given: bool
 ) -> Counter[Puzzle | None]:
-    """None stands for all that is no goal, or is too rare to be counted."""
+    """The rows of each goal. Under None are invalid goals, and those too rare to be counted."""
     rows = Counter[Puzzle | None]()
     for file, texts in zip(files, for_each(_rows_by_text, files), strict=True):
         named = "" if is_given else file.layout.named_goal or ""
@@ -183,7 +184,7 @@ def _rows_by_text(file: InputFile) -> Counter[str | None]:
         return +Counter[str | None]({"": file.count_rows()})
     rows = Counter[str | None]()
     for values in file.values(file.layout.goal):
-        rows.update(_tally(values))
+        rows.update(_count_texts(values))
         _keep_commonest(rows)
     return rows
 

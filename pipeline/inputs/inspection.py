@@ -4,6 +4,7 @@ import glob
 import hashlib
 import io
 import os
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,7 +41,7 @@ from solver.board.spellings import board_fault, fitting_goal, is_board
 Places = PathLike | Location | Iterable[PathLike | Location]
 
 _HASH_BLOCK = 2**22
-_LABELLED = (  # how the columns of a run and of a dataset start
+_OWN_FIRST_COLUMNS = (  # how the columns of a run and of a dataset start
     ["row", BOARD, "status", "length", "moves", "lower_bound"],
     [BOARD, "length", "moves", "optimal_solutions"],
 )
@@ -48,9 +49,10 @@ _LABELLED = (  # how the columns of a run and of a dataset start
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
+    """Files or a frame that have been inspected, and can be read as one table."""
+
     goals: Goals
-    # Of every table that is read: the board as text, the other columns, and if mixed the goal.
-    schema: pa.Schema
+    schema: pa.Schema  # the board as text, the other columns, and ROW_GOAL if goals are mixed
     places: list[str]  # as they were named
     _files: Sequence[InputFile]
 
@@ -74,10 +76,10 @@ class Inputs:
     def own_lengths(self) -> bool:
         """Whether every `length` is from a run or a dataset, and for the goal that its row has."""
         labelled = [layout for layout in self.layouts if "length" in layout.extra_keys]
-        return bool(labelled) and all(map(self._is_own, labelled))
+        return bool(labelled) and all(map(self._is_own_output, labelled))
 
-    def _is_own(self, layout: Layout) -> bool:
-        if not any(layout.schema.names[: len(start)] == start for start in _LABELLED):
+    def _is_own_output(self, layout: Layout) -> bool:
+        if not any(layout.schema.names[: len(start)] == start for start in _OWN_FIRST_COLUMNS):
             return False
         if layout.board.name != BOARD or (layout.goal and layout.goal.name != GOAL):
             return False
@@ -93,7 +95,7 @@ class Inputs:
         return list(for_each(_fingerprint, self._files))
 
     def find(self, path: str) -> ColumnPath | None:
-        """Among the columns that pass through."""
+        """The column at a path, among those that pass through to the output."""
         column = find_path(self.extra_schema, path, self.name)
         if column and column.steps and not holds_any(map(column.of, self.batches())):
             return None
@@ -164,7 +166,7 @@ def inspect_frame(
 
 def _checked(goals: Goals, files: Sequence[InputFile], places: list[str]) -> Inputs:
     schema = shared_schema((file.location, file.layout) for file in files)
-    for file in files:  # a path that no row has is a slip, not a column of invalid boards
+    for file in files:  # a path that no row has is a typing error, not a column of invalid boards
         if file.layout.board.steps and not file.has(file.layout.board) and file.count_rows():
             board, others = file.layout.board.name, file.layout.extra_schema
             raise no_such_column(file.location, board, "--board-column", others)
@@ -177,7 +179,7 @@ def _as_places(inputs: Any) -> list[PathLike | Location]:
     if not places:
         raise UsageError("no input was given")
     for place in places:
-        if _is_no_path(place):
+        if _is_data_not_path(place):
             given = repr(place[:100]) if isinstance(place, str) else f"a {type(place).__name__}"
             raise UsageError(
                 f"an input is a file, a folder or a pattern, not {given}. For boards in memory use "
@@ -186,7 +188,7 @@ def _as_places(inputs: Any) -> list[PathLike | Location]:
     return places
 
 
-def _is_no_path(place: object) -> bool:
+def _is_data_not_path(place: object) -> bool:
     if not isinstance(place, str):
         return not isinstance(place, os.PathLike | Location)
     # A board can pass for a pattern.
@@ -194,13 +196,17 @@ def _is_no_path(place: object) -> bool:
 
 
 def _in_order(found: list[FoundFile], first: Sequence[str], others: bool) -> list[FoundFile]:
-    """A file that is named twice is read twice, so each entry of `first` stands for one turn."""
-    turns: dict[str, list[int]] = {}
-    for turn, path in reversed(list(enumerate(first))):
-        turns.setdefault(path, []).append(turn)
-    ranked = [((turns.get(str(file.location)) or [len(first)]).pop(), file) for file in found]
-    ranked.sort(key=lambda pair: pair[0])
-    return [file for turn, file in ranked if others or turn < len(first)]
+    """A file that is named twice is read twice, so each entry of `first` places one file."""
+    positions = defaultdict[str, deque[int]](deque)
+    for position, path in enumerate(first):
+        positions[path].append(position)
+    placed, rest = {}, []
+    for file in found:
+        if free := positions[str(file.location)]:
+            placed[free.popleft()] = file
+        else:
+            rest.append(file)
+    return [placed[position] for position in sorted(placed)] + (rest if others else [])
 
 
 def _inspect_if_parquet(file: FoundFile, board_column: str | None) -> ParquetInput | None:

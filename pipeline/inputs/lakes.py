@@ -98,7 +98,7 @@ class DeltaTable:
         self.root, self.folders = root, {file.parent for file in self.files}
 
     def files_in(self, folder: Location) -> list[Location]:
-        """In name order, with the Parquet files that the table has dropped."""
+        """The data files below a folder in name order, even those that the table has dropped."""
         listed = (child for child in folder.children(recursive=True) if child.is_file)
         stored = set(filter(self._is_data, (replace(folder, path=file.path) for file in listed)))
         for file in self.files:
@@ -180,7 +180,7 @@ class Lakes:
         return kept
 
     def check_named(self, file: Location) -> None:
-        """A file that is named is read, but a shell may have put its name there."""
+        """Warns of a named file that its table has dropped: a shell pattern may have named it."""
         try:
             with suppress(OSError):  # the user may have no right to look beside it
                 if not self._is_current(file, file.parent):

@@ -36,7 +36,7 @@ class InputSlice:
     rows: int
 
     def read(self) -> pa.Table:
-        """In the inputs' schema. Only the first rows, if all are too large for one task."""
+        """The rows in the inputs' schema; only the first ones, if all are too large for a task."""
         tables, skip, wanted, size = [], self.skip, self.rows, 0
         for file, groups in groupby(self.groups, lambda each: each.file):
             with reading(file.location):

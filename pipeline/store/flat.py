@@ -16,7 +16,7 @@ _IDENTITY = ("tool", "format_version", "kind", "goal", "settings")
 
 
 class FlatFolder(OutputFolder):
-    """Its manifest lies in staging while there is work to do; every part has the gist of it."""
+    """Its manifest lies in staging while there is work to do; every part holds its main keys."""
 
     staging_name = layout.FLAT_STAGING
 
@@ -34,10 +34,10 @@ class FlatFolder(OutputFolder):
         for part in parts.list_parts(self.location):
             try:
                 with part.location.open() as file:
-                    gist = (pq.read_schema(file).metadata or {}).get(MANIFEST_KEY, b"")
+                    stored = (pq.read_schema(file).metadata or {}).get(MANIFEST_KEY, b"")
             except (pa.ArrowException, OSError):
                 continue
-            return parse_manifest(gist, part.location)
+            return parse_manifest(stored, part.location)
         return None
 
     def _is_content(self, name: str) -> bool:

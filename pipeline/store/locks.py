@@ -83,7 +83,7 @@ class Lease:
     def __init__(self, folder: Location) -> None:
         self._folder, self._token = folder, uuid.uuid4().hex
         self._heartbeat, self._claim = folder / LOCK, folder / f"{CLAIM}{self._token}"
-        self._ousted: frozenset[str] = frozenset()  # whose last heartbeat may yet arrive
+        self._evicted: frozenset[str] = frozenset()  # whose last heartbeat may yet arrive
         self._renewing = threading.Lock()
         self._released = threading.Event()
         self._lost = False
@@ -117,7 +117,7 @@ class Lease:
 
     def _is_ours(self) -> bool:
         """Earlier releases make no claim, so they show only in the heartbeat."""
-        return _token_in(_read_heartbeat(self._folder)) in {self._token, *self._ousted}
+        return _token_in(_read_heartbeat(self._folder)) in {self._token, *self._evicted}
 
     def _take(self) -> None:
         """An outage starts this again, so that it never passes for a holder's silence."""
@@ -130,7 +130,7 @@ class Lease:
                 break
             self._claim.remove()
             time.sleep(random.uniform(0, BACKOFF_SECONDS))
-        self._ousted |= expired.claims
+        self._evicted |= expired.claims
         for token in expired.claims:
             (self._folder / f"{CLAIM}{token}").remove()
         self._beat()
@@ -138,7 +138,7 @@ class Lease:
             raise _in_use(self._folder, b"")
 
     def _await_expiry(self) -> _LeaseState:
-        """What others have left behind. Clocks cannot be compared closely, so this watches."""
+        """Waits for others' claims to expire. Clocks may differ, so it watches the heartbeat."""
         first, until = self._state(), time.monotonic() + LEASE_SECONDS
         if _is_old(first.modified):
             return first
@@ -154,7 +154,7 @@ class Lease:
         return first
 
     def _state(self) -> _LeaseState:
-        """Without this process's own objects."""
+        """The heartbeat and the claims of other processes."""
         files = [file for file in self._folder.children() if is_lock(file.base_name)]
         heartbeat = _read_heartbeat(self._folder)
         own = {self._claim.name}
@@ -175,7 +175,7 @@ class Lease:
             raise TimeoutError(f"renewing the lease took more than {LEASE_SECONDS / 2:g} s")
 
     def _renew(self) -> None:
-        """One that has lapsed is renewed too, if nobody has taken it."""
+        """Even a lease that has lapsed is renewed, if nobody has taken it."""
         with self._renewing:
             if self._released.is_set() or self._lost:
                 return
@@ -209,7 +209,7 @@ def _is_old(modified: float) -> bool:
 
 
 def _next_heartbeat(folder: Location) -> bytes:
-    """Empty if none comes."""
+    """Waits for the heartbeat to change. Empty if it does not."""
     if _is_old(((folder / LOCK).info().mtime_ns or 0) / 1e9):
         return b""
     first, until = _read_heartbeat(folder), time.monotonic() + 2.5 * RENEW_SECONDS

@@ -73,7 +73,7 @@ class StoreThreads(ThreadPoolExecutor):
         return self._retries.notice
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Under the caller's timeout: with `retry_timeout(0)`, waiting requests give up at once."""
+        """Takes the caller's timeout: under `retry_timeout(0)`, retries give up at once."""
         self._retries.timeout = current_timeout()
         super().shutdown(wait, cancel_futures=cancel_futures)
 

@@ -105,7 +105,7 @@ class OutputFolder:
         return missing, found.totals
 
     def is_intact(self, folder: Location) -> bool:
-        """Whether the work was complete and the parts in `folder` still are, with no source."""
+        """Whether the work was complete, and `folder` still holds each row once and undamaged."""
         if not self.was_complete or self.manifest.rows is None:
             return False
         found = parts.survey(folder, self.manifest.rows)
@@ -210,7 +210,7 @@ class OutputFolder:
         self.manifest = earlier
 
     def _check_same_search(self, earlier: Manifest) -> None:
-        """Finished work of any version stands, but no other search adds to it."""
+        """Finished work of any version is accepted, but only the same search may add rows."""
         if (before := earlier.search_version) != self._search_version:
             self._refuse_if(f"search_version was {before}, and is now {self._search_version}")
 

@@ -139,9 +139,9 @@ class RayPool(Pool):
             self._slots = {n["NodeID"]: self._slots_of(n["Resources"]) for n in _living_nodes()}
             self._all_slots, self._counted = sum(self._slots.values()), time.monotonic()
             if before.keys() - self._slots.keys():
-                self._recall_tasks()
+                self._take_back_tasks()
 
-    def _recall_tasks(self) -> None:
+    def _take_back_tasks(self) -> None:
         """Ray waits for minutes on a node that was cut off, with all like tasks queued behind.
 
         To Ray, a task that asks for one byte less is of another kind, with a queue of its own.

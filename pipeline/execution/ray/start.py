@@ -29,7 +29,7 @@ CONNECT_SECONDS = 5
 LONGEST_TEMPORARY_FOLDER = 16  # with all that Ray adds, a socket's path must fit in 107 bytes
 
 # It waits for the end of its input, which comes however this process ends.
-_SWEEPER = 'read group; read _; kill -9 -$group; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
+_CLEANER = 'read group; read _; kill -9 -$group; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
 
 
 class NotPrivate(KnightshiftError):
@@ -43,20 +43,22 @@ def private_ray(workers: int | None, memory: int, shared_bytes: int) -> Iterator
     It has a process group of its own, so that Ctrl-C does not end it before the driver.
     """
     folder = tempfile.mkdtemp(prefix="knightshift-", dir=_short_temporary_folder())
-    apart: dict[str, Any] = {"stdin": subprocess.PIPE, "text": True, "start_new_session": True}
+    detached: dict[str, Any] = {"stdin": subprocess.PIPE, "text": True, "start_new_session": True}
     arguments = map(str, [folder, workers or 0, memory // WORKER_MEMORY, memory, shared_bytes])
     with ExitStack() as stack:
-        sweeper = subprocess.Popen(
-            ["/bin/sh", "-c", _SWEEPER, folder], stderr=subprocess.DEVNULL, **apart
+        cleaner = subprocess.Popen(
+            ["/bin/sh", "-c", _CLEANER, folder], stderr=subprocess.DEVNULL, **detached
         )
-        stack.enter_context(sweeper)
+        stack.enter_context(cleaner)
         # Ray would otherwise keep a token in the home folder, which may not be writable.
         stack.enter_context(environment(ON_LOOPBACK | {"RAY_AUTH_TOKEN": secrets.token_hex()}))
         command = [sys.executable, "-P", head.__file__, *arguments]
-        node = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **apart)
+        node = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **detached
+        )
         stack.enter_context(node)
-        print(node.pid, file=sweeper.stdin, flush=True)
-        stack.callback(sweeper.communicate)
+        print(node.pid, file=cleaner.stdin, flush=True)
+        stack.callback(cleaner.communicate)
         import ray  # here, while the node starts
 
         assert node.stdout
@@ -146,11 +148,11 @@ def _why_not(error: Exception) -> str:
     if len(sides := re.findall(r"Ray: (\S+)\s+Python: (\S+)", text)) == 2:
         theirs, ours = (f"Ray {ray} on Python {python}" for ray, python in sides)
         return f"it runs {theirs}, and this command {ours}. Install the cluster's versions here."
-    gist = text.splitlines()[-1] if "Traceback" in text else text
-    if "token" in gist.lower():
-        return gist  # which has the remedy
+    cause = text.splitlines()[-1] if "Traceback" in text else text
+    if "token" in cause.lower():
+        return cause  # which has the remedy
     return (
-        f"{gist}\nGive the head node's own port (6379 unless changed), and run this command on "
+        f"{cause}\nGive the head node's own port (6379 unless changed), and run this command on "
         "one of the cluster's nodes."
     )
 
