@@ -1,27 +1,35 @@
-"""`dataset`: boards at every optimal length, labelled and split."""
+"""`dataset`: choose the boards, label them, and write them to data/ in files by split."""
 
-import itertools
-import re
 import time
-from collections import Counter
-from dataclasses import asdict, dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, count, groupby, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from pipeline.commands.dataset.card import goal_parts, left_out_text, write_card
-from pipeline.commands.dataset.choosing import Chooser
+from pipeline.commands.dataset.card import DatasetSummary, card_text, left_out_text, summarise
+from pipeline.commands.dataset.choosing import Chooser, read_boards
+from pipeline.commands.dataset.columns import (
+    TRAIN,
+    UNSOLVABLE,
+    boards_of,
+    data_files,
+    rows_at_once,
+    states_along,
+)
 from pipeline.commands.dataset.labels import LabelJob, boards_in
-from pipeline.commands.dataset.publishing import is_whole, publish
-from pipeline.commands.dataset.settings import DatasetSettings, in_usual_order, spans
+from pipeline.commands.dataset.settings import DatasetSettings, in_usual_order
 from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource, Job
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import require_table_fits
-from pipeline.inputs import Inputs, decode_rows, inspect_inputs
+from pipeline.inputs import Inputs, inspect_inputs
 from pipeline.settings.options import ConfigPath
 from pipeline.store.goals import Goals
 from pipeline.store.layout import CARD, DATA
@@ -30,71 +38,22 @@ from pipeline.store.manifest import Manifest
 from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import read_parts
-from pipeline.terminal import counted, facts_table, notify
+from pipeline.store.reader import Damaged, read_folder, read_rows
+from pipeline.terminal import notify
 from solver.board.moves import as_keys
+from solver.board.notation import format_boards
 from solver.board.puzzle import Boards, Puzzle
+from solver.board.symmetry import symmetries
 from solver.counting import has_table
 from solver.sampling import lowest_hashes
 from solver.version import SEARCH_VERSION
 
+Mask = NDArray[np.bool_]
+
 MOST_GOALS = 32  # in --boards, since each may need a table
-_MOST_CAUSES = 10  # of invalid rows; the rest are counted together
-# What differs between messages of one cause: quoted text, squares and numbers.
-_PARTICULARS = re.compile(r"""(?<!\w)(['"]).*?\1|\b[a-z]?[0-9]+\b""")
-
-
-@dataclass(frozen=True)
-class DatasetSummary:
-    """What `dataset` returns. `--json` prints the same names."""
-
-    output: str
-    goal: str
-    rows: int
-    lengths: dict[int, int]
-    splits: dict[str, int]
-    exhausted_lengths: list[int]  # fewer boards exist than were asked, and all are there
-    unfilled_lengths: list[int]  # the candidates held too few
-    null_labels: dict[str, int]
-    seconds: float
-    by_goal: dict[str, dict[str, Any]]  # rows, lengths and shortfalls; empty for one goal
-    out_of_reach_lengths: list[int] = field(default_factory=list)  # of the unfilled: hopeless
-    unsolvable: int = 0
-    missing_unsolvable: int = 0  # that were asked for, and not found
-    left_out: dict[str, int] = field(default_factory=dict)  # boards, by cause
-    invalid: dict[str, int] = field(default_factory=dict)  # rows of --boards, by cause
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def __str__(self) -> str:
-        lines = [
-            ("Boards", f"{self.rows:,} ({self.goal}) in {self.seconds:.1f} s"),
-            ("Lengths", self._lengths_text()),
-            ("Splits", ", ".join(f"{count:,} {name}" for name, count in self.splits.items())),
-        ]
-        for name, goal in (self.by_goal or {"": self.as_dict()}).items():
-            lines += [("Goal", f"{name}: {counted(goal['rows'], 'board')}")] if name else []
-            if lengths := spans(goal["exhausted_lengths"]):
-                lines.append(("Fewer", f"exist at length {lengths}; all were taken"))
-            beyond = goal["out_of_reach_lengths"]
-            if lengths := spans([n for n in goal["unfilled_lengths"] if n not in beyond]):
-                lines.append(("Short", f"at length {lengths}; raise --max-candidates"))
-            if lengths := spans(beyond):
-                lines.append(("Short", f"at length {lengths}, over twice as long as any candidate"))
-            if missing := goal["missing_unsolvable"]:
-                boards = counted(missing, "unsolvable board")
-                lines.append(("Short", f"of {boards}; no more were found"))
-        lines += [
-            ("Left out", left_out_text(self.left_out)),
-            *(("Invalid", f"{count:,} {cause}") for cause, count in self.invalid.items()),
-            ("Null", ", ".join(f"{n:,} of {name}" for name, n in self.null_labels.items())),
-            ("Dataset", self.output),
-        ]
-        return facts_table(lines)
-
-    def _lengths_text(self) -> str:
-        unsolvable = f"{self.unsolvable:,} unsolvable" if self.unsolvable else ""
-        return "; ".join(filter(None, [spans(list(self.lengths)), unsolvable]))
+_ROW_GROUPS_A_FILE = 10
+_WITHIN_A_BUDGET = ("optimal_solutions", "optimal_first_moves", "search_effort")
+_FEW_VALUES = ["length", "tier", "split", "goal", "optimal_moves.list.element.list.element"]
 
 
 def dataset(
@@ -133,11 +92,11 @@ def dataset(
             overwrite=overwrite,
             reads=inputs.files if inputs else (),
         ) as folder:
-            if not (folder.was_complete and is_whole(location, folder.manifest.rows)):
+            if not (folder.was_complete and _is_whole(location, folder.manifest.rows)):
                 _build(settings, goals, inputs, folder, runtime)
             _write_card(folder, licence)
             folder.finish(folder.manifest.totals)
-    return _summary(location, folder.manifest, time.monotonic() - began)
+    return summarise(location, folder.manifest, time.monotonic() - began)
 
 
 def _refuse_unsupported(puzzles: list[Puzzle], settings: DatasetSettings) -> None:
@@ -156,7 +115,7 @@ def _write_card(folder: OutputFolder, licence: str | None) -> None:
     if is_relicensed := licence not in (None, settings.get("license")):
         settings["license"] = licence
     if is_relicensed or not (folder.was_complete and card.exists()):
-        card.write_bytes(write_card(folder.manifest).encode())
+        card.write_bytes(card_text(folder.manifest).encode())
         folder.save()
 
 
@@ -173,33 +132,6 @@ def _inspect(settings: DatasetSettings) -> Inputs:
     return inputs
 
 
-def _read_boards(
-    inputs: Inputs, details: dict[str, Any]
-) -> tuple[dict[Puzzle, Boards], Counter[str]]:
-    """Each goal's distinct boards, and the rows left out. `details` gets why rows are invalid."""
-    found = {puzzle: [as_keys(np.empty((0, 2), np.int64))] for puzzle in inputs.goals.puzzles}
-    causes, examples = Counter[str](), dict[str, str]()
-    first = 0
-    for table in inputs.batches():
-        decoded = decode_rows(inputs.goals.default, table)
-        for puzzle, at in decoded.groups():
-            found[puzzle].append(np.unique(as_keys(decoded.boards[at])))
-        messages = decoded.message.drop_null().to_pylist()
-        for row, message in zip(np.flatnonzero(~decoded.valid) + first, messages, strict=True):
-            kind = _PARTICULARS.sub("", message)
-            if kind not in examples and len(examples) < _MOST_CAUSES:
-                examples[kind] = f"as in row {row}: {message}"
-            causes[examples.get(kind, "for other causes")] += 1
-        first += len(table)
-    boards = {
-        puzzle: np.unique(np.concatenate(keys)).view(np.int64).reshape(-1, 2)
-        for puzzle, keys in found.items()
-    }
-    details["invalid"] = dict(causes.most_common())
-    repeated = first - causes.total() - sum(map(len, boards.values()))
-    return boards, +Counter(invalid=causes.total(), repeated=repeated)
-
-
 def _build(
     settings: DatasetSettings,
     goals: Goals,
@@ -209,22 +141,22 @@ def _build(
 ) -> None:
     if folder.was_complete:
         notify(f"{folder.location / DATA} is damaged or incomplete, and is made again.")
-    manifest, places = folder.manifest, (folder.staging / f"job-{n}" for n in itertools.count())
+    manifest, places = folder.manifest, (folder.staging / f"job-{n}" for n in count())
 
-    def run(job: Job, source: FrameSource) -> pa.Table:
-        runtime.fill(folder, place := next(places), job, source)
+    def run(job: Job, rows: pa.Table) -> pa.Table:
+        runtime.fill(folder, place := next(places), job, FrameSource(rows))
         return pa.concat_tables(read_parts(place))
 
-    def tell(puzzle: Puzzle, message: str) -> None:
+    def notify_of(puzzle: Puzzle, message: str) -> None:
         if runtime.progress:
             notify(f"{puzzle.name}: {message}" if goals.mixed else message)
 
     # All are chosen before any is labelled, so that a goal with no board is refused early.
-    own, left_out = _read_boards(inputs, manifest.details) if inputs else ({}, Counter[str]())
+    own, left_out = read_boards(inputs, manifest.details) if inputs else ({}, Counter[str]())
     tables, pieces, by_goal = {}, [], {}
     for number, puzzle in enumerate(goals.puzzles):
         table = runtime.table(puzzle) if has_table(puzzle) else None
-        chooser = Chooser(puzzle, table, settings, run, partial(tell, puzzle))
+        chooser = Chooser(puzzle, table, settings, run, partial(notify_of, puzzle))
         rows, details = chooser.select(own[puzzle]) if inputs else chooser.sample()
         left_out.update(details.pop("left_out"))
         pieces.append(rows.append_column("goal", pa.repeat(number, len(rows))))
@@ -237,7 +169,7 @@ def _build(
     job, labelled = LabelJob(tables, settings), folder.staging / "labelled"
     runtime.fill(folder, labelled, job, FrameSource(chosen))
     schema = job.schema.with_metadata(goals.metadata)
-    manifest.totals = publish(goals, chosen, schema, labelled, folder.location / DATA)
+    manifest.totals = _publish(goals, chosen, schema, labelled, folder.location / DATA)
 
 
 def _in_order(chosen: pa.Table, settings: DatasetSettings) -> pa.Table:
@@ -249,40 +181,137 @@ def _in_order(chosen: pa.Table, settings: DatasetSettings) -> pa.Table:
     return chosen.take(np.argsort(splits, kind="stable"))
 
 
-def _unsolvable(totals: dict[str, Any]) -> int:
-    return sum(totals.get("unsolvable", {}).values())
-
-
-def _summary(location: Location, manifest: Manifest, seconds: float) -> DatasetSummary:
-    parts, totals = goal_parts(manifest), manifest.totals
-    asked_unsolvable = manifest.settings.get("unsolvable") or 0
+def _publish(
+    goals: Goals, chosen: pa.Table, schema: pa.Schema, labelled: Location, data: Location
+) -> dict[str, Any]:
+    """Returns the manifest's totals. `labelled` has the rows of `chosen`, a split after another."""
+    rows = _survey(goals, chosen, schema, labelled)
+    data.remove_tree()
+    tables = _finished_rows(labelled, rows["with_mirrors"], schema)
+    for split, own in groupby(tables, lambda table: table["split"][0].as_py()):
+        row_groups = _of_equal_size(own, rows_at_once(schema))
+        for number, first in enumerate(row_groups):
+            file = _encoded(chain([first], islice(row_groups, _ROW_GROUPS_A_FILE - 1)), schema)
+            (data / f"{split}-{number:05}.parquet").write_bytes(file)
     by_goal = {
-        part.puzzle.name: {
-            "rows": sum(part.totals["splits"].values()),
-            "lengths": {int(length): count for length, count in part.totals["lengths"].items()},
-            "exhausted_lengths": part.exhausted,
-            "unfilled_lengths": part.unfilled,
-            "out_of_reach_lengths": part.details.get("out_of_reach", []),
-            "missing_unsolvable": asked_unsolvable - _unsolvable(part.totals),
-        }
-        for part in parts
+        puzzle.goal: _totals(rows.filter(pc.field("goal") == number))
+        for number, puzzle in enumerate(goals.puzzles)
     }
-    return DatasetSummary(
-        output=str(location),
-        goal=", ".join(by_goal),
-        rows=sum(totals["splits"].values()),
-        lengths={int(length): count for length, count in totals["lengths"].items()},
-        splits=totals["splits"],
-        exhausted_lengths=sorted({length for part in parts for length in part.exhausted}),
-        unfilled_lengths=sorted({length for part in parts for length in part.unfilled}),
-        null_labels=totals["null_labels"],
-        seconds=seconds,
-        by_goal=by_goal if len(by_goal) > 1 else {},
-        out_of_reach_lengths=sorted(
-            {length for goal in by_goal.values() for length in goal["out_of_reach_lengths"]}
-        ),
-        unsolvable=_unsolvable(totals),
-        missing_unsolvable=sum(goal["missing_unsolvable"] for goal in by_goal.values()),
-        left_out=manifest.details.get("left_out", {}),
-        invalid=manifest.details.get("invalid", {}),
+    return _totals(rows) | ({"by_goal": by_goal} if goals.mixed else {})
+
+
+def _is_whole(dataset: Location, rows: int | None) -> bool:
+    batches = (batch for file in data_files(dataset) for batch in read_rows(file, pa.schema([])))
+    try:
+        return sum(map(len, batches)) == rows
+    except Damaged:
+        return False
+
+
+class _HeldOut:
+    """One goal's boards outside train, and which of them the solutions in train pass through."""
+
+    def __init__(self, puzzle: Puzzle, boards: Boards) -> None:
+        self._puzzle, texts = puzzle, format_boards(puzzle, boards)
+        images = np.vstack([boards_of(puzzle, each.image(texts)) for each in symmetries(puzzle)])
+        self._keys, places = np.unique(as_keys(images), return_inverse=True)
+        self._places = places.reshape(len(symmetries(puzzle)), len(boards))
+        self._is_met = np.zeros(len(self._keys), np.bool_)
+
+    def meet(self, training: pa.RecordBatch) -> None:
+        if len(self._keys):
+            lengths = np.asarray(training["length"], np.int64)
+            states = states_along(self._puzzle, training["board"], training["moves"], lengths)
+            passed = as_keys(boards_of(self._puzzle, states))
+            at = np.searchsorted(self._keys, passed).clip(max=len(self._keys) - 1)
+            self._is_met[at[self._keys[at] == passed]] = True
+
+    def met(self) -> tuple[Mask, Mask]:
+        """Which boards were met themselves, and which were if mirror images count."""
+        images = self._is_met[self._places]
+        return images[0], np.logical_or.reduce(images)
+
+
+def _survey(goals: Goals, chosen: pa.Table, schema: pa.Schema, labelled: Location) -> pa.Table:
+    """The few facts about each row that the totals need."""
+    is_train, numbers = np.asarray(pc.equal(chosen["split"], TRAIN)), chosen["goal"].to_numpy()
+    places = {
+        puzzle: np.flatnonzero(~is_train & (numbers == number))
+        for number, puzzle in enumerate(goals.puzzles)
+    }
+    held_out = {goal: _HeldOut(goal, boards_in(chosen.take(at))) for goal, at in places.items()}
+    nulls: dict[str, list[pa.Array]] = {n: [] for n in _WITHIN_A_BUDGET if n in schema.names}
+    columns = ["board", "moves", "length", "split", "goal", *nulls]
+    for batch in read_folder(labelled, schema, columns):
+        for name, masks in nulls.items():
+            masks.append(pc.and_(batch[name].is_null(), batch["length"].is_valid()))
+        training = batch.filter((pc.field("split") == TRAIN) & pc.field("length").is_valid())
+        for puzzle, at in goals.by_puzzle(training):
+            held_out[puzzle].meet(training.take(at))
+    met = np.zeros((2, len(chosen)), np.bool_)
+    for puzzle, at in places.items():
+        met[:, at] = held_out[puzzle].met()
+    return pa.table(
+        {name: chosen[name] for name in ("goal", "length", "split")}
+        | {"boards": met[0], "with_mirrors": pa.array(met[1], mask=is_train)}
+        | {name: pa.chunked_array(masks) for name, masks in nulls.items()}
     )
+
+
+def _totals(rows: pa.Table) -> dict[str, Any]:
+    by_length = defaultdict[int, Counter[str]](Counter)
+    groups = rows.group_by(["length", "split"]).aggregate([([], "count_all")])
+    for group in groups.sort_by([("length", "ascending"), ("split", "ascending")]).to_pylist():
+        by_length[group["length"]][group["split"]] = group["count_all"]
+    splits = sum(by_length.values(), Counter[str]())
+    unsolvable = by_length.pop(UNSOLVABLE, Counter())
+
+    def counts(table: pa.Table, names: Iterable[str]) -> dict[str, int]:
+        return {n: pc.sum(table[n]).as_py() or 0 for n in names if n in table.column_names}
+
+    return {
+        "lengths": {str(length): own.total() for length, own in by_length.items()},
+        "splits": {name: splits[name] for name in in_usual_order(splits)},
+        "lengths_by_split": {str(length): dict(own) for length, own in by_length.items()},
+        "unsolvable": dict(unsolvable),
+        "null_labels": dict(+Counter(counts(rows, _WITHIN_A_BUDGET))),
+        "on_training_solutions": {
+            name: counts(rows.filter(pc.field("split") == name), ["boards", "with_mirrors"])
+            for name in sorted(splits.keys() - {TRAIN})
+        },
+    }
+
+
+def _finished_rows(
+    labelled: Location, on_training_solution: pa.ChunkedArray, schema: pa.Schema
+) -> Iterator[pa.Table]:
+    """The labelled rows with that column filled in, as tables of one split each."""
+    at, first = schema.get_field_index("on_training_solution"), 0
+    for part in read_parts(labelled):
+        column = on_training_solution[first : (first := first + len(part))]
+        table = part.set_column(at, schema.field(at), column).cast(schema)
+        for size in pc.value_counts(table["split"]).field("counts").to_pylist():
+            yield table[:size]
+            table = table[size:]
+
+
+def _of_equal_size(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Row groups of a fixed size, so that the files do not depend on how the work was shared."""
+    held = None
+    for table in tables:
+        held = table if held is None else pa.concat_tables([held, table])
+        while len(held) >= rows:
+            yield held[:rows].combine_chunks()
+            held = held[rows:]
+    if held:
+        yield held.combine_chunks()
+
+
+def _encoded(row_groups: Iterable[pa.Table], schema: pa.Schema) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink, schema, compression="zstd", use_dictionary=_FEW_VALUES, write_page_checksum=True
+    ) as writer:
+        for table in row_groups:
+            writer.write_table(table)
+    return sink.getvalue()

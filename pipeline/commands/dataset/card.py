@@ -1,7 +1,8 @@
-"""The dataset card, README.md, written from the manifest alone."""
+"""What is said of a dataset, from its manifest alone: the summary, and the card in README.md."""
 
 import shlex
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,7 +11,9 @@ from pipeline.commands.dataset.columns import COLUMNS, dataset_schema
 from pipeline.commands.dataset.settings import ANY_SPLIT, parse_lengths, parse_quotas, spans
 from pipeline.commands.prompts import rules_in_words
 from pipeline.settings.options import flag
+from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
+from pipeline.terminal import counted, facts_table
 from solver.board.puzzle import Puzzle
 from solver.board.symmetry import symmetries
 
@@ -59,7 +62,93 @@ def left_out_text(left_out: Mapping[str, int]) -> str:
     )
 
 
-def write_card(manifest: Manifest) -> str:
+@dataclass(frozen=True)
+class DatasetSummary:
+    """What `dataset` returns. `--json` prints the same names."""
+
+    output: str
+    goal: str
+    rows: int
+    lengths: dict[int, int]
+    splits: dict[str, int]
+    exhausted_lengths: list[int]  # fewer boards exist than were asked, and all are there
+    unfilled_lengths: list[int]  # the candidates held too few
+    null_labels: dict[str, int]
+    seconds: float
+    by_goal: dict[str, dict[str, Any]]  # rows, lengths and shortfalls; empty for one goal
+    out_of_reach_lengths: list[int] = field(default_factory=list)  # of the unfilled: hopeless
+    unsolvable: int = 0
+    missing_unsolvable: int = 0  # that were asked for, and not found
+    left_out: dict[str, int] = field(default_factory=dict)  # boards, by cause
+    invalid: dict[str, int] = field(default_factory=dict)  # rows of --boards, by cause
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        unsolvable = f"{self.unsolvable:,} unsolvable" if self.unsolvable else ""
+        lines = [
+            ("Boards", f"{self.rows:,} ({self.goal}) in {self.seconds:.1f} s"),
+            ("Lengths", "; ".join(filter(None, [spans(list(self.lengths)), unsolvable]))),
+            ("Splits", ", ".join(f"{count:,} {name}" for name, count in self.splits.items())),
+        ]
+        for name, goal in (self.by_goal or {"": self.as_dict()}).items():
+            lines += [("Goal", f"{name}: {counted(goal['rows'], 'board')}")] if name else []
+            if lengths := spans(goal["exhausted_lengths"]):
+                lines.append(("Fewer", f"exist at length {lengths}; all were taken"))
+            beyond = goal["out_of_reach_lengths"]
+            if lengths := spans([n for n in goal["unfilled_lengths"] if n not in beyond]):
+                lines.append(("Short", f"at length {lengths}; raise --max-candidates"))
+            if lengths := spans(beyond):
+                lines.append(("Short", f"at length {lengths}, over twice as long as any candidate"))
+            if missing := goal["missing_unsolvable"]:
+                boards = counted(missing, "unsolvable board")
+                lines.append(("Short", f"of {boards}; no more were found"))
+        lines += [
+            ("Left out", left_out_text(self.left_out)),
+            *(("Invalid", f"{count:,} {cause}") for cause, count in self.invalid.items()),
+            ("Null", ", ".join(f"{n:,} of {name}" for name, n in self.null_labels.items())),
+            ("Dataset", self.output),
+        ]
+        return facts_table(lines)
+
+
+def summarise(location: Location, manifest: Manifest, seconds: float) -> DatasetSummary:
+    parts, totals = goal_parts(manifest), manifest.totals
+    asked_unsolvable = manifest.settings.get("unsolvable") or 0
+
+    def figures(parts: list[GoalPart], totals: dict[str, Any]) -> dict[str, Any]:
+        """Of one goal, or of all."""
+        out_of_reach = {n for part in parts for n in part.details.get("out_of_reach", [])}
+        return {
+            "rows": sum(totals["splits"].values()),
+            "lengths": {int(length): count for length, count in totals["lengths"].items()},
+            "exhausted_lengths": sorted({n for part in parts for n in part.exhausted}),
+            "unfilled_lengths": sorted({n for part in parts for n in part.unfilled}),
+            "out_of_reach_lengths": sorted(out_of_reach),
+            "missing_unsolvable": asked_unsolvable * len(parts) - _unsolvable(totals),
+        }
+
+    by_goal = {part.puzzle.name: figures([part], part.totals) for part in parts}
+    return DatasetSummary(
+        output=str(location),
+        goal=", ".join(by_goal),
+        splits=totals["splits"],
+        null_labels=totals["null_labels"],
+        seconds=seconds,
+        by_goal=by_goal if len(by_goal) > 1 else {},
+        unsolvable=_unsolvable(totals),
+        left_out=manifest.details.get("left_out", {}),
+        invalid=manifest.details.get("invalid", {}),
+        **figures(parts, totals),
+    )
+
+
+def _unsolvable(totals: dict[str, Any]) -> int:
+    return sum(totals.get("unsolvable", {}).values())
+
+
+def card_text(manifest: Manifest) -> str:
     templates = Environment(
         loader=PackageLoader("pipeline.commands.dataset", "."),
         undefined=StrictUndefined,

@@ -1,8 +1,9 @@
 """Where the boards of one goal come from: a table, layers near the goal, searches, or an input."""
 
+import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -11,11 +12,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.commands.dataset.columns import UNSOLVABLE
-from pipeline.commands.dataset.labels import Labeller, ScreeningJob, board_table, boards_in
+from pipeline.commands.dataset.labels import (
+    CandidateJob,
+    Labeller,
+    ScreeningJob,
+    board_table,
+)
 from pipeline.commands.dataset.sampler import Sampler, Screen
 from pipeline.commands.dataset.settings import DatasetSettings, spans
 from pipeline.errors import UsageError
-from pipeline.execution.job import FrameSource, Job, Output
+from pipeline.execution.job import Job
+from pipeline.inputs import Inputs, decode_rows
 from pipeline.terminal import Notify, counted
 from pipeline.terminal.progress import LINE_SECONDS
 from solver.board.movement import have_attacks
@@ -31,43 +38,51 @@ from solver.sampling import (
     random_boards,
     random_walks,
 )
-from solver.searcher import Searcher
-from solver.settings import DEFAULT_MEMORY, SearchSettings
 
-RunJob = Callable[[Job, FrameSource], pa.Table]
+RunJob = Callable[[Job, pa.Table], pa.Table]
 
 # Part of what a seed means, so these never change.
 _WIDEST_LAYER = 100_000
 _SMALLEST_ROUND = 500
-_CANDIDATES_A_GAP = 2
+_CANDIDATES_PER_MISSING = 2
 
 _SMALLEST_STEP = 16  # candidates searched between two looks at what is filled
 _MOST_OFFERED = 1_000_000  # at once
 _ENOUGH_TO_JUDGE = 32  # candidates, after which twice the longest of them is out of reach
+_MOST_CAUSES = 10  # of invalid rows; the rest are counted together
+# What differs between messages of one cause: quoted text, squares and numbers.
+_PARTICULARS = re.compile(r"""(?<!\w)(['"]).*?\1|\b[a-z]?[0-9]+\b""")
 
 
-class CandidateJob(Job):
-    """Finds each board's length."""
-
-    schema = pa.schema({"status": pa.int8(), "length": pa.int32(), "lower_bound": pa.int32()})
-    memory = DEFAULT_MEMORY
-    max_rows = 20_000
-
-    def __init__(self, puzzle: Puzzle, max_length: int | None, max_nodes: int) -> None:
-        self._puzzle = puzzle
-        self._search = SearchSettings("flow", timeout=0, max_length=max_length, max_nodes=max_nodes)
-
-    def prepare(self) -> None:
-        self._searcher = Searcher(self._puzzle, self._search)
-
-    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
-        for results in self._searcher.stream(boards_in(rows), start_until=start_until):
-            columns = [getattr(results, name) for name in self.schema.names]
-            yield Output(len(results), pa.table(columns, schema=self.schema))
+def read_boards(
+    inputs: Inputs, details: dict[str, Any]
+) -> tuple[dict[Puzzle, Boards], Counter[str]]:
+    """Each goal's distinct boards, and the rows left out. `details` gets why rows are invalid."""
+    found = {puzzle: [as_keys(np.empty((0, 2), np.int64))] for puzzle in inputs.goals.puzzles}
+    causes, examples = Counter[str](), dict[str, str]()
+    first = 0
+    for table in inputs.batches():
+        decoded = decode_rows(inputs.goals.default, table)
+        for puzzle, at in decoded.groups():
+            found[puzzle].append(np.unique(as_keys(decoded.boards[at])))
+        messages = decoded.message.drop_null().to_pylist()
+        for row, message in zip(np.flatnonzero(~decoded.valid) + first, messages, strict=True):
+            kind = _PARTICULARS.sub("", message)
+            if kind not in examples and len(examples) < _MOST_CAUSES:
+                examples[kind] = f"as in row {row}: {message}"
+            causes[examples.get(kind, "for other causes")] += 1
+        first += len(table)
+    boards = {
+        puzzle: np.unique(np.concatenate(keys)).view(np.int64).reshape(-1, 2)
+        for puzzle, keys in found.items()
+    }
+    details["invalid"] = dict(causes.most_common())
+    repeated = first - causes.total() - sum(map(len, boards.values()))
+    return boards, +Counter(invalid=causes.total(), repeated=repeated)
 
 
 class Chooser:
-    """Offers boards to a sampler. No clock decides, so a resume runs the same jobs in order."""
+    """Offers boards to a sampler. No choice depends on time, so a resume repeats the same jobs."""
 
     def __init__(
         self,
@@ -145,7 +160,7 @@ class Chooser:
 
         def by_search(boards: Boards, lengths: Integers) -> NDArray[np.int8]:
             rows = board_table(boards, length=lengths, goal=np.zeros_like(lengths))
-            return np.asarray(self._run(ScreeningJob(puzzle, settings), FrameSource(rows))[0])
+            return np.asarray(self._run(ScreeningJob(puzzle, settings), rows)[0])
 
         return by_search if settings.max_solutions or settings.steps else None
 
@@ -202,16 +217,20 @@ class Chooser:
         return {length: gap for length in unlisted if (gap := self._sampler.missing(length))}
 
     def _search_for_lengths(self) -> None:
-        """A round's aims and size decide its candidates. It is searched in steps, to stop early."""
+        """Searches candidates in rounds, each aimed at the lengths that are open when it starts.
+
+        A round is searched in steps, so that the search can stop as soon as all is filled.
+        """
         budget, round_end, aims = self._settings.candidate_budget(), 0, list[int]()
         while gaps := self._open_lengths():
             self._report(self._progress(gaps, budget), news=(list(gaps), self._out_of_reach()))
             if self._searched == budget or self._out_of_reach() == list(gaps):
                 return
+            missing = sum(gaps.values())
             if self._searched == round_end:
-                size = max(_SMALLEST_ROUND, _CANDIDATES_A_GAP * sum(gaps.values()), round_end // 2)
+                size = max(_SMALLEST_ROUND, _CANDIDATES_PER_MISSING * missing, round_end // 2)
                 round_end, aims = min(round_end + size, budget), list(gaps)
-            end = min(self._searched + self._step(sum(gaps.values())), round_end)
+            end = min(self._searched + self._step(missing), round_end)
             self._search(self._candidates(range(self._searched, end), aims), max(aims), gaps)
 
     def _out_of_reach(self) -> list[int]:
@@ -256,7 +275,7 @@ class Chooser:
             self._search(boards, 0, [UNSOLVABLE])
 
     def _step(self, missing: int) -> int:
-        return max(_SMALLEST_STEP, _CANDIDATES_A_GAP * missing, self._searched // 4)
+        return max(_SMALLEST_STEP, _CANDIDATES_PER_MISSING * missing, self._searched // 4)
 
     def _search(self, boards: Boards, max_length: int | None, only: Collection[int] | None) -> None:
         """Offers the boards that are new, and whose length, or the lack of one, is proven."""
@@ -267,7 +286,7 @@ class Chooser:
         if not len(boards):
             return
         job = CandidateJob(self._puzzle, max_length, self._settings.max_nodes)
-        solved = self._run(job, FrameSource(board_table(boards)))
+        solved = self._run(job, board_table(boards))
         statuses, lengths, bounds = (np.asarray(column, np.int64) for column in solved.columns)
         self._statuses.update(statuses.tolist())
         self._longest = max(self._longest, int(bounds.max()))

@@ -1,4 +1,4 @@
-"""The jobs that turn boards of known length into a dataset's rows."""
+"""The jobs of `dataset`: they find boards' lengths, screen the boards, and label them."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -10,17 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import UNSOLVABLE, dataset_schema, rows_at_once, tiers_of
-from pipeline.commands.dataset.settings import DatasetSettings
-from pipeline.commands.dataset.steps import (
+from pipeline.commands.dataset.columns import (
     NO_SOLUTION_REPLY,
+    UNSOLVABLE,
     as_lists,
     boards_of,
     completions,
+    dataset_schema,
     optimal_moves,
     optimal_moves_along,
+    rows_at_once,
     states_along,
+    tiers_of,
 )
+from pipeline.commands.dataset.settings import DatasetSettings
 from pipeline.commands.prompts import prompt_for
 from pipeline.execution.job import Job, Output
 from pipeline.inputs.arrays import repeated, row_strings, strings
@@ -58,6 +61,26 @@ def board_table(boards: Boards, **columns: NDArray[np.integer] | pa.Array) -> pa
 
 def boards_in(table: pa.Table) -> Boards:
     return np.column_stack([table["white"], table["black"]])
+
+
+class CandidateJob(Job):
+    """Finds each board's length."""
+
+    schema = pa.schema({"status": pa.int8(), "length": pa.int32(), "lower_bound": pa.int32()})
+    memory = DEFAULT_MEMORY
+    max_rows = 20_000
+
+    def __init__(self, puzzle: Puzzle, max_length: int | None, max_nodes: int) -> None:
+        self._puzzle = puzzle
+        self._search = SearchSettings("flow", timeout=0, max_length=max_length, max_nodes=max_nodes)
+
+    def prepare(self) -> None:
+        self._searcher = Searcher(self._puzzle, self._search)
+
+    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
+        for results in self._searcher.stream(boards_in(rows), start_until=start_until):
+            columns = [getattr(results, name) for name in self.schema.names]
+            yield Output(len(results), pa.table(columns, schema=self.schema))
 
 
 class Labeller:

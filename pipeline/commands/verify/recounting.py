@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.commands.certifying import Certification, CertifyJob, CertifySettings
-from pipeline.commands.dataset.steps import boards_of, optimal_moves, optimal_moves_along
+from pipeline.commands.dataset.columns import boards_of, optimal_moves, optimal_moves_along
 from pipeline.commands.verify.rows import Mask, is_set, numbers
 from pipeline.commands.verify.solution_labels import differs, joined
 from pipeline.errors import Fault

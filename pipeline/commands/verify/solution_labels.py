@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.commands.dataset.columns import UNSOLVABLE, dataset_schema, tiers_of
-from pipeline.commands.dataset.steps import (
+from pipeline.commands.dataset.columns import (
     NO_SOLUTION_REPLY,
+    UNSOLVABLE,
     Integers,
     as_lists,
     completions,
+    dataset_schema,
     places_within,
+    tiers_of,
 )
 from pipeline.commands.replay import Outcome, replay
 from pipeline.commands.verify.rows import Findings, Mask, RowChecker, is_set, numbers

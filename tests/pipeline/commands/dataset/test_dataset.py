@@ -191,7 +191,7 @@ def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.commands.dataset.publishing._encoded", disk_full)
+        patch.setattr("pipeline.commands.dataset.building._encoded", disk_full)
         with pytest.raises(OSError, match="No space"):
             build(tmp_path / "stopped", **options)
     build(tmp_path / "stopped", **options)
@@ -217,20 +217,30 @@ def test_a_finished_dataset_is_kept_mended_or_refused(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--lengths 9..3", "--lengths must be A..B"),
-        ("--lengths 3,,9", "such as 5,10,15"),
-        ("--lengths 3-9", "--lengths must be A..B"),
-        ("--lengths 20..30", "no board has a length of 20..30"),
-        ("--lengths 3 --split train=0.8,test=0.1", "add up to 0.9"),
-        ("--lengths 3 --split ../x=1", "NAME=SHARE"),
-        ("--lengths 3 --split a=1/0", "NAME=SHARE"),
-        ("--lengths 3 --split a=.5,a=.5", "twice"),
-        ("", "give --lengths"),
+        ("--per-length 1 --lengths 9..3", "--lengths must be A..B"),
+        ("--per-length 1 --lengths 3,,9", "such as 5,10,15"),
+        ("--per-length 1 --lengths 3-9", "--lengths must be A..B"),
+        ("--per-length 1 --lengths 20..30", "no board has a length of 20..30"),
+        ("--per-length 1 --lengths 3 --split train=0.8,test=0.1", "add up to 0.9"),
+        ("--per-length 1 --lengths 3 --split ../x=1", "NAME=SHARE"),
+        ("--per-length 1 --lengths 3 --split a=1/0", "NAME=SHARE"),
+        ("--per-length 1 --lengths 3 --split a=.5,a=.5", "twice"),
+        ("--per-length 1", "give --lengths"),
+        ("--lengths 3 --per-length train=2,3", "or a number for each split"),
+        ("--lengths 3 --per-length train=2,train=3", "or a number for each split"),
+        ("--lengths 3 --per-length 0", "at least 1"),
+        ("--lengths 3 --per-length dev=2", "asks for dev, but --split gives it no share"),
+        ("--lengths 3 --per-length 1 --license 'a: b'", "--license must be a name"),
+        ("--lengths 3 --per-length 1 --max-solutions 0", "at least 1"),
+        ("--lengths 3 --per-length 1 --board-column x", "columns of --boards"),
+        ("--lengths 3 --per-length 1 --goal guarini+king --effort", "only for knights"),
+        ("--lengths 3 --per-length 1 --goal 6x6+king", "163,352,435,400 states"),
+        ("--lengths 3 --boards absent.csv", "absent.csv"),
     ],
 )
-def test_bad_settings_leave_nothing_behind(knightshift, tmp_path, flags, cause):
-    common = ["--goal", "guarini", "--per-length", 1, "--in-process", "-o", tmp_path / "out"]
-    result = knightshift("dataset", *flags.split(), *common)
+def test_bad_flags_are_refused_and_leave_nothing_behind(knightshift, tmp_path, flags, cause):
+    common = ["--goal", "guarini", "--in-process", "-o", tmp_path / "out"]
+    result = knightshift("dataset", *shlex.split(flags), *common)
     assert (result.exit_code, cause in result.stderr) == (2, True)
     assert not (tmp_path / "out").exists()
 

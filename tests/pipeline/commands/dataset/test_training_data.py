@@ -275,25 +275,3 @@ def test_tiers_are_listed_from_easy_to_hard(tmp_path):
     summary = pipeline.grade(file, tmp_path / "grades", **options)
     assert list(summary.statistics["by_group"]) == tiers
     assert list(pipeline.report(tmp_path / "grades").as_dict()["by_group"]) == tiers
-
-
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        ("--per-length train=2,3", "or a number for each split"),
-        ("--per-length train=2,train=3", "or a number for each split"),
-        ("--per-length 0", "at least 1"),
-        ("--per-length dev=2", "asks for dev, but --split gives it no share"),
-        ("--per-length 1 --license 'a: b'", "--license must be a name"),
-        ("--per-length 1 --max-solutions 0", "at least 1"),
-        ("--per-length 1 --board-column x", "columns of --boards"),
-        ("--per-length 1 --goal guarini+king --effort", "only for knights"),
-        ("--per-length 1 --goal 6x6+king", "163,352,435,400 states"),
-        ("--boards absent.csv", "absent.csv"),
-    ],
-)
-def test_bad_flags_are_refused_before_any_work(knightshift, tmp_path, flags, cause):
-    common = ["--goal", "guarini", "--lengths", 3, "--in-process", "-o", tmp_path / "out"]
-    result = knightshift("dataset", *shlex.split(flags), *common)
-    assert (result.exit_code, cause in result.stderr) == (2, True)
-    assert not (tmp_path / "out").exists()
