@@ -1,25 +1,30 @@
 """Makes a certificate for each solution and checks it, for `verify --optimal` and `export`."""
 
 import math
+import re
 import socket
 import time
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from pipeline.errors import Fault, KnightshiftError
+from pipeline.errors import Fault, KnightshiftError, UsageError
 from pipeline.execution.job import FrameSource, GiveUp, Job, Output
 from pipeline.execution.runtime import Runtime
+from pipeline.inputs import Inputs, decode_rows
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import option
 from pipeline.store.locations import Location
 from pipeline.store.parquet import gathered
+from pipeline.terminal import counted, notify
 from solver.certificates import CertificateMaker, NoProof, WrongSolution, check, warm_up
 
-CHECKER = "check.py"
+_CHECKER = "check.py"
 SOLUTIONS = pa.schema(
     {"row": pa.int64(), "length": pa.int32()}
     | dict.fromkeys(["board", "goal", "moves"], pa.string())
@@ -28,6 +33,8 @@ SOLUTIONS = pa.schema(
 _ROWS_AT_ONCE = 100_000  # so that a run's size does not matter to memory
 _REPORT_SECONDS = 0.2
 _ROWS_NAMED = 100  # for one reason, in a message
+_CERTIFICATE_FILE = re.compile(r"row-(0|[1-9][0-9]*)\.json")
+_FAULTS_NAMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +50,12 @@ class Certification:
     wrong: list[Fault] = field(default_factory=list)  # solutions that are shown not to be optimal
     uncertified: list[Fault] = field(default_factory=list)  # of which nothing is known
 
+    def add_failures(self, failures: pa.Table) -> None:
+        """From the output of a job."""
+        for each in failures.to_pylist():
+            faults = self.wrong if each["is_wrong"] else self.uncertified
+            faults.append(Fault(each["row"], each["message"]))
+
 
 def certify(
     solutions: Iterable[pa.Table],
@@ -54,16 +67,67 @@ def certify(
     job, result = CertifyJob(settings.timeout or math.inf, folder), Certification()
     with Runtime(settings, progress=progress) as runtime:
         for rows in map(pa.concat_tables, gathered(filter(len, solutions), _ROWS_AT_ONCE)):
-            failures = runtime.collect(job, FrameSource(rows)).to_pylist()
+            failures = runtime.collect(job, FrameSource(rows))
             result.certified += len(rows) - len(failures)
-            for each in failures:
-                faults = result.wrong if each["is_wrong"] else result.uncertified
-                faults.append(Fault(each["row"], each["message"]))
+            result.add_failures(failures)
     return result
 
 
-def certificate_name(row: int) -> str:
-    return f"row-{row}.json"
+def save_certificates(
+    source: Inputs, folder: Location, settings: CertifySettings, progress: bool
+) -> None:
+    """`export --format certificate`. Those that are there are kept if they prove their rows."""
+    if not source.own_lengths or len(source.places) > 1:
+        raise UsageError(
+            "--format certificate takes one run or dataset, under its own goal; "
+            "`knightshift solve` makes a run of any boards"
+        )
+    checker, program = folder / _CHECKER, Path(check.__file__).read_bytes()
+    if checker.exists() and not checker.read_bytes().startswith(program.splitlines()[0]):
+        raise UsageError(f"{folder} holds another {_CHECKER}; name another folder")
+    names = (_CERTIFICATE_FILE.fullmatch(child.base_name) for child in folder.children())
+    stale = {int(name[1]): name[0] for name in names if name}
+    for solutions in _solutions(source):  # which finds any fault before anything is written
+        for row in solutions["row"].to_pylist():
+            stale.pop(row, None)
+    for name in stale.values():
+        (folder / name).remove()
+    checker.write_bytes(program)
+    result = certify(_solutions(source), settings, progress, folder)
+    if progress:
+        notify(f"{folder} holds {counted(result.certified, 'certificate')} and {_CHECKER}.")
+    uncertified = list(describe_uncertified(result.uncertified))
+    if result.wrong:
+        named = map(str, result.wrong[:_FAULTS_NAMED])
+        heading = f"found {counted(len(result.wrong), 'wrong solution')}"
+        raise KnightshiftError("\n".join([heading, *named, *uncertified]))
+    if uncertified:
+        heading = f"{counted(len(result.uncertified), 'solved row')} got no certificate"
+        advice = "With a higher --timeout, the same command tries just those again."
+        raise UsageError("\n".join([heading, *uncertified, advice]))
+
+
+def _solutions(source: Inputs) -> Iterator[pa.Table]:
+    """A run's rows have their own numbers, which skip some while it is unfinished."""
+    is_run, next_row = source.layouts[0].schema.names[0] == "row", 0
+    for table in filter(len, source.batches()):
+        decoded = decode_rows(source.goals.default, table)
+        if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
+            raise UsageError(
+                f"certificates are only for knights with no other rules, and the goal {goal.name} "
+                "has some; `knightshift verify --optimal` checks its lengths by the exact table"
+            )
+        numbers = table["row"] if is_run else np.arange(next_row, next_row + len(table))
+        columns = [numbers, table["length"], decoded.text, decoded.goal, table["moves"]]
+        try:
+            rows = pa.table(columns, SOLUTIONS.names).cast(SOLUTIONS)
+        except pa.ArrowException:
+            raise UsageError(f"{source.name}: row and length must be whole numbers") from None
+        if not (np.diff(rows["row"], prepend=next_row - 1) > 0).all():
+            raise UsageError(f"{source.name}: the rows are not in order, as those of one run are")
+        next_row = rows["row"][-1].as_py() + 1
+        solved = rows.filter(rows["length"].is_valid())
+        yield solved.set_column(4, "moves", solved["moves"].fill_null(""))
 
 
 def describe_uncertified(uncertified: Sequence[Fault]) -> Iterator[str]:
@@ -87,7 +151,7 @@ class CertifyJob(Job):
         self._timeout, self._folder = timeout, folder
 
     def prepare(self) -> None:
-        if self._folder and not (self._folder / CHECKER).exists():
+        if self._folder and not (self._folder / _CHECKER).exists():
             raise KnightshiftError(
                 f"the worker on {socket.gethostname()} cannot see {self._folder}. Name a folder "
                 "that every node mounts at the same path, or one on s3://."
@@ -115,7 +179,7 @@ class CertifyJob(Job):
         row, length, board, goal, moves = solution.values()
         if length != len(moves.split()):
             raise WrongSolution(f"length is {length}, but there are {len(moves.split())} moves")
-        file = self._folder and self._folder / certificate_name(row)
+        file = self._folder and self._folder / f"row-{row}.json"
         if file and file.exists():  # from an earlier export, which may have been of another run
             if _proves(file.read_bytes(), board, goal, moves):
                 return

@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.commands.certifying import CertifySettings
+from pipeline.commands.certifying import CertifySettings, save_certificates
 from pipeline.commands.export import pddl
-from pipeline.commands.export.certificates import save_certificates
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
 from pipeline.errors import UsageError
 from pipeline.inputs import Decoded, Inputs, Places, decode_rows, extra_columns, inspect_inputs

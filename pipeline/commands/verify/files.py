@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipeline.commands.certifying import SOLUTIONS
 from pipeline.commands.dataset.columns import data_files
 from pipeline.commands.stored_inputs import input_paths, reopen_inputs
-from pipeline.commands.verify.rows import Findings, is_set
+from pipeline.commands.verify.rows import BatchCheck, Findings, differs, is_set
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs, decode_rows
 from pipeline.store import layout
@@ -21,37 +21,49 @@ from pipeline.store.manifest import Manifest
 from pipeline.store.outages import StoreThreads
 from pipeline.store.parts import Part, gaps, list_parts
 from pipeline.store.reader import Damaged, open_rows, read_rows
-from pipeline.store.schema import RESULT_SCHEMA
 from pipeline.terminal.progress import progress_bar
 from solver.board.puzzle import Puzzle
+
+CheckFor = Callable[[pa.RecordBatch, Findings], BatchCheck]
 
 _MAX_THREADS = 8  # reading and replaying both release the GIL
 
 
-class FileCheck(NamedTuple):
-    goal: str | None  # None if the rows differ in theirs
-    schema: pa.Schema  # the columns that are read, with the types they must have
-    check_batch: Callable[[pa.RecordBatch, Findings], None]
+class Files(NamedTuple):
+    """The Parquet files of a folder, in the order of their rows."""
 
-    def check_all(self, parts: Sequence[Part], found: Findings, progress: bool) -> None:
-        total = sum(part.end - part.first for part in parts)
+    parts: Sequence[Part]
+    goals: Goals
+    schema: pa.Schema  # the columns that are read, with the types they must have
+
+    def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        columns = pa.schema(map(self.schema.field, names))
+        for part in self.parts:
+            yield from read_rows(part.location, columns, names)
+
+    def table(self, names: Sequence[str]) -> pa.Table:
+        return pa.Table.from_batches(self.batches(names), pa.schema(map(self.schema.field, names)))
+
+    def check(self, check_for: CheckFor, found: Findings, progress: bool) -> None:
+        total = sum(part.end - part.first for part in self.parts)
         threads = StoreThreads(min(os.cpu_count() or 1, _MAX_THREADS))
         try:
             with progress_bar(0, total, unit="rows", shown=progress) as show:
-                for result in threads.map(self._check, parts):
+                for result in threads.map(partial(self._check_part, check_for), self.parts):
                     found.add(result)
                     show(found.rows)
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _check(self, part: Part) -> Findings:
-        found, name = Findings(first=part.first), part.location.name
+    def _check_part(self, check_for: CheckFor, part: Part) -> Findings:
+        found, name, only = Findings(), part.location.name, self.goals.only
         try:
             with open_rows(part.location, self.schema) as stored:
-                if self.goal and stored.goal != self.goal:
-                    found.fail(f"{name} does not name the goal {self.goal}")
+                if only and stored.goal != only.goal:
+                    found.fail(f"{name} does not name the goal {only.goal}")
                 for batch in stored.batches():
-                    self.check_batch(batch, found)
+                    found.next_row = part.first + found.rows
+                    check_for(batch, found).run()
                     found.rows += len(batch)
             if found.rows != part.end - part.first:
                 found.fail(f"{name} holds {found.rows:,} rows, not {part.end - part.first:,}")
@@ -95,19 +107,12 @@ def numbered_files(dataset: Location, found: Findings) -> Iterator[Part]:
             found.fail(f"{file.name} is damaged: {damage.cause}")
 
 
-def read_all(parts: Sequence[Part], columns: pa.Schema) -> Iterator[pa.RecordBatch]:
-    for part in parts:
-        yield from read_rows(part.location, columns, columns.names)
-
-
-def solutions_without_table(
-    parts: Sequence[Part], goals: Goals, tables: Container[Puzzle]
-) -> Iterator[pa.Table]:
+def solutions_without_table(files: Files, tables: Container[Puzzle]) -> Iterator[pa.Table]:
     """The solved rows that only a certificate can check. The parts must be sound."""
     first = 0
-    for batch in read_all(parts, pa.schema(map(RESULT_SCHEMA.field, SOLUTIONS.names[1:]))):
+    for batch in files.batches(SOLUTIONS.names[1:]):
         wanted = np.zeros(len(batch), np.bool_)
-        for goal, rows in goals.by_puzzle(batch):
+        for goal, rows in files.goals.by_puzzle(batch):
             wanted[rows] = goal not in tables and not goal.has_rules
         numbers = np.arange(first, first := first + len(batch))
         table = pa.table([numbers, *batch.columns], schema=SOLUTIONS)
@@ -124,23 +129,23 @@ def unchanged_inputs(run: Location, manifest: Manifest) -> Inputs | None:
         return None
 
 
-def compare_boards(inputs: Inputs, parts: Sequence[Part]) -> Findings:
+def compare_boards(inputs: Inputs, files: Files) -> Findings:
     """The parts must be sound, and hold each row once."""
     decoded = (decode_rows(inputs.goals.default, table) for table in inputs.batches())
     given = (pa.table({"board": rows.text, "goal": rows.goal}) for rows in decoded)
-    columns = pa.schema(map(RESULT_SCHEMA.field, ["board", "goal"][: 1 + inputs.goals.mixed]))
-    expected, found = columns.empty_table(), Findings()
-    for rows in read_all(parts, columns):
+    names = ["board", "goal"] if inputs.goals.mixed else ["board"]
+    expected, found = pa.table({}), Findings()
+    for rows in files.batches(names):
         while len(rows):
             if not len(expected) and (expected := next(given, None)) is None:
-                found.fail(f"the inputs end after {found.rows:,} rows, but the run goes on")
+                found.fail(f"the inputs end after {found.next_row:,} rows, but the run goes on")
                 return found
             size = min(len(rows), len(expected))
-            for name in columns.names:
+            for name in names:
                 ours, theirs = (each[name][:size].fill_null("") for each in (rows, expected))
-                differs = np.asarray(pc.not_equal(ours, theirs))
-                found.fail_rows(differs, f"the {name} is not the one in the input")
-            rows, expected, found.rows = rows[size:], expected[size:], found.rows + size
+                found.fail_rows(differs(ours, theirs), f"the {name} is not the one in the input")
+            rows, expected = rows[size:], expected[size:]
+            found.next_row += size
     if len(expected) or next(given, None) is not None:
-        found.fail(f"the run ends after {found.rows:,} rows, but the inputs go on")
+        found.fail(f"the run ends after {found.next_row:,} rows, but the inputs go on")
     return found

@@ -8,16 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.commands.certifying import Certification, CertifyJob, CertifySettings
-from pipeline.commands.dataset.columns import boards_of, optimal_moves, optimal_moves_along
+from pipeline.commands.dataset.columns import (
+    boards_of,
+    optimal_moves,
+    optimal_moves_along,
+    texts_of,
+)
+from pipeline.commands.verify.labels import lists_differ
 from pipeline.commands.verify.rows import Mask, is_set, numbers
-from pipeline.commands.verify.solution_labels import differs, joined
 from pipeline.errors import Fault
 from pipeline.execution.job import FrameSource, Job, Output
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs.arrays import string_buffers
 from pipeline.store.goals import Goals
 from pipeline.store.parquet import gathered
-from solver.board.notation import Bytes
 from solver.board.puzzle import Puzzle
 from solver.counting import SolutionGraph
 from solver.exact import Table
@@ -47,9 +50,7 @@ def recount(
         for piece in gathered(_numbered(batches, skipped), _ROWS_IN_MEMORY):
             for goal, at in goals.by_puzzle(rows := pa.concat_tables(piece)):
                 job = RecountJob(goal, tables.get(goal), settings.timeout or math.inf)
-                for each in runtime.collect(job, FrameSource(rows.take(at))).to_pylist():
-                    faults = result.wrong if each["is_wrong"] else result.uncertified
-                    faults.append(Fault(each["row"], each["message"]))
+                result.add_failures(runtime.collect(job, FrameSource(rows.take(at))))
     return result
 
 
@@ -97,7 +98,7 @@ class RecountJob(Job):
 
     def _of_unsolvable(self, row: pa.RecordBatch) -> dict[str, Mask] | None:
         with kept_searcher(self._goal, SearchSettings("flow", timeout=self._timeout)) as searcher:
-            searched = searcher.solve(boards_of(self._goal, _texts(self._goal, row["board"])))
+            searched = searcher.solve(boards_of(self._goal, texts_of(self._goal, row["board"])))
         is_solvable = searched.upper_bound != UNKNOWN
         if not is_solvable[0] and searched.status[0] != Status.UNSOLVABLE:
             return None
@@ -107,17 +108,17 @@ class RecountJob(Job):
 def _of_solved(graph: SolutionGraph, rows: pa.RecordBatch) -> dict[str, Mask] | None:
     """None if a search ran out of time. A null label claims nothing, and costs nothing here."""
     goal, lengths = graph.puzzle, np.asarray(rows["length"], np.int64)
-    boards, faults = boards_of(goal, _texts(goal, rows["board"])), {}
+    boards, faults = boards_of(goal, texts_of(goal, rows["board"])), {}
     if (is_stated := is_set(rows["optimal_first_moves"])).any():
         if (moves := optimal_moves(graph, boards, lengths, np.zeros_like(lengths))) is None:
             return None
-        wrong = is_stated & differs(joined(rows["optimal_first_moves"]), joined(moves))
+        wrong = is_stated & lists_differ(rows["optimal_first_moves"], moves)
         faults["optimal_first_moves are not the optimal moves"] = wrong
     if "states" in rows.schema.names:
-        states = _texts(goal, rows["states"].flatten())
+        states = texts_of(goal, rows["states"].flatten())
         if (moves := optimal_moves_along(graph, states, lengths)) is None:
             return None
-        wrong = differs(joined(rows["optimal_moves"].flatten()), joined(moves))
+        wrong = lists_differ(rows["optimal_moves"].flatten(), moves)
         owners = np.repeat(np.arange(len(rows)), lengths)
         faults["optimal_moves are not the optimal moves"] = np.isin(range(len(rows)), owners[wrong])
     if (is_stated := is_set(rows["optimal_solutions"])).any():
@@ -127,7 +128,3 @@ def _of_solved(graph: SolutionGraph, rows: pa.RecordBatch) -> dict[str, Mask] | 
         wrong = is_stated & (numbers(rows["optimal_solutions"]) != counts)
         faults["optimal_solutions is not the number of optimal solutions"] = wrong
     return faults
-
-
-def _texts(goal: Puzzle, boards: pa.Array) -> Bytes:
-    return string_buffers(boards)[1].reshape(-1, len(goal.board_text))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -14,18 +15,17 @@ from pipeline.commands.certifying import (
     certify,
     describe_uncertified,
 )
+from pipeline.commands.dataset.columns import dataset_schema
 from pipeline.commands.verify.files import (
-    FileCheck,
+    Files,
     compare_boards,
     covering_parts,
     numbered_files,
-    read_all,
     solutions_without_table,
     unchanged_inputs,
 )
-from pipeline.commands.verify.labels import check_overlap, check_splits
-from pipeline.commands.verify.rows import Findings, RowChecker
-from pipeline.commands.verify.solution_labels import LabelChecker
+from pipeline.commands.verify.labels import DatasetCheck, check_overlap, check_splits
+from pipeline.commands.verify.rows import BatchCheck, Findings, RunCheck
 from pipeline.errors import Fault, UsageError
 from pipeline.inputs.files import reading
 from pipeline.store import layout
@@ -141,34 +141,38 @@ def _verify(
     optimal = optimal and kind != "boards"
     goals, certification = Goals.of(manifest), Certification()
     tables = _tables(goals.puzzles, progress) if optimal else None
-    check = _file_check(manifest, goals, tables)
     if not manifest.complete:
         found.fail(f"the {kind} is not finished; its command resumes it")
     if kind == "dataset":
-        parts = list(numbered_files(place, found))
+        check: type[BatchCheck] = DatasetCheck
+        files = Files(list(numbered_files(place, found)), goals, dataset_schema(manifest.settings))
+    elif kind == "run":
+        check = RunCheck
+        files = Files(covering_parts(place / layout.RESULTS, manifest, found), goals, RESULT_SCHEMA)
     else:
-        parts = covering_parts(place / layout.RESULTS if kind == "run" else place, manifest, found)
-    check.check_all(parts, found, progress)
+        check = BatchCheck
+        files = Files(covering_parts(place, manifest, found), goals, _BOARDS)
+    files.check(partial(check, goals, tables, manifest.settings), found, progress)
     if kind == "dataset" and not found.fault_count:
-        found.add_faults(check_splits(goals, parts))
+        found.add(check_splits(files))
     if kind == "dataset" and manifest.complete and found.rows != manifest.rows:
         found.fail(f"data/ holds {found.rows:,} rows, but the manifest has {manifest.rows}")
     if tables is not None and found.by_table < found.rows and not found.fault_count:
-        certification = certify(solutions_without_table(parts, goals, tables), settings, progress)
+        certification = certify(solutions_without_table(files, tables), settings, progress)
         found.fail_each(certification.wrong)
-    if kind == "dataset" and "on_training_solution" in check.schema.names and not found.fault_count:
-        found.add_faults(check_overlap(goals, parts, check.schema))
+    if "on_training_solution" in files.schema.names and not found.fault_count:
+        found.add(check_overlap(files))
     if kind == "dataset" and tables is not None and not found.fault_count:
         from pipeline.commands.verify.recounting import recount  # which may need the search
 
-        rows = read_all(parts, check.schema)
+        rows = files.batches(files.schema.names)
         labels = recount(rows, goals, tables, certification.uncertified, settings, progress)
         found.fail_each(labels.wrong)
         certification.uncertified += labels.uncertified
     if not found.fault_count:  # else the totals are bound to differ, and say nothing new
         _compare_totals(manifest, found)
     if kind == "run" and not found.fault_count and (inputs := unchanged_inputs(place, manifest)):
-        found.add_faults(compare_boards(inputs, parts))
+        found.add(compare_boards(inputs, files))
     is_all_checked = found.by_table == found.rows or not (
         found.fault_count or certification.uncertified
     )
@@ -198,17 +202,6 @@ def _boards_manifest(folder: Location) -> Manifest | None:
                 return None
             return Manifest(kind="boards", goal=stored.goal, settings={}, complete=True)
     return None
-
-
-def _file_check(manifest: Manifest, goals: Goals, tables: dict[Puzzle, Table] | None) -> FileCheck:
-    max_length = manifest.settings.get("max_length")
-    rows = RowChecker(goals, tables, max_length if type(max_length) is int else None)
-    goal, labels = None if goals.mixed else goals.text, LabelChecker(rows, manifest.settings)
-    return {
-        "run": FileCheck(goal, RESULT_SCHEMA, rows.check_results),
-        "dataset": FileCheck(goal, labels.schema, labels.check),
-        "boards": FileCheck(goal, _BOARDS, rows.check_boards),
-    }[manifest.kind]
 
 
 def _tables(wanted: list[Puzzle], progress: bool) -> dict[Puzzle, Table]:
