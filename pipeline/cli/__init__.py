@@ -2,14 +2,12 @@
 
 import os
 import sys
-from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 from click.shell_completion import CompletionItem
 
 from pipeline.cli import interrupts
-from pipeline.cli.completion import add_completions
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.terminal import notify, notify_once
 
@@ -44,10 +42,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        define = getattr(import_module(f"{__name__}.commands"), cmd_name)  # not sooner, for --help
+        from pipeline.cli import commands, options  # not sooner, so that --help is quick
+
+        define = getattr(commands, cmd_name)
         run, parameters = define()
         command = click.Command(cmd_name, callback=run, params=parameters, help=define.__doc__)
-        add_completions(command)
+        options.add_completions(command)
         return command
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:

@@ -3,7 +3,6 @@
 import shlex
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
@@ -11,10 +10,11 @@ from typing import IO, Any, NamedTuple, Protocol
 import click
 
 import pipeline
-from pipeline.cli.options import CONFIG, HTML, INPUTS, JSON, OVERWRITE, flags, output, resumable
+from pipeline.cli.interrupts import resumable
+from pipeline.cli.options import CONFIG, HTML, INPUTS, JSON, OVERWRITE, flags, output
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.settings.execution import StorageSettings
-from pipeline.settings.search import RunSettings, Settings, SolveSettings, puzzle_of
+from pipeline.settings.search import RunSettings, Settings, SolveSettings
 from pipeline.terminal import counted, notify, print_json
 
 
@@ -52,22 +52,14 @@ def verify() -> Definition:
     """
     from pipeline.commands.certifying import CertifySettings
 
-    def run(as_json: bool, **given: Any) -> None:
-        result = pipeline.verify(progress=True, **given)
-        _print(result, as_json)
-        if result.faults:
-            first = result.faults[0]
-            raise KnightshiftError(f"{counted(result.fault_count, 'fault')}; the first: {first}")
-        if result.uncertified:
-            raise UsageError(f"{counted(len(result.uncertified), 'row')} could not be checked")
-
     folder = click.Argument(["folder"], metavar="RUN")
     optimal = click.Option(
         ["--optimal"],
         is_flag=True,
         help="Also check that lengths are shortest: by the exact table, or else by certificates.",
     )
-    return Definition(run, [folder, optimal, *flags(CertifySettings), JSON])
+    run = partial(pipeline.verify, progress=True)
+    return _prints_a_summary(run, [folder, optimal, *flags(CertifySettings)], _fail_for_faults)
 
 
 def generate() -> Definition:
@@ -123,10 +115,7 @@ def census() -> Definition:
     """Count the boards at each optimal length, and list the hardest."""
     from pipeline.commands.census import CensusSettings
 
-    def run(as_json: bool, **given: Any) -> None:
-        _print(pipeline.census(**given), as_json)
-
-    return Definition(run, [*flags(CensusSettings), CONFIG, JSON])
+    return _prints_a_summary(pipeline.census, [*flags(CensusSettings), CONFIG])
 
 
 def bench() -> Definition:
@@ -168,12 +157,8 @@ def bench() -> Definition:
 
 def report() -> Definition:
     """Summarise a run, a dataset, grades or a benchmark, finished or not."""
-
-    def run(as_json: bool, **given: Any) -> None:
-        _print(pipeline.report(**given), as_json, given["html"])
-
     folder = click.Argument(["folder"], metavar="DIR")
-    return Definition(run, [folder, HTML, *flags(StorageSettings), JSON])
+    return _prints_a_summary(pipeline.report, [folder, HTML, *flags(StorageSettings)])
 
 
 def show() -> Definition:
@@ -181,28 +166,7 @@ def show() -> Definition:
 
     BOARD is in any accepted spelling, such as 10110/01*11/10111/01001/00000. Put it in quotes.
     """
-    from pipeline.commands.all_solutions import DEFAULT_LIMIT, describe_all, find_all
-    from pipeline.commands.show import describe, picture, require_picture_file, solve_one
-
-    def run(
-        board: str, svg: Path | None, every: bool, limit: int | None, as_json: bool, **given: Any
-    ) -> None:
-        if limit is not None and not every:
-            raise UsageError("--limit goes with --all")
-        settings = Settings.load(heuristic="flow", **given)  # which needs no table
-        if svg:
-            require_picture_file(svg)
-        solution = solve_one(board, settings)
-        if svg:
-            svg.write_text(picture(solution, puzzle_of(settings.goal)), encoding="utf-8")
-        most = DEFAULT_LIMIT if limit is None else limit
-        found = find_all(solution, settings, most) if every else None
-        if as_json:
-            print_json(asdict(solution) | (asdict(found) if found else {}))
-        elif found and solution.status == "solved":
-            click.echo("\n".join(describe_all(found, solution, settings)))
-        else:
-            click.echo("\n".join(describe(solution, settings)))
+    from pipeline.commands.show import DEFAULT_LIMIT, show
 
     settings = flags(Settings, only=["goal", "timeout", "max_length", "max_nodes", "memory"])
     svg = click.Option(
@@ -219,7 +183,7 @@ def show() -> Definition:
         metavar="N",
         help=f"With --all, list at most so many.  [default: {DEFAULT_LIMIT}]",
     )
-    return Definition(run, [click.Argument(["board"]), *settings, every, limit, svg, JSON])
+    return Definition(show, [click.Argument(["board"]), *settings, every, limit, svg, JSON])
 
 
 def judge() -> Definition:
@@ -253,7 +217,7 @@ def _print(summary: _Summary, as_json: bool, html: str | None = None) -> None:
         notify(f"Wrote {html}")
 
 
-def _writes_a_folder(
+def _prints_a_summary(
     command: Callable[..., _Summary],
     parameters: list[click.Parameter],
     check: Callable[[Any], None] | None = None,
@@ -261,13 +225,29 @@ def _writes_a_folder(
     """`check` is given the summary once it is printed, and may fail the command."""
 
     def run(as_json: bool, **given: Any) -> None:
-        with resumable():
-            summary = command(progress=True, **given)
-        _print(summary, as_json)
+        summary = command(**given)
+        _print(summary, as_json, given.get("html"))
         if check:
             check(summary)
 
-    return Definition(run, [*parameters, CONFIG, OVERWRITE, JSON])
+    return Definition(run, [*parameters, JSON])
+
+
+def _writes_a_folder(
+    command: Callable[..., _Summary],
+    parameters: list[click.Parameter],
+    check: Callable[[Any], None] | None = None,
+) -> Definition:
+    run = resumable()(partial(command, progress=True))
+    return _prints_a_summary(run, [*parameters, CONFIG, OVERWRITE], check)
+
+
+def _fail_for_faults(result: Any) -> None:
+    if result.faults:
+        first = result.faults[0]
+        raise KnightshiftError(f"{counted(result.fault_count, 'fault')}; the first: {first}")
+    if result.uncertified:
+        raise UsageError(f"{counted(len(result.uncertified), 'row')} could not be checked")
 
 
 def _fail_for_crashes(run: Any) -> None:

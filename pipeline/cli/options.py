@@ -1,14 +1,10 @@
-"""Flags that several commands share."""
+"""Flags that several commands share, flags for settings, and what the shell offers for them."""
 
-import shlex
-import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 import click
+from click.shell_completion import CompletionItem
 
-from pipeline.cli import interrupts
-from pipeline.errors import KnightshiftError, ShortOfMemory, UsageError
 from pipeline.settings.options import Option, Options, flag
 
 INPUTS = click.Argument(["inputs"], metavar="INPUT...", nargs=-1, required=True)
@@ -22,6 +18,16 @@ HTML = click.Option(
 OVERWRITE = click.Option(
     ["--overwrite"], is_flag=True, help="Replace what this command wrote there before."
 )
+
+# What the shell offers on Tab, by a parameter's metavar.
+_PLACES = {
+    "FILE": "file",
+    "INPUT": "file",
+    "INPUT...": "file",
+    "DIR": "dir",
+    "RUN": "dir",
+    "NEW": "dir",
+}
 
 
 def output(metavar: str = "DIR") -> click.Option:
@@ -56,19 +62,25 @@ def _click_option(option: Option) -> click.Option:
     )
 
 
-@contextmanager
-def resumable() -> Iterator[None]:
-    """If the work stops half-way, the message ends with the command that goes on with it."""
-    interrupts.last_words[:] = [_how_to_resume(has_begun=True)]
-    try:
-        yield
-    except (KeyboardInterrupt, KnightshiftError, OSError) as stop:
-        if not isinstance(stop, UsageError | ShortOfMemory):
-            stop.add_note(_how_to_resume(has_begun=getattr(stop, "work_has_begun", False)))
-        raise
+class _Text(click.types.StringParamType):
+    """Unlike click.Path and click.Choice it checks nothing, since other values are valid too."""
+
+    def __init__(self, takes: str) -> None:
+        self._takes = takes
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from solver.board.puzzle import GOALS
+        from solver.settings import HEURISTIC_NAMES
+
+        if self._takes in _PLACES:
+            return [CompletionItem(incomplete, type=_PLACES[self._takes])]
+        names = {"GOAL": tuple(GOALS), "HEURISTIC": HEURISTIC_NAMES}.get(self._takes, ())
+        return [CompletionItem(name) for name in names if name.startswith(incomplete)]
 
 
-def _how_to_resume(has_begun: bool) -> str:
-    # Until the old output is gone, --overwrite is still needed; after that it would do harm.
-    arguments = [word for word in sys.argv[1:] if not (has_begun and word == "--overwrite")]
-    return f"Finished work is kept. To resume: {shlex.join(['knightshift', *arguments])}"
+def add_completions(command: click.Command) -> None:
+    for parameter in command.params:
+        if parameter.type is click.STRING:
+            parameter.type = _Text(parameter.metavar or parameter.human_readable_name)

@@ -93,6 +93,12 @@ def solution_picture(puzzle: Puzzle, board: str, moves: Sequence[str], caption: 
     )
 
 
+def ends_of_moves(puzzle: Puzzle, moves: Sequence[str]) -> list[tuple[int, int]]:
+    """The cells that each move leaves and reaches."""
+    ends = {puzzle.square_name(a) + puzzle.square_name(b): (a, b) for a, b in puzzle.paths}
+    return [ends[move] for move in moves]
+
+
 class _Animation:
     """One loop of CSS animation. Step 0 is the start, and step n is move n."""
 
@@ -135,11 +141,10 @@ class _Animation:
 def _play(puzzle: Puzzle, board: str, moves: Sequence[str], animation: _Animation) -> Iterator[str]:
     """A piece is drawn anew for each move, so that the one in motion lies above all the others."""
     symbols = board.replace("/", "")
-    ends = {puzzle.square_name(a) + puzzle.square_name(b): (a, b) for a, b in puzzle.paths}
     # Each drawing with its first step, and which of them stands on each cell.
     drawings = [(0, _piece(puzzle, cell, symbol)) for cell, symbol in enumerate(symbols)]
     standing, ended = {cell: (cell, symbol) for cell, symbol in enumerate(symbols)}, {}
-    for step, (source, target) in enumerate(map(ends.__getitem__, moves), 1):
+    for step, (source, target) in enumerate(ends_of_moves(puzzle, moves), 1):
         old, symbol = standing[source]
         ended[old], standing[target] = step, (len(drawings), symbol)
         (x, y), (to_x, to_y) = _corner(puzzle, source), _corner(puzzle, target)

@@ -1,26 +1,34 @@
 """`show`: one board, solved and drawn."""
 
+import math
 import os
-import re
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 import solver
-from pipeline.commands.pictures import solution_picture
+from pipeline.commands.pictures import ends_of_moves, solution_picture
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
 from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
-from pipeline.terminal import counted
+from pipeline.terminal import counted, print_json
 from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
 from solver.board.spellings import fitting_goal, read_board, read_goal
+from solver.counting import NO_LIMIT, SolutionGraph, has_table
+from solver.results import UNKNOWN
 
-_GLANCE_NODES = 200_000
+DEFAULT_LIMIT = 20  # of the solutions that --all lists
+
+_QUICK_NODES = 200_000
 _GAP = "   "
 _SQUARE_WIDTH = 3
 # Colours of the 256 that terminals share. White and black pieces show on all of them.
@@ -29,8 +37,32 @@ _INKS = {"0": 231, "1": 16, "*": 16}
 _GLYPHS = {"knight": "♞", "bishop": "♝", "rook": "♜", "queen": "♛", "king": "♚"}
 
 
-def solve_one(board: str, settings: Settings) -> solver.Solution:
+def show(
+    board: str, svg: Path | None, every: bool, limit: int | None, as_json: bool, **options: Any
+) -> None:
+    if limit is not None and not every:
+        raise UsageError("--limit goes with --all")
+    settings = Settings.load(heuristic="flow", **options)  # which needs no table
+    if svg:
+        _require_picture_file(svg)
     puzzle = puzzle_of(settings.goal)
+    solution = _solve(puzzle, board, settings)
+    if svg:
+        svg.write_text(picture(solution, puzzle), encoding="utf-8")
+    most = DEFAULT_LIMIT if limit is None else limit
+    count, listed = _all_solutions(puzzle, solution, settings, most) if every else (None, [])
+    if as_json:
+        added = {"optimal_solutions": count, "solutions": listed} if every else {}
+        print_json(asdict(solution) | added)
+    elif every and solution.length is not None:
+        heading = _heading_of_all(puzzle, solution.length, count, len(listed), settings)
+        click.echo("\n".join([heading, *(" ".join(moves) for moves in listed if moves)]))
+    else:
+        frames = _frames(puzzle, solution.board, solution.moves or solution.best_moves or ())
+        click.echo("\n".join([_outcome(solution, settings), *_side_by_side(puzzle, list(frames))]))
+
+
+def _solve(puzzle: Puzzle, board: str, settings: Settings) -> solver.Solution:
     search = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
     start = _read(puzzle, board)
     if puzzle.has_rules:
@@ -38,18 +70,47 @@ def solve_one(board: str, settings: Settings) -> solver.Solution:
         search["heuristic"] = "exact"
         return solver.solve(start, puzzle.goal, **search)
     # The simplest search compiles in a fraction of the time, and settles a board near the goal.
-    nodes = min(_GLANCE_NODES, _GLANCE_NODES if settings.max_nodes is None else settings.max_nodes)
+    nodes = min(_QUICK_NODES, _QUICK_NODES if settings.max_nodes is None else settings.max_nodes)
     simplest: dict[str, Any] = search | {"heuristic": "misplaced", "memory": 0, "max_nodes": nodes}
-    glance = solver.solve(start, puzzle.goal, **simplest)
-    return glance if glance.status == "solved" else solver.solve(start, puzzle.goal, **search)
+    quick = solver.solve(start, puzzle.goal, **simplest)
+    return quick if quick.status == "solved" else solver.solve(start, puzzle.goal, **search)
 
 
-def describe(solution: solver.Solution, settings: Settings) -> Iterator[str]:
-    puzzle = puzzle_of(settings.goal)
-    moves = solution.moves or solution.best_moves or ()
-    yield _outcome(solution, settings)
-    frames = list(_frames(puzzle, solution.board, moves, _in_colour()))
-    yield from _side_by_side(frames, _frame_width(puzzle))
+def _all_solutions(
+    puzzle: Puzzle, solution: solver.Solution, settings: Settings, limit: int
+) -> tuple[int | None, list[tuple[str, ...]]]:
+    """How many optimal solutions there are, if that is known, and the first ones, sorted.
+
+    Without a table this takes many searches, which share one more --timeout.
+    """
+    if solution.length is None:
+        return 0 if solution.status == "unsolvable" else None, []
+    if has_table(puzzle):
+        graph = SolutionGraph(puzzle, kept_exact_table(puzzle))
+    else:
+        budget = NO_LIMIT if settings.max_nodes is None else min(settings.max_nodes, NO_LIMIT)
+        deadline = time.monotonic() + (settings.timeout or math.inf)
+        graph = SolutionGraph(puzzle, None, budget, deadline, settings.memory)
+    board = puzzle.parse(solution.board)
+    first = list(islice(graph.solutions(board, solution.length), limit))
+    count = int(graph.count(np.array([board]), np.array([solution.length]))[0])
+    return None if count == UNKNOWN else count, first
+
+
+def _heading_of_all(
+    puzzle: Puzzle, moves: int, count: int | None, listed: int, settings: Settings
+) -> str:
+    length = counted(moves, "move")
+    if count is not None:
+        heading = f"The board has {counted(count, 'optimal solution')} of {length}."
+    elif has_table(puzzle):
+        heading = f"The board has at least 2^63 optimal solutions of {length}."
+    else:
+        limits = "--timeout" if settings.max_nodes is None else "--timeout and --max-nodes"
+        heading = f"The optimal solutions have {length}, and were not counted within {limits}."
+    if listed and listed != count:
+        heading += f" The first {listed:,}:" if listed > 1 else " The first:"
+    return heading
 
 
 def picture(solution: solver.Solution, puzzle: Puzzle) -> str:
@@ -63,7 +124,7 @@ def picture(solution: solver.Solution, puzzle: Puzzle) -> str:
     return solution_picture(puzzle, solution.board, moves, caption)
 
 
-def require_picture_file(file: Path) -> None:
+def _require_picture_file(file: Path) -> None:
     """Checked before the search, so that neither the search nor some other file is lost."""
     if not file.parent.is_dir():
         raise UsageError(f"--svg cannot write {file}: there is no folder {file.parent}")
@@ -118,35 +179,25 @@ def _in_colour() -> bool:
     return sys.stdout.isatty() and is_unicode and not os.environ.get("NO_COLOR")
 
 
-def _frame_width(puzzle: Puzzle) -> int:
-    return max(len(str(puzzle.rows)) + 1 + _SQUARE_WIDTH * puzzle.columns, len("100. a10b12"))
-
-
-def _frames(puzzle: Puzzle, start: str, moves: Sequence[str], colour: bool) -> Iterator[list[str]]:
+def _frames(puzzle: Puzzle, start: str, moves: Sequence[str]) -> Iterator[list[str]]:
     """The board at the start and after each move."""
-    cells = {puzzle.square_name(cell): cell for cell in range(puzzle.rows * puzzle.columns)}
-    symbols = list(start.replace("/", ""))
+    symbols, colour = list(start.replace("/", "")), _in_colour()
     yield ["start", *_drawing(puzzle, symbols, (), colour)]
-    for number, move in enumerate(moves, 1):
-        origin, target = (cells[square] for square in re.findall(r"[a-z]\d+", move))
+    for at, (origin, target) in enumerate(ends_of_moves(puzzle, moves)):
         symbols[origin], symbols[target] = symbols[target], symbols[origin]
-        yield [f"{number}. {move}", *_drawing(puzzle, symbols, (origin, target), colour)]
+        yield [f"{at + 1}. {moves[at]}", *_drawing(puzzle, symbols, (origin, target), colour)]
 
 
 def _drawing(puzzle: Puzzle, symbols: list[str], moved: Sequence[int], colour: bool) -> list[str]:
     margin = len(str(puzzle.rows))
     lines = []
     for row in range(puzzle.rows):
-        squares = (
-            _square(
-                puzzle,
-                symbols[cell],
-                cell in moved,
-                _SHADES[(row + column) % 2] if colour else None,
-            )
-            for column, cell in enumerate(range(row * puzzle.columns, (row + 1) * puzzle.columns))
-        )
-        lines.append(f"{puzzle.rows - row:>{margin}} {''.join(squares)}")
+        line = f"{puzzle.rows - row:>{margin}} "
+        for column in range(puzzle.columns):
+            cell = row * puzzle.columns + column
+            shade = _SHADES[(row + column) % 2] if colour else None
+            line += _square(puzzle, symbols[cell], cell in moved, shade)
+        lines.append(line)
     files = "".join(f" {puzzle.square_name(column)[0]} " for column in range(puzzle.columns))
     return [*lines, f"{'':{margin}} {files}"]
 
@@ -160,7 +211,8 @@ def _square(puzzle: Puzzle, symbol: str, has_moved: bool, shade: int | None) -> 
     return click.style(f" {glyph} ", fg=_INKS[symbol], bg=_MOVED if has_moved else shade)
 
 
-def _side_by_side(frames: list[list[str]], width: int) -> Iterator[str]:
+def _side_by_side(puzzle: Puzzle, frames: list[list[str]]) -> Iterator[str]:
+    width = max(len(str(puzzle.rows)) + 1 + _SQUARE_WIDTH * puzzle.columns, len("100. a10b12"))
     across = max((shutil.get_terminal_size().columns + len(_GAP)) // (width + len(_GAP)), 1)
     for first in range(0, len(frames), across):
         yield ""
