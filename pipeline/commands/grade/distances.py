@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.grade.answers import Answers
-from pipeline.commands.grade.cells import values_as_text
+from pipeline.commands.grade.texts import values_as_text
 from pipeline.commands.replay import Outcome
 from pipeline.commands.searchers import Searchers
 from pipeline.execution.tables import table_among
@@ -21,11 +21,11 @@ from solver.results import UNKNOWN
 Bounds = NDArray[np.int32]  # a row for each answer, and a column each for START and END
 
 START, END = 0, 1
-NO_WAY = 2**30  # as a lower bound: the board is unsolvable
+UNSOLVABLE = 2**30  # as a lower bound: the board is unsolvable
 
 
 class Distances:
-    """It begins with what takes no search: a table's lengths, or `labels`, which are believed."""
+    """Bounds on both distances. It starts from `tables` and `labels`; `search` does the rest."""
 
     def __init__(
         self, answers: Answers, tables: Mapping[Puzzle, Table], labels: pa.Array | None = None
@@ -39,7 +39,7 @@ class Distances:
         self._settle(np.flatnonzero(answers.is_solution), END, 0)
         self.look_up(tables)
         if labels is not None:
-            self._believe(answers, _whole_numbers(labels))
+            self._trust(answers, _whole_numbers(labels))
 
     def look_up(self, tables: Mapping[Puzzle, Table]) -> None:
         """A table's lengths replace any bounds that a search has found."""
@@ -54,22 +54,23 @@ class Distances:
 
     def unproven_goals(self, searched: int) -> list[Puzzle]:
         """Those for which the search hit its limit, within the first `searched` answers."""
-        is_unproven = self._is_open & (self.at_least != self.at_most) & (self.at_least != NO_WAY)
+        is_exact = (self.at_least == self.at_most) | (self.at_least == UNSOLVABLE)
+        is_unproven = self._is_open & ~is_exact
         is_unproven[searched:] = False
         return [puzzle for puzzle, rows in self._groups if is_unproven[rows].any()]
 
     def _settle(self, rows: NDArray[np.intp], side: int, lengths: NDArray[np.int32] | int) -> None:
-        self.at_least[rows, side] = np.where(lengths == UNKNOWN, NO_WAY, lengths)
+        self.at_least[rows, side] = np.where(lengths == UNKNOWN, UNSOLVABLE, lengths)
         self.at_most[rows, side], self._is_open[rows, side] = lengths, False
 
-    def _believe(self, answers: Answers, labels: NDArray[np.int32]) -> None:
+    def _trust(self, answers: Answers, labels: NDArray[np.int32]) -> None:
         # Only goals without rules are still open here.
         # A solution refutes a label that is longer than it, or of the other parity.
         excess = answers.length - labels
         is_refuted = answers.is_solution & ((excess < 0) | (excess % 2 > 0))
-        is_believed = (labels != UNKNOWN) & ~is_refuted
+        is_trusted = (labels != UNKNOWN) & ~is_refuted
         has_not_moved = (self._boards[:, START] == self._boards[:, END]).all(axis=1)
-        for side, applies in (START, is_believed), (END, is_believed & has_not_moved):
+        for side, applies in (START, is_trusted), (END, is_trusted & has_not_moved):
             rows = np.flatnonzero(applies & self._is_open[:, side])
             self._settle(rows, side, labels[rows])
 
@@ -87,8 +88,8 @@ class Distances:
             goals[rows] = number
         # A board is searched once, however many answers start or end there.
         keys = np.column_stack([goals[places // 2], boards[places]])
-        _, firsts, twins = np.unique(keys, True, True, axis=0)
-        originals, waiting = places[firsts[twins.reshape(-1)]], np.sort(places[firsts])
+        _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True, axis=0)
+        originals, waiting = places[firsts[inverse.reshape(-1)]], np.sort(places[firsts])
         lower, upper = self.at_least.reshape(-1), self.at_most.reshape(-1)
         if not len(waiting):
             yield size
@@ -96,7 +97,7 @@ class Distances:
             groups = [(self._groups[goal][0], at) for goal, at in grouped(goals[waiting // 2])]
             for positions, found, until in searchers.stream(groups, boards[waiting], start_until):
                 is_unsolvable = pc.equal(found["status"], "unsolvable")
-                bounds = pc.if_else(is_unsolvable, NO_WAY, found["lower_bound"])
+                bounds = pc.if_else(is_unsolvable, UNSOLVABLE, found["lower_bound"])
                 lower[waiting[positions]] = bounds.fill_null(0)
                 upper[waiting[positions]] = found["upper_bound"].fill_null(UNKNOWN)
                 lower[places], upper[places] = lower[originals], upper[originals]

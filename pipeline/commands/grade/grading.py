@@ -41,7 +41,7 @@ def grade(
     location = Location.of(output, settings.s3_endpoint)
     with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
         inspected = runner.open_files(inputs, settings)
-        plan = GradePlan.of(inspected, settings)
+        plan = GradePlan(inspected, settings)
         grouping = None if settings.group_by is None else group_column(inspected, settings.group_by)
         if overwrite:
             runtime.check_usable(settings.memory * plan.searches)
@@ -92,7 +92,7 @@ def grade_table(
     options["goal"] = runner.goal_text(options.get("goal"))
     settings = GradeSettings.load(config, moves_column=moves_column, **options)
     inputs = runner.open_frame(data, settings)
-    job = GradeJob(settings, GradePlan.of(inputs, settings))
+    job = GradeJob(settings, GradePlan(inputs, settings))
     return runner.run_on_frame(settings, job, FrameSource(inputs.table()), progress)
 
 

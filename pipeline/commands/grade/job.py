@@ -1,5 +1,6 @@
 """The job of `grade`: play each answer, find its distances, and judge it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.grade import cells
 from pipeline.commands.grade.answers import Answers, play_answers
 from pipeline.commands.grade.distances import Distances
 from pipeline.commands.grade.plan import GradePlan
-from pipeline.commands.grade.summary import grade_totals
-from pipeline.commands.grade.verdicts import judged
+from pipeline.commands.grade.texts import lists_in, one_text_each, texts_of, unwrapped
+from pipeline.commands.grade.verdicts import VERDICTS, judged
 from pipeline.commands.runner import SearchJob, task_timeout
 from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs import decode_boards, decode_rows
@@ -23,7 +23,7 @@ from pipeline.store.locations import Location
 _MOST_BYTES = 2**26  # of an input's columns in one task, once they are repeated for each sample
 
 
-class _Sheet(NamedTuple):
+class _Played(NamedTuple):
     """Rows of the input, with one entry for each of their answers."""
 
     starts: NDArray[np.int64]  # each input row's first answer, and then the number of answers
@@ -45,21 +45,21 @@ class GradeJob(SearchJob):
             self.searchers.of(puzzle)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
-        sheet, done, has_waited = self._sheet(rows), 0, False
-        for settled in sheet.distances.search(self.searchers, start_until, sheet.starts[1]):
-            until = int(np.searchsorted(sheet.starts, settled, "right")) - 1
+        played, done, has_waited = self._play(rows), 0, False
+        for settled in played.distances.search(self.searchers, start_until, played.starts[1]):
+            until = int(np.searchsorted(played.starts, settled, "right")) - 1
             if until == done:
                 has_waited = True
                 yield Output(0, note=self.searchers.current)
                 continue
             # The rows after a slow one may have been given away, and a table cannot be cut by them.
             for end in sorted({done + 1, until} if has_waited else {until}):
-                yield Output(end - done, self._graded(sheet, done, done := end, first))
+                yield Output(end - done, self._graded(played, done, done := end, first))
             has_waited = False
 
     def give_up(self, rows: pa.Table, first: int, reason: GiveUp) -> pa.Table:
         """The moves can still be judged, though not against the optimum."""
-        return self._graded(self._sheet(rows), 0, len(rows), first)
+        return self._graded(self._play(rows), 0, len(rows), first)
 
     def totals(self, table: pa.Table) -> Totals:
         groups = table.group_by(["optimal_length", "verdict"], use_threads=False)
@@ -70,42 +70,54 @@ class GradeJob(SearchJob):
         return totals
 
     def summed(self, totals: Totals, results: Location) -> dict[str, Any]:
-        return grade_totals(totals)
+        verdicts = dict.fromkeys(VERDICTS, 0)
+        by_length: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(VERDICTS, 0))
+        for key, count in totals.items():
+            length, _, verdict = key.partition(":")
+            if verdict:
+                verdicts[verdict] += int(count)
+            if verdict and length:
+                by_length[length][verdict] = int(count)
+        return {
+            "verdicts": verdicts,
+            "by_length": {length: by_length[length] for length in sorted(by_length, key=int)},
+            "excess_moves": int(totals.get("excess_moves", 0)),
+        }
 
-    def _sheet(self, rows: pa.Table) -> _Sheet:
+    def _play(self, rows: pa.Table) -> _Played:
         plan = self._plan
         if plan.samples:
             starts, rows, texts = self._one_row_a_sample(rows)
         else:
-            starts, texts = np.arange(len(rows) + 1), cells.one_text_each(plan.moves.of(rows))
+            starts, texts = np.arange(len(rows) + 1), one_text_each(plan.moves.of(rows))
         answers = play_answers(decode_rows(self.goals.default, rows), texts, plan.extract)
         distances = Distances(answers, self.searchers.tables, plan.labels(rows))
-        return _Sheet(starts, rows, answers, distances)
+        return _Played(starts, rows, answers, distances)
 
     def _one_row_a_sample(self, rows: pa.Table) -> tuple[NDArray[np.int64], pa.Table, pa.Array]:
         """For as many of the rows as stay small, and at least one."""
-        moves, lists = self._plan.moves, cells.lists_in(self._plan.moves.of(rows))
-        lists = list(map(cells.unwrapped, lists)) if self._plan.is_wrapped else lists
+        moves, lists = self._plan.moves, lists_in(self._plan.moves.of(rows))
+        lists = list(map(unwrapped, lists)) if self._plan.is_wrapped else lists
         place = rows.schema.get_field_index(moves.root)
         others = rows if moves.steps else rows.remove_column(place)
         starts = np.cumsum([0, *map(len, lists)])
         starts = starts[: max(2, np.searchsorted(starts * others.nbytes / len(rows), _MOST_BYTES))]
-        texts = cells.texts_of(item for items in lists[: len(starts) - 1] for item in items)
+        texts = texts_of(item for items in lists[: len(starts) - 1] for item in items)
         repeated = _taken(others, np.repeat(np.arange(len(starts) - 1), np.diff(starts)))
         if not moves.steps:
             repeated = repeated.add_column(place, moves.root, texts)
         return starts, repeated, texts
 
-    def _graded(self, sheet: _Sheet, start: int, end: int, first: int) -> pa.Table:
-        """The grades of these rows of the sheet, whose own first is row `first` of the input."""
-        starts = sheet.starts[start : end + 1]
+    def _graded(self, played: _Played, start: int, end: int, first: int) -> pa.Table:
+        """The grades of these rows of `played`, which starts at row `first` of the input."""
+        starts = played.starts[start : end + 1]
         span, sizes = slice(starts[0], starts[-1]), np.diff(starts)
-        columns = judged(sheet.answers, sheet.distances, span) | {
+        columns = judged(played.answers, played.distances, span) | {
             "row": np.repeat(np.arange(first + start, first + end), sizes),
             "sample": np.arange(span.start, span.stop) - np.repeat(starts[:-1], sizes),
         }
         own = self.schema.names[: len(self.schema) - len(self._plan.passed)]
-        passed = sheet.given[span].select(self._plan.passed).columns
+        passed = played.given[span].select(self._plan.passed).columns
         return pa.table([*map(columns.get, own), *passed], schema=self.schema)
 
 

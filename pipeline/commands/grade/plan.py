@@ -1,81 +1,60 @@
 """Which of an input's columns are what, settled once before any row is graded."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.commands.grade import cells
-from pipeline.commands.grade.schema import GRADE_SCHEMA
+from pipeline.commands.grade import texts
 from pipeline.commands.grade.settings import GradeSettings
+from pipeline.commands.grade.verdicts import GRADE_SCHEMA
 from pipeline.commands.searchers import goals_with_tables
 from pipeline.errors import UsageError
 from pipeline.inputs import Inputs
 from pipeline.inputs.arrays import one_array
 from pipeline.inputs.columns import ColumnPath, find_path
-from pipeline.store.goals import Goals
 from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
 
 _ROWS_LOOKED_AT = 200
 
 
-@dataclass(frozen=True)
 class GradePlan:
-    goals: Goals
-    searches: bool  # some goal has no table
-    schema: pa.Schema  # of the grades
-    passed: list[str]  # the input's columns that end the schema, under their own names
-    moves: ColumnPath
-    lengths: ColumnPath | None  # believed
-    heuristics: ColumnPath | None  # of a run whose lengths are believed for being Knightshift's own
-    extract: bool
-    samples: bool
-    is_wrapped: bool  # the list of samples lies in a list of one
-    searches_a_row: int  # at most: from its board, and from where each of its answers ends
-
-    @staticmethod
-    def of(inputs: Inputs, settings: GradeSettings) -> "GradePlan":
-        moves = inputs.column(str(settings.moves_column), "--moves-column")
-        if not cells.holds_moves(moves.type):
+    def __init__(self, inputs: Inputs, settings: GradeSettings) -> None:
+        self.goals, self.extract, self.samples = inputs.goals, settings.extract, settings.samples
+        self.moves = moves = inputs.column(str(settings.moves_column), "--moves-column")
+        if not texts.holds_moves(moves.type):
             raise UsageError(
                 f"{inputs.name}: the column {moves.name!r} is {moves.type}, "
                 "but moves are text or a list of texts"
             )
         head = next(inputs.batches(), pa.Table.from_batches([], inputs.schema))[:_ROWS_LOOKED_AT]
-        lists = cells.lists_in(moves.of(head))
-        if is_wrapped := cells.is_wrapped(lists):
-            lists = list(map(cells.unwrapped, lists))
-        if not settings.samples and any(map(cells.looks_like_samples, lists)):
+        lists = texts.lists_in(moves.of(head))
+        self.is_wrapped = texts.is_wrapped(lists)  # each list of samples lies in a list of one
+        if self.is_wrapped:
+            lists = list(map(texts.unwrapped, lists))
+        if not settings.samples and any(map(texts.looks_like_samples, lists)):
             notify(
                 f"The column {moves.name!r} seems to hold several answers in a row. They are "
                 "joined into one; --samples grades each."
             )
-        goals = inputs.goals
-        with_tables = goals_with_tables(settings.search(), goals)
-        searches = any(goal not in with_tables and not goal.has_rules for goal in goals.puzzles)
-        is_own_run = inputs.own_lengths and not settings.length_column and inputs.find("status")
-        most = max(map(len, lists), default=1) if settings.samples else 1
-        return GradePlan(
-            goals,
-            searches,
-            _schema(inputs, moves if settings.samples else None),
-            inputs.extra_schema.names,
-            moves,
-            _lengths(inputs, settings, searches),
-            inputs.find("heuristic") if is_own_run else None,
-            settings.extract,
-            settings.samples,
-            is_wrapped,
-            1 + most,
+        # At most: from its board, and from where each of its answers ends.
+        self.searches_a_row = 1 + (max(map(len, lists), default=1) if self.samples else 1)
+        with_tables = goals_with_tables(settings.search(), self.goals)
+        self.searches = any(
+            goal not in with_tables and not goal.has_rules for goal in self.goals.puzzles
         )
+        self.schema = _schema(inputs, moves if self.samples else None)
+        self.passed = inputs.extra_schema.names  # the input's columns, which end the schema
+        self.lengths = _lengths(inputs, settings, self.searches)  # trusted without a search
+        is_own_run = inputs.own_lengths and not settings.length_column and inputs.find("status")
+        self._heuristics = inputs.find("heuristic") if is_own_run else None
 
     def labels(self, rows: pa.Table) -> pa.Array | None:
+        """The optimal lengths that the input gives for these rows."""
         if self.lengths is None:
             return None
         labels = self.lengths.of(rows)
-        if self.heuristics is not None:  # a user's MODULE:FUNCTION may overestimate
-            labels = pc.if_else(pc.match_substring(self.heuristics.of(rows), ":"), None, labels)
+        if self._heuristics is not None:  # a user's MODULE:FUNCTION may overestimate
+            labels = pc.if_else(pc.match_substring(self._heuristics.of(rows), ":"), None, labels)
         return one_array(labels)
 
     @property

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.commands.grade.answers import play_answers
-from pipeline.commands.grade.cells import texts_of
 from pipeline.commands.grade.distances import Distances
+from pipeline.commands.grade.texts import texts_of
 from pipeline.commands.grade.verdicts import scores
 from pipeline.commands.searchers import goals_with_tables, warm_searchers
 from pipeline.errors import UsageError

@@ -5,27 +5,54 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from math import comb, sqrt
 from statistics import NormalDist
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from pipeline.commands.dataset.columns import TIERS
-from pipeline.commands.grade.tallies import AnswerTally, read_answers, tally_boards
+from pipeline.commands.grade.texts import values_as_text
+from pipeline.commands.grade.verdicts import GRADE_SCHEMA
 from pipeline.commands.measures.distribution import Figures
+from pipeline.inputs.arrays import one_array, string_buffers
+from pipeline.inputs.columns import find_path
 from pipeline.store.goals import GOALS_APART, OTHER
+from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
+from pipeline.store.parts import list_parts
+from pipeline.store.reader import open_rows
 from solver.board.puzzle import Puzzle
 
 Key = TypeVar("Key", bound=Hashable)
 
 _Z = NormalDist().inv_cdf(0.975)
 _KS = (*range(1, 11), 16, 20, 25, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000, 1024)
+_READ = ["goal", "board", "verdict", "optimal_length", "answer_length", "score"]
+_WEIGHTS = np.random.default_rng(0).integers(2**63, size=40) | 1
+
+
+class AnswerTally(NamedTuple):
+    """Boards that are alike in all but their scores. The counts are those of each one."""
+
+    goal: str
+    group: str | None
+    length: int | None
+    answers: int
+    solved: int
+    optimal: int
+    boards: int
+    score: float | None  # summed over the boards' answers
+    score_squared: float | None  # the squares of the boards' sums, summed
 
 
 def grade_statistics(folder: Location, manifest: Manifest) -> Figures:
     """Of the rows that are there so far. docs/grading.md describes the result."""
     path = manifest.details.get("group_column")
-    answers = read_answers(folder, path)
-    pooled, grouped = tally_boards(answers, False), tally_boards(answers, True) if path else []
+    answers = _read_answers(folder, path)
+    pooled, grouped = _tally_boards(answers, False), _tally_boards(answers, True) if path else []
     sizes = Counter[str]()
     for tally in pooled:
         sizes[tally.goal] += tally.boards * tally.answers
@@ -123,15 +150,76 @@ def _estimate(terms: Iterable[tuple[int, int, float, float]]) -> Figures | None:
         return None
     boards, answers = sum(row[0] for row in rows), sum(row[0] * row[1] for row in rows)
     mean = sum(row[2] for row in rows) / answers
-    residue = sum(
+    squared_error = sum(
         squares - 2 * mean * each * total + count * (mean * each) ** 2
         for count, each, total, squares in rows
     )
     # As many independent right-or-wrong answers as would vary as much as the boards are seen to.
     size, most = float(boards), mean * (1 - mean) * answers**2 * (boards - 1) / boards
     if most > 0:
-        size = max(boards, most / max(residue, most / answers))
+        size = max(boards, most / max(squared_error, most / answers))
     centre = (size * mean + _Z**2 / 2) / (size + _Z**2)
-    reach = _Z * sqrt(max(size * mean * (1 - mean), 0) + _Z**2 / 4) / (size + _Z**2)
-    low, high = min(max(centre - reach, 0.0), mean), max(min(centre + reach, 1.0), mean)
+    half_width = _Z * sqrt(max(size * mean * (1 - mean), 0) + _Z**2 / 4) / (size + _Z**2)
+    low, high = min(max(centre - half_width, 0.0), mean), max(min(centre + half_width, 1.0), mean)
     return {"value": mean, "low": low, "high": high}
+
+
+def _read_answers(folder: Location, group_path: str | None) -> pa.Table:
+    """A few bytes for each answer that was judged."""
+    tables = [_answers(GRADE_SCHEMA.empty_table(), None)]
+    for part in list_parts(folder / RESULTS):
+        with open_rows(part.location, GRADE_SCHEMA) as stored:
+            column = find_path(stored.schema, group_path, part.location) if group_path else None
+            for batch in stored.batches([*{*_READ, column.root}] if column else _READ):
+                rows = pa.table(batch)
+                tables.append(_answers(rows, column.of(rows) if column else None))
+    return pa.concat_tables(tables).unify_dictionaries()
+
+
+def _answers(rows: pa.Table, groups: pa.Array | None) -> pa.Table:
+    verdict = rows["verdict"]
+    is_optimal, is_valid = pc.equal(verdict, "optimal"), pc.not_equal(verdict, "invalid")
+    # An unproven claim that there is no solution has no length.
+    at_goal = pc.is_in(verdict, pa.array(["suboptimal", "unproven"]))
+    groups = pa.nulls(len(rows)) if groups is None else groups
+    columns = {
+        "goal": rows["goal"].dictionary_encode(),
+        "group": values_as_text(groups).fill_null("null").dictionary_encode(),
+        "length": rows["optimal_length"],
+        "board": _fingerprints(pc.if_else(is_valid, rows["board"], "")),
+        "solved": pc.or_(is_optimal, pc.and_(at_goal, rows["answer_length"].is_valid())),
+        "optimal": is_optimal,
+        "score": rows["score"],
+    }
+    return pa.table(columns).filter(is_valid)
+
+
+def _fingerprints(boards: pa.ChunkedArray) -> NDArray[np.int64]:
+    """A hash of each text: its four-byte words, with random weights. Padding adds nothing."""
+    words = (pc.max(pc.binary_length(boards)).as_py() or 0) // 4 + 1
+    padded = string_buffers(one_array(pc.ascii_rpad(boards, 4 * words, "\0")))[1]
+    sums: NDArray[np.int64] = padded.view(np.uint32).reshape(-1, words) @ _WEIGHTS[:words]
+    return sums
+
+
+def _tally_boards(answers: pa.Table, by_group: bool) -> list[AnswerTally]:
+    keys = answers["board"].to_numpy() + answers["length"].fill_null(-1).to_numpy() * _WEIGHTS[-1]
+    names = ["goal", "group"] if by_group else ["goal"]
+    for name, weight in zip(names, _WEIGHTS[-3:-1], strict=False):
+        keys += one_array(answers[name]).indices.to_numpy() * weight
+    _, firsts, board_of, sizes = np.unique(keys, True, True, True)
+    boards = answers.select([*names, "length"]).take(firsts).append_column("answers", [sizes])
+    for name in "solved", "optimal":
+        sums = np.bincount(board_of[answers[name].to_numpy()], minlength=len(firsts))
+        boards = boards.append_column(name, [sums])
+    alike = boards.column_names
+    # The first release's grades have no score.
+    scores = np.bincount(board_of, answers["score"].to_numpy(), len(firsts))
+    for name, values in ("score", scores), ("squared", scores**2):
+        boards = boards.append_column(name, pa.array(values, mask=np.isnan(values)))
+    totals = [([], "count_all"), ("score", "sum"), ("squared", "sum")]
+    fields = ["goal", "group", "length", "answers", "solved", "optimal"]
+    return [
+        AnswerTally._make(map(row.get, [*fields, "count_all", "score_sum", "squared_sum"]))
+        for row in boards.group_by(alike, use_threads=False).aggregate(totals).to_pylist()
+    ]

@@ -1,33 +1,14 @@
-"""The totals of grades: added up from their parts, kept in the manifest, and shown at the end."""
+"""What `grade` returns, and prints at its end."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pipeline.commands.grade.schema import VERDICTS
 from pipeline.commands.measures.distribution import Figures
-from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.terminal import counted, facts_table, plain
 from pipeline.terminal.tables import text_table
-
-
-def grade_totals(filled: Totals) -> dict[str, Any]:
-    """The sum of the parts' totals, as the manifest holds it."""
-    verdicts = dict.fromkeys(VERDICTS, 0)
-    by_length: dict[int, dict[str, int]] = defaultdict(lambda: dict.fromkeys(VERDICTS, 0))
-    for key, count in filled.items():
-        length, _, verdict = key.partition(":")
-        if verdict:
-            verdicts[verdict] += int(count)
-            if length:
-                by_length[int(length)][verdict] = int(count)
-    return {
-        "verdicts": verdicts,
-        "by_length": {str(length): by_length[length] for length in sorted(by_length)},
-        "excess_moves": int(filled.get("excess_moves", 0)),
-    }
 
 
 @dataclass(frozen=True)

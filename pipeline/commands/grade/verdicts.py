@@ -1,4 +1,4 @@
-"""An answer held against its distances: the verdict, and the score."""
+"""The columns of grades: each answer held against its distances, for a verdict and a score."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,20 +6,46 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.grade.answers import Answers
-from pipeline.commands.grade.distances import END, NO_WAY, START, Bounds, Distances
-from pipeline.commands.grade.schema import VERDICTS
+from pipeline.commands.grade.distances import END, START, UNSOLVABLE, Bounds, Distances
 from pipeline.commands.replay import FIRST_ILLEGAL, Outcome, faulty_move
+from pipeline.store.schema import added
 from solver.results import UNKNOWN
+
+VERDICTS = (
+    *("optimal", "suboptimal", "incomplete", "illegal", "unparsable", "missing"),
+    "unproven",  # the search for the optimum ran out
+    "invalid",  # the board is
+)
+
+GRADE_SCHEMA = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("board", pa.string()),
+        ("verdict", pa.string()),
+        ("optimal_length", pa.int32()),
+        ("answer_length", pa.int32()),
+        ("excess_moves", pa.int32()),
+        ("illegal_move", pa.string()),
+        ("illegal_move_number", pa.int32()),
+        ("message", pa.string()),
+        added("sample", pa.int32()),
+        added("extracted_moves", pa.string()),
+        added("remaining", pa.int32()),
+        added("score", pa.float64()),
+        added("goal", pa.string()),
+    ]
+)
 
 
 def scores(answers: Answers, at_least: Bounds, at_most: Bounds) -> NDArray[np.float64]:
     """From proven bounds, so that a search which ran out never overrates an answer."""
     least, left = at_least[:, START], at_most[:, END]
     played = answers.legal_moves
-    gained = np.where((left == UNKNOWN) | (least == NO_WAY), 0, np.clip(least - left, 0, played))
+    no_progress = (left == UNKNOWN) | (least == UNSOLVABLE)
+    gained = np.where(no_progress, 0, np.clip(least - left, 0, played))
     earned: NDArray[np.float64] = np.select(
         [answers.is_solution, answers.is_claim],
-        [0.5 + 0.5 * (least + 1) / (answers.length + 1), least == NO_WAY],
+        [0.5 + 0.5 * (least + 1) / (answers.length + 1), least == UNSOLVABLE],
         0.5 * gained / (played + np.maximum(left, 0) + 1),
     )
     return earned
@@ -42,7 +68,7 @@ def judged(answers: Answers, distances: Distances, span: slice) -> dict[str, pa.
         "invalid": ~valid,
         "unparsable": is_unparsable,
         "illegal": is_illegal,
-        "optimal": (solves & (length == least)) | (claims & (least == NO_WAY)),
+        "optimal": (solves & (length == least)) | (claims & (least == UNSOLVABLE)),
         "suboptimal": solves & (is_known | is_beaten),
         "unproven": solves | (claims & (best == UNKNOWN)),
         "missing": (length == 0) & ~claims,

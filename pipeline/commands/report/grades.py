@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from pipeline.commands.grade.schema import GRADE_SCHEMA, VERDICTS
 from pipeline.commands.grade.statistics import grade_statistics
+from pipeline.commands.grade.verdicts import GRADE_SCHEMA, VERDICTS
 from pipeline.commands.measures.distribution import Figures
 from pipeline.commands.measures.scan import result_files, stream
 from pipeline.commands.measures.timing import progress

@@ -4,9 +4,8 @@ Nothing here sees the board, so nothing can favour the reading that happens to b
 pattern is atomic or bounded, which keeps the time linear in the text.
 """
 
-from pipeline.commands.grade.reading.cleaning import cleaned
+from pipeline.commands.grade.reading.cleaning import cleaned, with_first_mark, without_thoughts
 from pipeline.commands.grade.reading.extraction import final_answer
-from pipeline.commands.grade.reading.thoughts import with_first_mark, without_thoughts
 from pipeline.commands.grade.reading.whole import NO_SOLUTION, Unreadable, read_whole
 
 __all__ = ["NO_SOLUTION", "Unreadable", "read_answer"]

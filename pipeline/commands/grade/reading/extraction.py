@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline.commands.grade.reading.moves import read_closing_list, read_plain
-from pipeline.commands.grade.reading.negations import (
+from pipeline.commands.grade.reading.patterns import STRING, any_of, many
+from pipeline.commands.grade.reading.prose import (
     SENTENCE_END,
+    Prose,
     claims_no_solution,
-    is_doubted,
+    is_negated,
     is_rejected,
 )
-from pipeline.commands.grade.reading.patterns import STRING, any_of, only
-from pipeline.commands.grade.reading.sequences import Prose
 from pipeline.commands.grade.reading.whole import (
     MARKUP,
     NO_SOLUTION,
@@ -44,9 +44,9 @@ _RETRACTED = re.compile(
 _CHECKING = re.compile(r"(?:verif|check|confirm|test|format)[a-z]* (?:[a-z]+ ){0,2}$")
 _FENCE = re.compile(r"```+|~~~+")
 _NO_MOVES = re.compile(  # a count, a placeholder or a yes
-    only(rf"(?![-−–]1|\.\.\.)(?:{MARKUP})")
+    many(rf"(?![-−–]1|\.\.\.)(?:{MARKUP})")
     + r"(?:[0-9]+|\.\.\.|moves|yes|your [a-z]+(?: here)?)"
-    + only(MARKUP, any_of("moves? steps?"))
+    + many(MARKUP, any_of("moves? steps?"))
 )
 _JSON_VALUE = re.compile(rf"\s*+(?:{STRING}|\[[^\[\]{{}}]*+\]|null)")
 
@@ -54,15 +54,16 @@ _JSON_VALUE = re.compile(rf"\s*+(?:{STRING}|\[[^\[\]{{}}]*+\]|null)")
 def final_answer(text: str) -> str:
     if (tagged := _in_tags(text)) is not None:
         inner = _in_box(tagged) or next(_after_labels(tagged), "")
-        return _the_only_one(inner if inner.strip() else tagged)
+        return _sole_answer(inner if inner.strip() else tagged)
     if (boxed := _in_box(text)) is not None:
-        return _the_only_one(boxed)
+        return _sole_answer(boxed)
     for labelled in _after_labels(text):
-        if answer := _at_once(labelled) or _in_code(labelled) or _last(labelled):
+        if answer := _in_first_sentence(labelled) or _in_code(labelled) or _last_answer(labelled):
             return answer
         if labelled.strip() and not _NO_MOVES.fullmatch(labelled.lstrip().partition("\n")[0]):
-            return _blank(labelled, "no moves follow the answer's label")
-    return _in_code(text) or _last(text) or _blank(text, "the text gives no moves as its answer")
+            return _moveless_or_fail(labelled, "no moves follow the answer's label")
+    answer = _in_code(text) or _last_answer(text)
+    return answer or _moveless_or_fail(text, "the text gives no moves as its answer")
 
 
 def _in_tags(text: str) -> str | None:
@@ -111,7 +112,8 @@ def _after_labels(text: str) -> Iterator[str]:
     starts = {found.end() for found in labels if not _CHECKING.search(before(found))}
     for found in [*_SAID_TO_BE.finditer(text)][-1:]:  # which may as well be a guess on the way
         rest = text[found.end() :]
-        if _OPENS_SENTENCE.search(before(found)) and not _RETRACTED.search(rest) and _at_once(rest):
+        opens_sentence = _OPENS_SENTENCE.search(before(found))
+        if opens_sentence and not _RETRACTED.search(rest) and _in_first_sentence(rest):
             starts.add(found.end())
     for end, start in pairwise([len(text), *sorted(starts, reverse=True)]):
         is_key = text[start - 2 : start] in ('":', "':")
@@ -121,23 +123,22 @@ def _after_labels(text: str) -> Iterator[str]:
 
 def _in_code(text: str) -> str | None:
     blocks = _FENCE.split(text)[1::2] if "```" in text or "~~~" in text else []
-    return next(filter(None, map(_last, reversed(blocks))), None)
+    return next(filter(None, map(_last_answer, reversed(blocks))), None)
 
 
-def _the_only_one(place: str) -> str:
+def _sole_answer(place: str) -> str:
     try:
         return read_whole(place)
     except Unreadable:
         prose = Prose(place)
-        found = {moves for moves, *around in prose.sequences() if not is_doubted(*around)}
+        found = {moves for moves, *around in prose.sequences() if not is_negated(*around)}
         found |= {NO_SOLUTION} if any(map(claims_no_solution, prose.gaps)) else set()
         if len(found) != 1:
             raise
         return found.pop()
 
 
-def _at_once(text: str) -> str | None:
-    """What the first sentence says."""
+def _in_first_sentence(text: str) -> str | None:
     first_line = text.lstrip(" \t\r\n*_").partition("\n")[0]
     if plain := read_plain(text):
         return plain
@@ -150,7 +151,7 @@ def _at_once(text: str) -> str | None:
     return None
 
 
-def _last(text: str) -> str | None:
+def _last_answer(text: str) -> str | None:
     if plain := read_plain(text) or read_closing_list(text):
         return plain
     prose = Prose(text)
@@ -164,7 +165,7 @@ def _last(text: str) -> str | None:
     return None
 
 
-def _blank(text: str, otherwise: str) -> str:
+def _moveless_or_fail(text: str, otherwise: str) -> str:
     if (said := read_moveless(text)) is None:
         raise Unreadable(otherwise)
     return said

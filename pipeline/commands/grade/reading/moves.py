@@ -4,12 +4,12 @@ import re
 from itertools import pairwise
 from operator import add, eq, itemgetter
 
-from pipeline.commands.grade.reading.patterns import any_of, only, remembered
+from pipeline.commands.grade.reading.patterns import any_of, many, memoised
 
 _SQUARE = r"[a-z](?:[1-9][0-9]|[0-9])(?![0-9])"
 _ARROW = r"(?:to|\\[a-z]+|[-‐-―−=~>→⇒↦⟶⟹➔-➾\ufe0f]+)"
 ENDS = "from to start end source target destination src dst"
-_LINK = only(  # between the two squares of a move
+_LINK = many(  # between the two squares of a move
     r"\\(?:[a-z]+|[:;!])",
     r"[^\w\n.:;?!]",
     r"(?<=,)\r?\n",
@@ -49,7 +49,7 @@ def mentions_in(text: str) -> tuple[list[str], list[str]]:
     return list(map(add, map(_LAST, heads), parts[1::2])), [*map(_ALL_BUT_LAST, heads), parts[-1]]
 
 
-@remembered
+@memoised
 def moves_in(mention: str) -> str:
     parts = _SQUARES.split(mention)
     squares, links = parts[1::2], set(parts[2:-1:2])

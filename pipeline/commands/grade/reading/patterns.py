@@ -14,8 +14,8 @@ def any_of(words: str) -> str:
     return rf"(?:{'|'.join(words.split())})(?![a-z]|(?<![a-z]{{2}})[0-9])"
 
 
-def only(*patterns: str) -> str:
-    """A pattern for as many of these as there are, in any order."""
+def many(*patterns: str) -> str:
+    """A pattern for zero or more of these, in any order. It never backtracks."""
     return rf"(?>(?:{'|'.join(patterns)})*)"
 
 
@@ -32,6 +32,6 @@ class _Memo(dict[str, Result]):
         return result
 
 
-def remembered(function: Callable[[str], Result]) -> Callable[[str], Result]:
-    """Short texts recur. Long ones would only fill an `lru_cache`."""
+def memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    """Caches the results for short texts, which recur. Long ones would only fill an `lru_cache`."""
     return _Memo(function).__getitem__

@@ -3,7 +3,7 @@
 import re
 
 from pipeline.commands.grade.reading.moves import ENDS, joined, mentions_in, read_plain
-from pipeline.commands.grade.reading.patterns import any_of, only, remembered
+from pipeline.commands.grade.reading.patterns import any_of, many, memoised
 
 NO_SOLUTION = "no solution"
 
@@ -32,9 +32,9 @@ FILLER = "|".join(
     ]
 )
 _HEADING = any_of("final answer optimal solution plan sequence result output moves steps length")
-_BETWEEN = re.compile(only(FILLER, any_of("and then")))
-_AROUND = re.compile(only(FILLER, _HEADING))
-_BLANK = re.compile(only(*_TAGS, r"[\s\[\](){}\"'`$,;:]", _HEADING))
+_BETWEEN = re.compile(many(FILLER, any_of("and then")))
+_AROUND = re.compile(many(FILLER, _HEADING))
+_BLANK = re.compile(many(*_TAGS, r"[\s\[\](){}\"'`$,;:]", _HEADING))
 
 # Not "impossible" alone, which reasoning says of single moves.
 DENIAL = (
@@ -50,9 +50,9 @@ _CLAIM = (
 )
 _OF_A_CLAIM = any_of("there is are it s this the puzzle board goal has exists? found to for reach")
 _CLAIM_ALONE = re.compile(
-    only(rf"(?!{_CLAIM})(?:{MARKUP}|{_HEADING}|{_OF_A_CLAIM})")
+    many(rf"(?!{_CLAIM})(?:{MARKUP}|{_HEADING}|{_OF_A_CLAIM})")
     + _CLAIM
-    + only(MARKUP, _CLAIM, _OF_A_CLAIM, any_of("possible solve"))
+    + many(MARKUP, _CLAIM, _OF_A_CLAIM, any_of("possible solve"))
 )
 
 
@@ -63,7 +63,7 @@ def read_moveless(text: str) -> str | None:
     return NO_SOLUTION if _CLAIM_ALONE.fullmatch(text) else None
 
 
-@remembered
+@memoised
 def _is_filler(gap: str) -> bool:
     return bool(_BETWEEN.fullmatch(gap))
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import pipeline
 from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
 from pipeline.commands.grade.reading.moves import read_closing_list
-from pipeline.commands.grade.reading.sequences import Prose
+from pipeline.commands.grade.reading.prose import Prose
 from tests.support.runs import ROOT
 
 RIGHT, WRONG = "a2c1 c2a1", "a3b1 b1c3"

@@ -6,8 +6,7 @@ from statistics import mean
 import pytest
 
 import pipeline
-from pipeline.commands.grade.statistics import figures
-from pipeline.commands.grade.tallies import AnswerTally
+from pipeline.commands.grade.statistics import AnswerTally, figures
 from tests.support.puzzles import breadth_first, successors
 from tests.support.runs import manifest, snapshot, write_boards
 
