@@ -99,19 +99,12 @@ class Runtime:
             if parts.tile(parts.list_parts(folder), source.rows):
                 return dict(totals)
 
-    def collect(
-        self,
-        job: Job,
-        source: Source,
-        *,
-        workers: int | None = None,
-        task_timeout: float | None = None,
-    ) -> pa.Table:
+    def collect(self, job: Job, source: Source, *, task_timeout: float | None = None) -> pa.Table:
         """The job's output in memory, with no folder that the workers would have to see.
 
         Since this cannot be resumed, rows that are not reached by the deadline are given up.
         """
-        work = Work(Session(started=0), lambda _: None, workers, task_timeout)
+        work = Work(Session(started=0), lambda _: None, None, task_timeout)
         planner, collector = RangePlanner([(0, source.rows)], job, source), Collector()
         schedule = RangeSchedule(job, source, planner, collector, Counter(), task_timeout)
         self._run_ranges(work, schedule, None)

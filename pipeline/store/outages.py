@@ -47,9 +47,9 @@ _last_failure = float("-inf")
 
 
 @contextmanager
-def retry_timeout(seconds: float | None) -> Iterator[None]:
+def retry_timeout(seconds: float) -> Iterator[None]:
     """In this block a failing request is retried for so long, also by its `StoreThreads`."""
-    token = _retries.set(_Retries() if seconds is None else _Retries(seconds))
+    token = _retries.set(_Retries(seconds))
     try:
         yield
     finally:

@@ -21,8 +21,7 @@ from urllib.parse import urlsplit
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.execution.job import WORKER_MEMORY
 from pipeline.execution.ray import head
-from pipeline.execution.ray.head import ON_LOOPBACK, QUIET_RAY, environment
-from pipeline.execution.ray.head import loopback_only as loopback_only
+from pipeline.execution.ray.head import ON_LOOPBACK, QUIET_RAY, environment, loopback_only
 
 NEWEST_TESTED = "2.61.*"
 CONNECT_SECONDS = 5
