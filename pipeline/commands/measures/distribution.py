@@ -1,7 +1,7 @@
 """Quantiles and means of a stream of numbers, in bounded memory."""
 
 import math
-from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ def ratio(amount: float | None, per: float | None) -> float | None:
     return amount / per if amount is not None and per else None
 
 
-def spread(counts: Counter[int]) -> dict[str, float | None]:
-    mean = ratio(sum(value * count for value, count in counts.items()), counts.total())
+def spread(counts: Mapping[int, int]) -> Figures:
+    mean = ratio(sum(value * count for value, count in counts.items()), sum(counts.values()))
     return {"min": min(counts, default=None), "mean": mean, "max": max(counts, default=None)}
 
 

@@ -211,7 +211,7 @@ def _goal_table(summary: Figures, goals: GoalLabels) -> Listing:
     records = [
         {"goal": name, **each, "mean": each["length"]["mean"], "mean gap": each["gap"]["mean"]}
         | each["statuses"]
-        | ({"length": spread(Counter()), "mean": None} if name == OTHER else {})
+        | ({"length": spread({}), "mean": None} if name == OTHER else {})
         for name, each in summary["by_goal"].items()
     ]
     gaps = [Column("Unproven", "unproven"), Column("Mean gap", "mean gap", formats.decimals)]

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.commands.measures.distribution import spread
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.settings.search import is_users
@@ -64,6 +65,8 @@ def describe_proofs(totals: Mapping[str, float]) -> str:
 
 
 def _nested(totals: Mapping[str, float]) -> dict[str, Any]:
+    """From a part's flat keys, such as "length:12", to a histogram for each prefix."""
+
     def histogram(name: str) -> dict[str, float]:
         numbers = (key.partition(":")[2] for key in totals if key.startswith(f"{name}:"))
         return {number: totals[f"{name}:{number}"] for number in sorted(numbers, key=int)}
@@ -88,8 +91,8 @@ def _totals_by_goal(results: Location, goals: Goals) -> dict[str, Any]:
     return {name: {"rows": sum(its["statuses"].values()), **its} for name, its in by_goal.items()}
 
 
-def _histograms(totals: Mapping[str, Any]) -> dict[str, Any]:
-    """JSON's keys are text."""
+def _with_int_keys(totals: Mapping[str, Any]) -> dict[str, Any]:
+    """The histograms of a manifest, whose keys are text as always in JSON."""
     return {
         name: {int(number): count for number, count in totals.get(name, {}).items()}
         for name in ("lengths", "gaps")
@@ -130,13 +133,13 @@ class RunSummary:
             heuristic=manifest.settings["heuristic"],
             rows=manifest.rows or 0,
             statuses=totals["statuses"],
-            **_histograms(totals),
+            **_with_int_keys(totals),
             **{name: totals[name] for name in SUMS},
             rows_now=session.rows,
             seconds=seconds,
             boards_per_second=session.rows / seconds,
             by_goal={
-                goal: its | _histograms(its) for goal, its in totals.get("by_goal", {}).items()
+                goal: its | _with_int_keys(its) for goal, its in totals.get("by_goal", {}).items()
             },
             mode=session.mode,
             spared_ray=spared_ray,
@@ -180,16 +183,12 @@ def _describe_statuses(statuses: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in statuses.items() if count) or "none"
 
 
-def _mean(histogram: Mapping[int, int]) -> float:
-    return sum(number * count for number, count in histogram.items()) / sum(histogram.values())
-
-
 def _describe_lengths(lengths: Mapping[int, int], statuses: Mapping[str, int]) -> str:
     if not lengths:
         return "none"
     unproven = sum(statuses[status] for status in RETRIED_STATUSES)
     left_out = f", without the {unproven:,} unproven" if unproven else ""
-    return f"{min(lengths)} to {max(lengths)} moves, mean {_mean(lengths):.2f}{left_out}"
+    return "{min} to {max} moves, mean {mean:.2f}".format(**spread(lengths)) + left_out
 
 
 def _describe_gaps(gaps: Mapping[int, int]) -> str | None:
@@ -197,5 +196,5 @@ def _describe_gaps(gaps: Mapping[int, int]) -> str | None:
         return None
     return (
         f"{counted(sum(gaps.values()), 'unproven solution')} in best_moves, at most "
-        f"{counted(max(gaps), 'move')} above the lower bound, mean {_mean(gaps):.2f}"
+        f"{counted(max(gaps), 'move')} above the lower bound, mean {spread(gaps)['mean']:.2f}"
     )
