@@ -16,7 +16,8 @@ import pyarrow as pa
 from pipeline.errors import Fault, KnightshiftError, UsageError
 from pipeline.execution.job import FrameSource, GiveUp, Job, Output
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs, decode_rows
+from pipeline.inputs.decoding import decode_rows
+from pipeline.inputs.inspection import Inputs
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import option
 from pipeline.store.locations import Location

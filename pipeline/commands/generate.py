@@ -1,11 +1,13 @@
 """`generate`: uniform random boards, or every board, as Parquet parts."""
 
+import json
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipeline.errors import UsageError
 from pipeline.execution.job import Job, Numbers, Output
@@ -15,16 +17,20 @@ from pipeline.inputs.arrays import row_strings
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import ConfigPath, option
 from pipeline.settings.search import puzzle_of
-from pipeline.store.flat import FlatFolder
+from pipeline.store import layout, parts
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import Manifest
+from pipeline.store.manifest import Manifest, find_manifest, parse_manifest
 from pipeline.store.outages import retry_timeout
+from pipeline.store.output import OutputFolder
 from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
 from solver.board.notation import format_boards
 from solver.board.puzzle import Puzzle
 from solver.sampling import all_boards, board_count, random_boards
 
+MANIFEST_KEY = b"knightshift.manifest"
+
+_IDENTITY = ("tool", "format_version", "kind", "goal", "settings")
 MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits
 MOST_FOR_ALL = 10**10
 _BOARDS_A_SECOND = 3_000_000  # on one core
@@ -67,6 +73,51 @@ class GenerateSummary:
         which = "all there are" if self.seed is None else f"seed {self.seed}"
         text = f"{counted(self.rows, 'board')} ({self.goal}, {which}) in {plain(self.output)}"
         return f"{text}\nDone {SPARED_RAY}." if self.spared_ray else text
+
+
+class FlatFolder(OutputFolder):
+    """An output folder that ends up holding nothing but parts, so that any tool opens it as it is.
+
+    Its manifest lies in staging while there is work to do; every part holds its main keys.
+    """
+
+    staging_name = layout.FLAT_STAGING
+
+    def part_metadata(self) -> dict[bytes, str]:
+        """For the schema of the parts."""
+        return {MANIFEST_KEY: json.dumps({key: getattr(self.manifest, key) for key in _IDENTITY})}
+
+    def save(self) -> None:
+        if not self.manifest.complete:
+            self._save_in(self.staging)
+
+    def _find_manifest(self) -> Manifest | None:
+        if manifest := find_manifest(self.staging):
+            return manifest
+        for part in parts.list_parts(self.location):
+            try:
+                with part.location.open() as file:
+                    stored = (pq.read_schema(file).metadata or {}).get(MANIFEST_KEY, b"")
+            except (pa.ArrowException, OSError):
+                continue
+            return parse_manifest(stored, part.location)
+        return None
+
+    def _is_content(self, name: str) -> bool:
+        if name == self.staging_name:  # a kill may have come before the manifest was in it
+            return any(map(self._is_content, (c.base_name for c in self.staging.children())))
+        return super()._is_content(name)
+
+    def _holds_work(self, manifest: Manifest) -> bool:
+        return bool(parts.list_parts(self.location))
+
+    def _clear(self) -> None:
+        (self.location / layout.SUCCESS).remove()
+        for part in parts.list_parts(self.location):
+            part.location.remove()
+
+    def log_task(self, row: dict[str, Any]) -> None:
+        """There is no tasks/ here."""
 
 
 class GenerateJob(Job):

@@ -10,8 +10,7 @@ from pipeline.commands.searchers import Searchers, goals_with_tables, warm_searc
 from pipeline.execution.job import Job, Source, Totals
 from pipeline.execution.planner import LONGEST_SLICE
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs, inspect_frame, inspect_inputs
-from pipeline.inputs.inspection import Places
+from pipeline.inputs.inspection import Inputs, Places, inspect_frame, inspect_inputs
 from pipeline.settings.search import Settings, puzzle_of
 from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS

@@ -1,7 +1,7 @@
 """The inputs of a stored run, opened again as the run read them."""
 
 from pipeline.errors import UsageError
-from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs.inspection import Inputs, inspect_inputs
 from pipeline.store.goals import Goals
 from pipeline.store.manifest import Manifest, input_changes
 

@@ -86,7 +86,7 @@ class Runtime:
         """
         work = Work(output.session, output.log_task, workers, task_timeout, all_workers_first)
         while True:
-            missing, kept = output.take_stock(folder, source.rows)
+            missing, kept = output.prepare_parts(folder, source.rows)
             totals, planner = Counter[str](kept), RangePlanner(missing, job, source)
             if not missing:
                 return kept
@@ -116,7 +116,7 @@ class Runtime:
                 first += len(rows)
         return collector.table()
 
-    def follow(self, work: Work, job: Job, schedule: Schedule) -> None:
+    def run_schedule(self, work: Work, job: Job, schedule: Schedule) -> None:
         """Runs tasks that write no rows, for as long as the schedule has any."""
         if self._may_skip_ray(work, self.deadline - time.monotonic()):
             self._drive(work, self._in_process_pool(job), schedule)

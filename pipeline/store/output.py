@@ -86,7 +86,7 @@ class OutputFolder:
 
         outages.with_retries(self.location, check_and_write)
 
-    def take_stock(
+    def prepare_parts(
         self, folder: Location, rows: int
     ) -> tuple[list[tuple[int, int]], dict[str, float]]:
         """Ready a folder of parts for work. Gives the ranges to do, and the totals of the rest."""

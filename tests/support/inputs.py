@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from pipeline.inputs import decode_rows, inspect_inputs
+from pipeline.inputs.decoding import decode_rows
+from pipeline.inputs.inspection import inspect_inputs
 
 SAMPLES = Path(__file__).parents[1] / "pipeline" / "inputs" / "samples"
 

@@ -14,7 +14,7 @@ from ray import cloudpickle
 from pipeline.commands.solve import running, time_limit
 from pipeline.commands.solve.job import SolveJob
 from pipeline.execution.job import Job, Numbers, Output
-from pipeline.inputs import inspect_inputs
+from pipeline.inputs.inspection import inspect_inputs
 from pipeline.settings.search import Settings
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

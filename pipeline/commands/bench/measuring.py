@@ -179,7 +179,7 @@ def record_machines(run: Location, known: dict[str, Machine]) -> None:
     if last.mode != "cluster":
         known.update(dict.fromkeys(nodes, this_machine()))
     elif nodes:
-        from pipeline.execution.ray.asking import ask_nodes  # Ray is slow to import
+        from pipeline.execution.ray.pool import ask_nodes  # Ray is slow to import
 
         known.update(ask_nodes(this_machine, nodes))
 

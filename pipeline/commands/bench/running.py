@@ -16,8 +16,7 @@ from pipeline.commands.searchers import goals_with_tables, require_sound_estimat
 from pipeline.commands.solve.running import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs
-from pipeline.inputs.inspection import Places
+from pipeline.inputs.inspection import Inputs, Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
 from pipeline.store import layout

@@ -29,7 +29,7 @@ from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource, Job
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import require_table_fits
-from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs.inspection import Inputs, inspect_inputs
 from pipeline.settings.options import ConfigPath
 from pipeline.store.goals import Goals
 from pipeline.store.layout import CARD, DATA

@@ -22,7 +22,8 @@ from pipeline.commands.dataset.sampler import Sampler, Screen
 from pipeline.commands.dataset.settings import DatasetSettings, spans
 from pipeline.errors import UsageError
 from pipeline.execution.job import Job
-from pipeline.inputs import Inputs, decode_rows
+from pipeline.inputs.decoding import decode_rows
+from pipeline.inputs.inspection import Inputs
 from pipeline.terminal import Notify, counted
 from pipeline.terminal.progress import LINE_SECONDS
 from solver.board.movement import have_attacks

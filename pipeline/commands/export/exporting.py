@@ -16,10 +16,11 @@ from pipeline.commands.certifying import CertifySettings, save_certificates
 from pipeline.commands.export import pddl
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
 from pipeline.errors import UsageError
-from pipeline.inputs import Decoded, Inputs, Places, decode_rows, extra_columns, inspect_inputs
 from pipeline.inputs.arrays import string_buffers
-from pipeline.inputs.columns import BOARD, GOAL
+from pipeline.inputs.columns import BOARD, GOAL, extra_columns
 from pipeline.inputs.contests import CONTESTS, Contest
+from pipeline.inputs.decoding import Decoded, decode_rows
+from pipeline.inputs.inspection import Inputs, Places, inspect_inputs
 from pipeline.settings.options import flag
 from pipeline.store import outages
 from pipeline.store.locations import Location, PathLike

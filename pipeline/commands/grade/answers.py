@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
 from pipeline.commands.grade.texts import text_of
 from pipeline.commands.replay import Outcome, explain, replay
-from pipeline.inputs import Decoded
+from pipeline.inputs.decoding import Decoded
 from solver.board.notation import parse_boards
 from solver.board.puzzle import Boards
 

@@ -16,7 +16,7 @@ from pipeline.commands.grade.texts import lists_in, one_text_each, texts_of, unw
 from pipeline.commands.grade.verdicts import VERDICTS, judged
 from pipeline.commands.runner import SearchJob, task_timeout
 from pipeline.execution.job import GiveUp, Output, Totals
-from pipeline.inputs import decode_boards, decode_rows
+from pipeline.inputs.decoding import decode_boards, decode_rows
 from pipeline.settings.search import Settings
 from pipeline.store.locations import Location
 

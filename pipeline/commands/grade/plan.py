@@ -8,9 +8,9 @@ from pipeline.commands.grade.settings import GradeSettings
 from pipeline.commands.grade.verdicts import GRADE_SCHEMA
 from pipeline.commands.searchers import goals_with_tables
 from pipeline.errors import UsageError
-from pipeline.inputs import Inputs
 from pipeline.inputs.arrays import one_array
 from pipeline.inputs.columns import ColumnPath, find_path
+from pipeline.inputs.inspection import Inputs
 from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
 

@@ -14,8 +14,8 @@ from pipeline.commands.grade.verdicts import scores
 from pipeline.commands.searchers import goals_with_tables, warm_searchers
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
-from pipeline.inputs import decode_boards
 from pipeline.inputs.arrays import board_text
+from pipeline.inputs.decoding import decode_boards
 from pipeline.settings.search import puzzle_of
 from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle

@@ -7,8 +7,8 @@ from typing import Any
 from pipeline.commands.solve.sources import result_schema
 from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
-from pipeline.inputs import Inputs
 from pipeline.inputs.arrays import holds_the_same
+from pipeline.inputs.inspection import Inputs
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import MIXED, Manifest, find_manifest, input_changes, only_adds
@@ -28,7 +28,7 @@ class RunFolder(OutputFolder):
         if append:
             manifest.details["appended"] = True
 
-    def take_stock(
+    def prepare_parts(
         self, folder: Location, rows: int
     ) -> tuple[list[tuple[int, int]], dict[str, float]]:
         if self._is_tentative:
@@ -37,7 +37,7 @@ class RunFolder(OutputFolder):
             self.save()
             if rows:
                 (folder / layout.part_name(0, 0)).remove()  # of a run that had no rows
-        return super().take_stock(folder, rows)
+        return super().prepare_parts(folder, rows)
 
     def save(self) -> None:
         if not self._is_tentative:

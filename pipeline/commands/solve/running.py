@@ -23,8 +23,7 @@ from pipeline.errors import UsageError
 from pipeline.execution.driver import Work
 from pipeline.execution.job import FrameSource, Source, Totals
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs import Inputs
-from pipeline.inputs.inspection import Places
+from pipeline.inputs.inspection import Inputs, Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import (
     SEARCH_SETTINGS,

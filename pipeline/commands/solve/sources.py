@@ -13,7 +13,7 @@ from pipeline.commands.result_rows import table_of, without_users_proofs
 from pipeline.commands.stored_inputs import reopen_inputs
 from pipeline.errors import UsageError
 from pipeline.execution.job import Slice, Source
-from pipeline.inputs import Inputs, inspect_inputs
+from pipeline.inputs.inspection import Inputs, inspect_inputs
 from pipeline.inputs.source import SLICE_BYTES
 from pipeline.settings.search import is_users
 from pipeline.store import layout, parts

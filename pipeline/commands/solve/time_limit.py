@@ -65,7 +65,7 @@ def search_longer(
                 boards, cutoff = _most_promising(checkpoints, saver, job, limits)
                 schedule = BoardSchedule(boards, cutoff, saver, work.task_timeout, show)
                 if schedule.goes_on(()):
-                    runtime.follow(work, job, schedule)
+                    runtime.run_schedule(work, job, schedule)
                 saver.flush()
                 if cutoff == math.inf:
                     break

@@ -13,7 +13,8 @@ from pipeline.commands.dataset.columns import data_files
 from pipeline.commands.stored_inputs import input_paths, reopen_inputs
 from pipeline.commands.verify.rows import BatchCheck, Findings, differs, is_set
 from pipeline.errors import UsageError
-from pipeline.inputs import Inputs, decode_rows
+from pipeline.inputs.decoding import decode_rows
+from pipeline.inputs.inspection import Inputs
 from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location

@@ -6,13 +6,15 @@ import queue
 import threading
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import ray
 from ray import cloudpickle, exceptions
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipeline.execution.job import Job
 from pipeline.execution.pools import Event, Loss, Pool
@@ -20,6 +22,7 @@ from pipeline.execution.ray.task import make_task
 from pipeline.execution.worker import Task
 from pipeline.store import outages
 
+ANSWER_SECONDS = 30
 NODES_SECONDS = 1.0  # between looks at the cluster's nodes
 SHARED_FROM_BYTES = 2**16
 
@@ -170,6 +173,20 @@ class RayPool(Pool):
         finally:
             self._streams.pop(attempt, None)
             self._running_on.pop(attempt, None)
+
+
+def ask_nodes(question: Callable[[], Any], nodes: Iterable[str]) -> dict[str, Any]:
+    """Each node's answer. One that has gone, or is slow, is left out."""
+    ask = ray.remote(num_cpus=0, max_retries=0)(question)
+    asked = {
+        ask.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, False)).remote(): node
+        for node in nodes
+    }
+    answers = {}
+    for ready in ray.wait(list(asked), num_returns=len(asked), timeout=ANSWER_SECONDS)[0]:
+        with suppress(RayError):
+            answers[asked[ready]] = ray.get(ready)
+    return answers
 
 
 def _living_nodes() -> list[dict[str, Any]]:

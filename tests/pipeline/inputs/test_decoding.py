@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.inputs import decode_boards, decoding
+from pipeline.inputs import decoding
+from pipeline.inputs.decoding import decode_boards
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import read_board
 from tests.support.inputs import BOARDS

@@ -5,7 +5,7 @@ import pytest
 
 import pipeline
 from pipeline import UsageError
-from pipeline.inputs import inspect_inputs
+from pipeline.inputs.inspection import inspect_inputs
 from pipeline.store.locations import Location
 from tests.support.inputs import BOARDS, read_boards, read_rows
 from tests.support.runs import manifest, write_boards

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 from pipeline import UsageError
-from pipeline.inputs import decode_rows, inspect_frame, inspect_inputs
+from pipeline.inputs.decoding import decode_rows
+from pipeline.inputs.inspection import inspect_frame, inspect_inputs
 from tests.support.inputs import BOARDS
 
 GRIDS = np.array(

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import pipeline
 from pipeline import UsageError
-from pipeline.inputs import decode_boards, decode_rows, goals, inspect_frame, inspect_inputs
+from pipeline.inputs import goals
+from pipeline.inputs.decoding import decode_boards, decode_rows
+from pipeline.inputs.inspection import inspect_frame, inspect_inputs
 from pipeline.store.locations import Location
 from pipeline.store.parts import GOAL_KEY
 from solver.board.puzzle import GOALS, Puzzle

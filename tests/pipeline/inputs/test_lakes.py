@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline import UsageError
-from pipeline.inputs import inspect_inputs
+from pipeline.inputs.inspection import inspect_inputs
 from pipeline.store.locations import Location
 from solver.board.puzzle import Puzzle
 from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows

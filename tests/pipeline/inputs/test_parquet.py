@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline import UsageError
-from pipeline.inputs import decode_boards, inspect_inputs, source
+from pipeline.inputs import source
+from pipeline.inputs.decoding import decode_boards
+from pipeline.inputs.inspection import inspect_inputs
 from pipeline.store import parquet
 from pipeline.store.locations import Location
 from pipeline.store.parts import GOAL_KEY

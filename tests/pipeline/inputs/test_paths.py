@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline import UsageError
-from pipeline.inputs import inspect_frame, inspect_inputs
+from pipeline.inputs.inspection import inspect_frame, inspect_inputs
 from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows
 
 DOCS = [{"turns": [{"text": "a"}, {"text": "b"}]}, {"turns": []}, None, {"turns": [{"text": "c"}]}]

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.inputs import inspect_inputs, source
+from pipeline.inputs import source
+from pipeline.inputs.inspection import inspect_inputs
 from pipeline.store import parquet
 from pipeline.store.locations import Location
 from tests.support.inputs import BOARDS

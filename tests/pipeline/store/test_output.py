@@ -39,7 +39,7 @@ def test_finished_work_of_an_older_version_stands_but_is_not_added_to(tmp_path):
         pytest.raises(UsageError, match="search_version was old"),
         claim(tmp_path, "new") as folder,
     ):
-        folder.take_stock(folder.location / "results", 1)
+        folder.prepare_parts(folder.location / "results", 1)
     for changed in ({"extract": True}, {"rule": "off"}, {"limit": None}):
         with pytest.raises(UsageError, match=f"--{next(iter(changed))} was"):
             claim(tmp_path, "new", {"rule": "on"}, **changed).__enter__()

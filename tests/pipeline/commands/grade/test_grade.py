@@ -9,7 +9,7 @@ import pytest
 import pipeline
 import solver
 from pipeline import UsageError
-from pipeline.inputs import inspect_inputs
+from pipeline.inputs.inspection import inspect_inputs
 from tests.support.runs import manifest, part_files, reference, results, write_boards
 
 GOAL, TWO, UNSOLVABLE = "0*0/***/1*1", "0*0/1*1/***", "*0*/*11/**0"

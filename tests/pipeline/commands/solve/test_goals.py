@@ -11,7 +11,7 @@ import solver
 from pipeline import UsageError
 from pipeline.commands import searchers
 from pipeline.commands.searchers import Searchers, goals_with_tables
-from pipeline.inputs import decode_boards
+from pipeline.inputs.decoding import decode_boards
 from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle
 from solver.settings import SearchSettings
