@@ -20,7 +20,6 @@ from pipeline.settings.search import puzzle_of
 from pipeline.store import layout, parts
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest, parse_manifest
-from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
@@ -163,7 +162,6 @@ def generate(
     manifest = Manifest(kind="boards", goal=puzzle.goal, settings=identity, rows=rows)
     location = Location.of(output, settings.s3_endpoint)
     with (
-        retry_timeout(settings.storage_timeout),
         Runtime(settings, progress=progress) as runtime,
         FlatFolder(location, manifest, fixed=identity, entries=(), overwrite=overwrite) as folder,
     ):

@@ -6,7 +6,6 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,8 +38,7 @@ class Publisher:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        with outages.retry_timeout(0) if kind else nullcontext():
-            self._threads.shutdown()
+        self._threads.close(at_once=kind is not None)
         if kind is None:
             self.check()
 

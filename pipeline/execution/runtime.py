@@ -1,4 +1,7 @@
-"""The place where jobs run. It starts on first need, and may serve many jobs and folders."""
+"""The place where jobs run. It starts on first need, and may serve many jobs and folders.
+
+Inside its `with` block, a failing store is tried again for the settings' `storage_timeout`.
+"""
 
 import copy
 import math
@@ -24,6 +27,7 @@ from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import parts
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Session
+from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify, notify_once
 from pipeline.terminal.progress import progress_bar
@@ -55,6 +59,7 @@ class Runtime:
 
     def __enter__(self) -> Self:
         announce_compiling(notify_once)
+        self._cleanup.enter_context(retry_timeout(self.settings.storage_timeout))
         return self
 
     def __exit__(self, *_: object) -> None:

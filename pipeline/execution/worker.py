@@ -167,8 +167,7 @@ class _RunningTask:
         self._held: list[pa.Table] = []
 
     def close(self) -> None:
-        with outages.retry_timeout(0):
-            self._helper.shutdown()
+        self._helper.close(at_once=True)
 
     def report(self, **news: Any) -> TaskReport:
         return replace(self._state, seconds=dict(self._state.seconds), **news)

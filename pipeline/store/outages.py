@@ -77,6 +77,11 @@ class StoreThreads(ThreadPoolExecutor):
         self._retries.timeout = current_timeout()
         super().shutdown(wait, cancel_futures=cancel_futures)
 
+    def close(self, *, at_once: bool) -> None:
+        """Waits for their work. After a failure or Ctrl-C, nobody waits out an outage."""
+        with retry_timeout(0 if at_once else current_timeout()):
+            self.shutdown()
+
 
 def announce(notice: str) -> None:
     """Once for each outage, however many threads and workers meet it."""

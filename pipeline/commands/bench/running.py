@@ -23,7 +23,6 @@ from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest
-from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import notify
 
@@ -101,8 +100,7 @@ def compare(
     location, workers = Location.of(output, shared.s3_endpoint), max(varied.workers, default=None)
     if shared.in_process and (workers or 1) > 1:
         raise UsageError("--in-process has one worker, so it cannot go with --workers above 1")
-    runtime = Runtime(replace(shared, workers=workers), progress=progress)
-    with retry_timeout(shared.storage_timeout), runtime:
+    with Runtime(replace(shared, workers=workers), progress=progress) as runtime:
         boards = runner.open_files(inputs, shared)
         if not any(map(len, boards.batches())):
             raise UsageError("the input has no boards, so there is nothing to measure")

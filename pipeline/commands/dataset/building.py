@@ -35,7 +35,6 @@ from pipeline.store.goals import Goals
 from pipeline.store.layout import CARD, DATA
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest
-from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import read_parts
 from pipeline.store.reader import Damaged, read_folder, read_rows
@@ -70,7 +69,7 @@ def dataset(
     """
     began, settings = time.monotonic(), DatasetSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
-    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    with Runtime(settings, progress=progress) as runtime:
         inputs = _inspect(settings) if settings.boards else None
         puzzles = inputs.goals.puzzles if inputs else settings.puzzles()
         _refuse_unsupported(puzzles, settings)

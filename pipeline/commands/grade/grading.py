@@ -18,7 +18,6 @@ from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import SEARCH_SETTINGS
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 
 _FIXED = (*SEARCH_SETTINGS, *OF_ANSWERS, "goal_column")
@@ -39,7 +38,7 @@ def grade(
     """
     settings = GradeSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
-    with retry_timeout(settings.storage_timeout), Runtime(settings, progress=progress) as runtime:
+    with Runtime(settings, progress=progress) as runtime:
         inspected = runner.open_files(inputs, settings)
         plan = GradePlan(inspected, settings)
         grouping = None if settings.group_by is None else group_column(inspected, settings.group_by)

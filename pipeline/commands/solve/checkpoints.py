@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -97,8 +97,7 @@ class PartCheckpoints:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        with outages.retry_timeout(0) if kind else nullcontext():
-            self._threads.shutdown()
+        self._threads.close(at_once=kind is not None)
 
     @property
     def totals(self) -> Totals:

@@ -36,7 +36,6 @@ from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, Session, read_manifest
-from pipeline.store.outages import retry_timeout
 
 _FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
 
@@ -57,8 +56,7 @@ def solve(
     began = time.monotonic()
     settings = SolveSettings.load(config, **options)
     location = Location.of(output, settings.s3_endpoint)
-    runtime = Runtime(settings, progress=progress, deadline=settings.deadline(began))
-    with retry_timeout(settings.storage_timeout), runtime:
+    with Runtime(settings, progress=progress, deadline=settings.deadline(began)) as runtime:
         earlier = None if overwrite else run_to_extend(location, settings.append)
         opened = runner.open_files(inputs, settings, input_paths(earlier) if earlier else ())
         if earlier:
@@ -84,8 +82,7 @@ def retry(
     old, new = (Location.of(place, settings.s3_endpoint) for place in (run, output))
     if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
         raise UsageError(f"a retry leaves {old} as it is; choose another -o")
-    runtime = Runtime(settings, progress=progress, deadline=settings.deadline(began))
-    with retry_timeout(settings.storage_timeout), runtime:
+    with Runtime(settings, progress=progress, deadline=settings.deadline(began)) as runtime:
         earlier = read_manifest(old, "run")
         # So that `verify` and `--append` can read the inputs as the first run did.
         board, goal = (earlier.settings.get(name) for name in ("board_column", "goal_column"))
