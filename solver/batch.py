@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solver.board.geometry import geometry_of
-from solver.board.playing import packed_moves
+from solver.board.geometry import geometry_of, pack_move
+from solver.board.playing import ends_of_moves
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.heuristics import make_heuristic, users
 from solver.ida import deepening, reachability
@@ -175,7 +175,7 @@ class BatchSearch:
         if len(moves) <= self.progress.shortest:
             self.progress.shortest, self.progress.reachability_at = len(moves), NEVER
             if isinstance(search := self._workspace.search, Portfolio):
-                polish_from(search, packed_moves(self._puzzle, moves))
+                polish_from(search, [pack_move(*e) for e in ends_of_moves(self._puzzle, moves)])
 
     def _check_reachability(self, board: Boards, seconds: float) -> None:
         """The checks grow with the search, so they never cost much more than it has."""

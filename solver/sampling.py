@@ -13,6 +13,7 @@ from solver.board.geometry import (
     pack_move,
 )
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle, signed
+from solver.exact.breadth_first import size_of
 from solver.exact.numbering import Numbering, board_at, numbering_of
 from solver.exact.other_rules import boards_without_attack
 from solver.jit import inline, kernel, read_only
@@ -107,7 +108,7 @@ def _look_up(numbering: Numbering, numbers: NDArray[np.int64], boards: Boards) -
 
 
 def numbers_in(bitset: NDArray[np.int64]) -> NDArray[np.int64]:
-    numbers = np.empty(int(np.bitwise_count(bitset.view(np.uint64)).sum()), np.int64)
+    numbers = np.empty(size_of(bitset), np.int64)
     _list_members(bitset, numbers)
     return numbers
 

@@ -14,7 +14,7 @@ from solver.heuristics.loading import USERS_NAME, UserEstimate
 
 HEURISTIC_NAMES = ("auto", EXACT, *ESTIMATES)
 PRUNING_NAMES = ("all", "no-prices", "connectivity", "spurs", "none")
-SETTING_NAMES = ("heuristic", "memory", "timeout", "max_length", "max_nodes", "pruning")
+SEARCH_SETTINGS = ("heuristic", "memory", "timeout", "max_length", "max_nodes", "pruning")
 DEFAULT_MEMORY = 256  # MiB
 _MOST_STATES_FOR_AUTO_EXACT = 100_000_000
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}

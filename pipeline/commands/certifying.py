@@ -16,7 +16,6 @@ import pyarrow as pa
 from pipeline.errors import Fault, KnightshiftError, UsageError
 from pipeline.execution.job import FrameSource, GiveUp, Job, Output
 from pipeline.execution.runtime import Runtime
-from pipeline.inputs.decoding import decode_rows
 from pipeline.inputs.inspection import Inputs
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import option
@@ -112,7 +111,7 @@ def _solutions(source: Inputs) -> Iterator[pa.Table]:
     """A run's rows have their own numbers, which skip some while it is unfinished."""
     is_run, next_row = source.layouts[0].schema.names[0] == "row", 0
     for table in filter(len, source.batches()):
-        decoded = decode_rows(source.goals.default, table)
+        decoded = source.decode(table)
         if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
             raise UsageError(
                 f"certificates are only for knights with no other rules, and the goal {goal.name} "

@@ -9,6 +9,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
+from solver.board.playing import ends_of_moves
 from solver.board.puzzle import Puzzle
 
 
@@ -91,12 +92,6 @@ def solution_picture(puzzle: Puzzle, board: str, moves: Sequence[str], caption: 
         height + _MARGIN + _CAPTION_HEIGHT,
         [*animation.style(), *body],
     )
-
-
-def ends_of_moves(puzzle: Puzzle, moves: Sequence[str]) -> list[tuple[int, int]]:
-    """The cells that each move leaves and reaches."""
-    ends = {puzzle.square_name(a) + puzzle.square_name(b): (a, b) for a, b in puzzle.paths}
-    return [ends[move] for move in moves]
 
 
 class _Animation:

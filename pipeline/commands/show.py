@@ -16,15 +16,17 @@ import click
 import numpy as np
 
 import solver
-from pipeline.commands.pictures import ends_of_moves, solution_picture
+from pipeline.commands.pictures import solution_picture
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
-from pipeline.settings.search import SEARCH_SETTINGS, Settings, puzzle_of
+from pipeline.settings.search import Settings, puzzle_of
 from pipeline.terminal import counted, print_json
+from solver.board.playing import ends_of_moves
 from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
 from solver.board.spellings import fitting_goal, read_board, read_goal
 from solver.counting import NO_LIMIT, SolutionGraph, has_table
 from solver.results import UNKNOWN
+from solver.settings import SEARCH_SETTINGS
 
 DEFAULT_LIMIT = 20  # of the solutions that --all lists
 

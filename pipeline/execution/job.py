@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 
 from pipeline.errors import KnightshiftError
+from pipeline.store.parquet import SLICE_BYTES
 
 Totals = dict[str, float]  # counts and sums, which add up across parts
 
 WORKER_MEMORY = 256  # MiB for a worker's code and rows, besides what its job asks for
-_SLICE_BYTES = 64 * 2**20
 
 
 class Slice(Protocol):
@@ -62,7 +62,7 @@ class FrameSource:
 
     def slice(self, first: int, end: int) -> "FrameSource":
         rows = self.table[first:end]
-        return FrameSource(rows[: max(len(rows) * _SLICE_BYTES // max(rows.nbytes, 1), 1)])
+        return FrameSource(rows[: max(len(rows) * SLICE_BYTES // max(rows.nbytes, 1), 1)])
 
     def read(self) -> pa.Table:
         return self.table

@@ -24,6 +24,12 @@ def one_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def value_counts(column: pa.Array | pa.ChunkedArray) -> dict[Any, int]:
+    """Without nulls, in the order in which the values first appear."""
+    values, counts = pc.value_counts(column.drop_null()).flatten()
+    return dict(zip(values.to_pylist(), counts.to_pylist(), strict=True))
+
+
 def string_buffers(column: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Offsets from 0, and the bytes they point into. Both are writable, as kernels expect."""
     _, offset_buffer, data_buffer = column.buffers()

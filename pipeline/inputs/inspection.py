@@ -25,7 +25,7 @@ from pipeline.inputs.columns import (
     no_such_column,
     shared_schema,
 )
-from pipeline.inputs.decoding import row_goal
+from pipeline.inputs.decoding import Decoded, decode_rows, row_goal
 from pipeline.inputs.delimited import looks_like_board
 from pipeline.inputs.discovery import FoundFile, discover, locate
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each, holds_any, reading
@@ -109,6 +109,9 @@ class Inputs:
     def batches(self) -> Iterator[pa.Table]:
         for file in self._files:
             yield from file.tables(self.schema)
+
+    def decode(self, batch: pa.Table) -> Decoded:
+        return decode_rows(self.goals.default, batch)
 
     def table(self) -> pa.Table:
         return pa.concat_tables(list(self.batches()) or [pa.Table.from_batches([], self.schema)])

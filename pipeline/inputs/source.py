@@ -15,12 +15,11 @@ from pipeline.inputs.discovery import SpooledFile
 from pipeline.inputs.files import InputFile, reading
 from pipeline.inputs.tables import ParquetInput, RowGroup
 from pipeline.store.locations import Location
-from pipeline.store.parquet import SAFE_BYTES, gathered
+from pipeline.store.parquet import SAFE_BYTES, SLICE_BYTES, gathered
 
 # A range is read from the start of its row group, so a larger group is first cut into chunks.
 MAX_GROUP_ROWS = 2**20
 CHUNK_ROWS = 2**17
-SLICE_BYTES = 64 * 2**20
 
 
 class FileRowGroup(NamedTuple):

@@ -17,11 +17,10 @@ from solver.settings import (
     DEFAULT_MEMORY,
     HEURISTIC_NAMES,
     PRUNING_NAMES,
-    SETTING_NAMES,
+    SEARCH_SETTINGS,
     SearchSettings,
 )
 
-SEARCH_SETTINGS = SETTING_NAMES
 _OWN = "MODULE:FUNCTION"
 
 

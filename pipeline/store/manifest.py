@@ -3,7 +3,7 @@
 import json
 import platform
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from typing import Any
@@ -72,14 +72,12 @@ class Manifest:
     def to_json(self) -> bytes:
         return json.dumps(asdict(self), indent=2).encode() + b"\n"
 
-    def changes_from(
-        self, old: "Manifest", fixed: Collection[str], defaults: Mapping[str, Any]
-    ) -> Iterator[str]:
+    def changes_from(self, old: "Manifest", fixed: Collection[str]) -> Iterator[str]:
         """How this differs from the work that `old` describes, in what shapes its results."""
         if self.goal != old.goal:
             yield f"the goal was {old.goal}, and is now {self.goal}"
         for name in fixed:
-            before, now = old.settings.get(name, defaults.get(name)), self.settings.get(name)
+            before, now = old.settings.get(name), self.settings.get(name)
             if before != now and (before or now or name in old.settings):
                 yield f"{flag(name)} was {_shown(before)}, and is now {_shown(now)}"
         if old.retry_of and not self.retry_of:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -20,9 +20,9 @@ class OutputFolder:
     """Entering it locks it, and starts afresh, resumes or refuses; leaving it records how it went.
 
     `fixed` names the settings that a resume may not change. One that an older manifest lacks was
-    off, unless `defaults` has its value. `entries` are the files and folders that the command
-    writes, besides the manifest, tasks/ and staging/; `overwrite` removes nothing else. `reads`
-    are the inputs, which may not lie in them.
+    off. `entries` are the files and folders that the command writes, besides the manifest, tasks/
+    and staging/; `overwrite` removes nothing else. `reads` are the inputs, which may not lie in
+    them.
     """
 
     staging_name = layout.STAGING
@@ -34,7 +34,6 @@ class OutputFolder:
         *,
         fixed: Collection[str],
         entries: Collection[str],
-        defaults: Mapping[str, Any] = {},
         overwrite: bool = False,
         reads: Iterable[Location] = (),
     ) -> None:
@@ -42,7 +41,7 @@ class OutputFolder:
         self.staging = location / self.staging_name
         self.session = Session(started=time.time())
         self.was_complete = False  # and still is: there has been nothing to do
-        self._fixed, self._defaults, self.overwrite = fixed, defaults, overwrite
+        self._fixed, self.overwrite = fixed, overwrite
         self._search_version = manifest.search_version
         self._log: TaskLog | None = None
         self._products = [location / name for name in entries]
@@ -199,7 +198,7 @@ class OutputFolder:
         return failed and not self._holds_work(earlier)
 
     def _go_on_from(self, earlier: Manifest) -> None:
-        self._refuse_if(*self.manifest.changes_from(earlier, self._fixed, self._defaults))
+        self._refuse_if(*self.manifest.changes_from(earlier, self._fixed))
         if earlier.complete:
             self.was_complete = True
         else:

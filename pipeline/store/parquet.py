@@ -15,6 +15,7 @@ from pipeline.store.parts import GOAL_KEY
 
 BATCH_ROWS = 65_536
 BATCH_BYTES = 16 * 2**20
+SLICE_BYTES = 64 * 2**20  # about the most that one task reads
 SAFE_BYTES = 128 * 2**20  # a row group up to this size cannot hold a harmful batch
 _READ_BUFFER = 2**20
 _CAUTIOUS_ROWS = 16  # read at once, where any row may be much wider than the mean

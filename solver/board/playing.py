@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, BoardError, Puzzle, signed
+from solver.board.puzzle import BLACK, WHITE, BoardError, Puzzle, signed
 from solver.board.rules import COLOURS, KNIGHT
 
 _Path = tuple[int, int, int]  # the source, the target, and the set of cells between
@@ -20,10 +20,9 @@ def _named_paths(puzzle: Puzzle) -> dict[str, _Path]:
     return dict(sorted(paths.items()))
 
 
-def packed_moves(puzzle: Puzzle, names: Iterable[str]) -> list[int]:
-    """As `geometry.pack_move` packs them. Each must be one of the puzzle's."""
-    paths = (_named_paths(puzzle)[name] for name in names)
-    return [source * MAX_CELLS + target for source, target, _ in paths]
+def ends_of_moves(puzzle: Puzzle, names: Iterable[str]) -> list[tuple[int, int]]:
+    """The source and the target of each move, which must be one of the puzzle's."""
+    return [_named_paths(puzzle)[name][:2] for name in names]
 
 
 def _moved(white: int, black: int, path: _Path) -> tuple[int, int]:

@@ -34,6 +34,12 @@ def word_count(puzzle: Puzzle) -> int:
     return -(-puzzle.state_count // 64)
 
 
+def all_numbers(puzzle: Puzzle) -> Bitset:
+    bitset = np.full(word_count(puzzle), -1, np.int64)
+    bitset.view(np.uint64)[-1] >>= -puzzle.state_count % 64
+    return bitset
+
+
 def size_of(bitset: Bitset) -> int:
     return int(np.bitwise_count(bitset.view(np.uint64)).sum())
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from solver.board.geometry import MOST_MOVES
 from solver.board.movement import EITHER, Movement, has_attack, movement_of, reachable
 from solver.board.puzzle import Puzzle
-from solver.exact.breadth_first import Bitset, Expand, Patterns, add, patterns_of, word_count
+from solver.exact.breadth_first import Bitset, Expand, Patterns, add, all_numbers, patterns_of
 from solver.exact.numbering import (
     Numbering,
     block_of_pieces,
@@ -79,8 +79,7 @@ class BoardSet:
 def boards_without_attack(puzzle: Puzzle) -> BoardSet:
     """All the boards that no-attack allows."""
     fixed = movement_of(puzzle), numbering_of(puzzle), patterns_of(puzzle)
-    allowed = np.full(word_count(puzzle), -1, np.int64)
-    allowed.view(np.uint64)[-1] >>= -puzzle.state_count % 64
+    allowed = all_numbers(puzzle)
     for number, words in _slices(allowed):
         _remove_attacks(*fixed, words, number)
     return BoardSet(allowed)

@@ -16,6 +16,7 @@ from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.exact.breadth_first import (
     Bitset,
     Planes,
+    all_numbers,
     expansion_by_knights,
     goal_layer,
     search_layers,
@@ -89,6 +90,10 @@ class Table:
         for place, digit in enumerate(digits):
             layer &= digit if length >> place & 1 else ~digit
         return layer
+
+    def unsolvable(self) -> Bitset:
+        """The numbers of the boards that have no solution."""
+        return np.asarray(all_numbers(self.puzzle) & ~self.planes[0])
 
     def census(self) -> list[int]:
         """How many boards there are at each length. With turns, a length may have none."""

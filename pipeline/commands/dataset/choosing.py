@@ -22,7 +22,6 @@ from pipeline.commands.dataset.sampler import Sampler, Screen
 from pipeline.commands.dataset.settings import DatasetSettings, spans
 from pipeline.errors import UsageError
 from pipeline.execution.job import Job
-from pipeline.inputs.decoding import decode_rows
 from pipeline.inputs.inspection import Inputs
 from pipeline.terminal import Notify, counted
 from pipeline.terminal.progress import LINE_SECONDS
@@ -30,7 +29,7 @@ from solver.board.movement import have_attacks
 from solver.board.moves import as_keys, nearest_layers
 from solver.board.puzzle import Boards, Puzzle
 from solver.counting import Integers
-from solver.exact import Table
+from solver.exact import Table, size_of
 from solver.results import Status
 from solver.sampling import (
     lowest_hashes,
@@ -63,7 +62,7 @@ def read_boards(
     causes, examples = Counter[str](), dict[str, str]()
     first = 0
     for table in inputs.batches():
-        decoded = decode_rows(inputs.goals.default, table)
+        decoded = inputs.decode(table)
         for puzzle, at in decoded.groups():
             found[puzzle].append(np.unique(as_keys(decoded.boards[at])))
         messages = decoded.message.drop_null().to_pylist()
@@ -172,16 +171,13 @@ class Chooser:
             return numbered_boards(puzzle, lowest_members(seed, bitset, count))
 
         def offer(length: int, layer: Integers) -> int:
-            size = int(np.bitwise_count(layer.view(np.uint64)).sum())
-            return self._offer_all(length, partial(lowest, layer), size)
+            return self._offer_all(length, partial(lowest, layer), size_of(layer))
 
         for length in self._settings.asked_lengths():
             is_possible = length < 2 ** (len(table.planes) - 1)
             self._existing[length] = offer(length, table.layer(length)) if is_possible else 0
         if self._settings.unsolvable:
-            layer = ~table.planes[0]
-            layer.view(np.uint64)[-1] &= np.uint64(2**64 - 1 >> -puzzle.state_count % 64)
-            offer(UNSOLVABLE, layer)
+            offer(UNSOLVABLE, table.unsolvable())
             if missing := self._sampler.missing(UNSOLVABLE):
                 found = self._settings.unsolvable - missing
                 some = f"only {counted(found, 'unsolvable board')}"

@@ -19,7 +19,6 @@ from pipeline.errors import UsageError
 from pipeline.inputs.arrays import string_buffers
 from pipeline.inputs.columns import BOARD, GOAL, extra_columns
 from pipeline.inputs.contests import CONTESTS, Contest
-from pipeline.inputs.decoding import Decoded, decode_rows
 from pipeline.inputs.inspection import Inputs, Places, inspect_inputs
 from pipeline.settings.options import flag
 from pipeline.store import outages
@@ -98,20 +97,16 @@ def _judge_input(source: Inputs, contest: Contest) -> Iterator[bytes]:
         )
     yield b"%d\n" % count
     spelling = bytes.maketrans(b"/*", b"\n" + contest.empty_square.encode())
-    for boards in _decoded(source):
+    for boards in map(source.decode, source.batches()):
         rows = string_buffers(boards.text)[1].reshape(len(boards.text), -1)
         ended = np.pad(rows, ((0, 0), (0, 1)), constant_values=ord("/"))
         yield ended.tobytes().translate(spelling)
 
 
-def _decoded(source: Inputs) -> Iterator[Decoded]:
-    return (decode_rows(source.goals.default, table) for table in source.batches())
-
-
 def _count_boards(source: Inputs, form: str) -> int:
     """It also finds a bad board, or a goal with rules, before anything is written."""
     count = 0
-    for decoded in _decoded(source):
+    for decoded in map(source.decode, source.batches()):
         if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
             raise UsageError(
                 f"{form} is only for knights with no other rules, and the goal {goal.name} "
@@ -137,7 +132,7 @@ def _table_text(source: Inputs, is_csv: bool) -> Iterator[bytes]:
     if is_csv:
         yield csv_header(names)
     for table in source.batches():
-        decoded = decode_rows(source.goals.default, table)
+        decoded = source.decode(table)
         columns = [decoded.text, *extra_columns(table)]
         if goal_at is not None:
             columns.insert(goal_at, decoded.goal)
@@ -170,7 +165,7 @@ def _save_problems(source: Inputs, folder: Location) -> None:
             (folder / child.base_name).remove()
     rows = (
         pair
-        for each in _decoded(source)
+        for each in map(source.decode, source.batches())
         for pair in zip(each.text.to_pylist(), each.goal.to_pylist(), strict=True)
     )
     for row, (board, goal) in enumerate(rows):

@@ -15,10 +15,10 @@ from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Places
 from pipeline.settings.options import ConfigPath
-from pipeline.settings.search import SEARCH_SETTINGS
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.output import OutputFolder
+from solver.settings import SEARCH_SETTINGS
 
 _FIXED = (*SEARCH_SETTINGS, *OF_ANSWERS, "goal_column")
 

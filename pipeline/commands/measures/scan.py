@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.measures.distribution import ByLength, Distribution, Figures, Floats
+from pipeline.inputs.arrays import value_counts
 from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
@@ -70,8 +71,7 @@ class Chunk(NamedTuple):
         return np.asarray(matches.to_numpy(zero_copy_only=False))
 
     def counts(self, column: str) -> dict[Any, int]:
-        counted = self.batch[column].drop_null().value_counts().to_pylist()
-        return {each["values"]: each["counts"] for each in counted}
+        return value_counts(self.batch[column])
 
 
 def stream(

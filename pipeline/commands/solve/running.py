@@ -26,7 +26,6 @@ from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import (
-    SEARCH_SETTINGS,
     RunSettings,
     Settings,
     SolveSettings,
@@ -36,6 +35,7 @@ from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, Session, read_manifest
+from solver.settings import SEARCH_SETTINGS
 
 _FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
 

@@ -14,12 +14,12 @@ from pipeline.commands.stored_inputs import reopen_inputs
 from pipeline.errors import UsageError
 from pipeline.execution.job import Slice, Source
 from pipeline.inputs.inspection import Inputs, inspect_inputs
-from pipeline.inputs.source import SLICE_BYTES
 from pipeline.settings.search import is_users
 from pipeline.store import layout, parts
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, input_changes, read_manifest
+from pipeline.store.parquet import SLICE_BYTES
 from pipeline.store.reader import open_rows, read_rows
 from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from pipeline.terminal import notify

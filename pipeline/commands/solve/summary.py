@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pipeline.commands.measures.distribution import spread
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
+from pipeline.inputs.arrays import value_counts
 from pipeline.settings.search import is_users
 from pipeline.store import layout
 from pipeline.store.goals import OTHER, Goals
@@ -39,9 +40,9 @@ def caveat(heuristic: str) -> str | None:
 def _counts(rows: pa.Table | pa.RecordBatch) -> Totals:
     gaps = pc.subtract(rows["upper_bound"], rows["lower_bound"]).filter(rows["length"].is_null())
     return {
-        f"{name}:{each['values']}": each["counts"]
+        f"{name}:{value}": count
         for name, column in (("status", rows["status"]), ("length", rows["length"]), ("gap", gaps))
-        for each in pc.value_counts(column.drop_null()).to_pylist()
+        for value, count in value_counts(column).items()
     }
 
 

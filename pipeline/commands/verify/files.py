@@ -13,7 +13,6 @@ from pipeline.commands.dataset.columns import data_files
 from pipeline.commands.stored_inputs import input_paths, reopen_inputs
 from pipeline.commands.verify.rows import BatchCheck, Findings, differs, is_set
 from pipeline.errors import UsageError
-from pipeline.inputs.decoding import decode_rows
 from pipeline.inputs.inspection import Inputs
 from pipeline.store import layout
 from pipeline.store.goals import Goals
@@ -132,7 +131,7 @@ def unchanged_inputs(run: Location, manifest: Manifest) -> Inputs | None:
 
 def compare_boards(inputs: Inputs, files: Files) -> Findings:
     """The parts must be sound, and hold each row once."""
-    decoded = (decode_rows(inputs.goals.default, table) for table in inputs.batches())
+    decoded = map(inputs.decode, inputs.batches())
     given = (pa.table({"board": rows.text, "goal": rows.goal}) for rows in decoded)
     names = ["board", "goal"] if inputs.goals.mixed else ["board"]
     expected, found = pa.table({}), Findings()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pipeline.commands.replay import Outcome, explain, replay
 from pipeline.errors import Fault
 from pipeline.execution.tables import table_among
-from pipeline.inputs.arrays import string_buffers
+from pipeline.inputs.arrays import string_buffers, value_counts
 from pipeline.store.goals import Goals, Positions
 from pipeline.store.schema import STATUSES
 from solver.board.notation import parse_boards
@@ -84,8 +84,7 @@ def differs(stated: pa.Array, expected: pa.Array | str) -> Mask:
 
 
 def _count(counter: Counter[str], values: pa.Array) -> None:
-    for each in pc.value_counts(values.drop_null()).to_pylist():
-        counter[str(each["values"])] += each["counts"]
+    counter.update({str(value): count for value, count in value_counts(values).items()})
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,9 @@ def contents(folder):
     return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in files}
 
 
-def claim(path, version, defaults=None, **settings):
+def claim(path, version, **settings):
     manifest = Manifest(kind="run", goal="*", settings=settings, search_version=version)
-    return OutputFolder(
-        Location.of(path), manifest, fixed=settings, defaults=defaults or {}, entries=["results"]
-    )
+    return OutputFolder(Location.of(path), manifest, fixed=settings, entries=["results"])
 
 
 def test_finished_work_of_an_older_version_stands_but_is_not_added_to(tmp_path):
@@ -32,7 +30,7 @@ def test_finished_work_of_an_older_version_stands_but_is_not_added_to(tmp_path):
         folder.finish({})
     before = contents(tmp_path)
 
-    with claim(tmp_path, "new", {"rule": "on"}, limit=0, extract=False, rule="on") as folder:
+    with claim(tmp_path, "new", limit=0, extract=False) as folder:
         assert folder.was_complete
         folder.finish({})
     with (
@@ -42,7 +40,7 @@ def test_finished_work_of_an_older_version_stands_but_is_not_added_to(tmp_path):
         folder.prepare_parts(folder.location / "results", 1)
     for changed in ({"extract": True}, {"rule": "off"}, {"limit": None}):
         with pytest.raises(UsageError, match=f"--{next(iter(changed))} was"):
-            claim(tmp_path, "new", {"rule": "on"}, **changed).__enter__()
+            claim(tmp_path, "new", **changed).__enter__()
     assert contents(tmp_path) == before
 
 
