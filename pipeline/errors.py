@@ -25,6 +25,10 @@ class UsageError(KnightshiftError):
     exit_code = 2
 
 
+class EmptyResult(UsageError):
+    """The work has left no row. Only other settings can help, so it is not kept for a resume."""
+
+
 class OutOfTime(KnightshiftError):
     """--time-limit came before every row had been searched; the same command goes on."""
 

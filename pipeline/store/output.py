@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any, Self
 
-from pipeline.errors import KnightshiftError, OutOfTime, UsageError
+from pipeline.errors import EmptyResult, KnightshiftError, OutOfTime, UsageError
 from pipeline.store import layout, locks, outages, parts
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, Session, find_manifest
@@ -131,7 +131,8 @@ class OutputFolder:
         self.while_held(lambda: (folder / layout.MANIFEST).write_bytes(self.manifest.to_json()))
 
     def _record_end(self, error: BaseException | None) -> None:
-        if isinstance(error, UsageError) and not self._holds_work(self.manifest):
+        is_in_vain = isinstance(error, EmptyResult) and not self._holds_products()
+        if is_in_vain or (isinstance(error, UsageError) and not self._holds_work(self.manifest)):
             # A mistake that was found late leaves no more behind than one found early.
             self.lock.check()
             self._clear()
@@ -170,9 +171,10 @@ class OutputFolder:
         return earlier
 
     def _holds_work(self, manifest: Manifest) -> bool:
-        return any(session.rows for session in manifest.sessions) or any(
-            place.is_file() or place.children() for place in self._products
-        )
+        return any(session.rows for session in manifest.sessions) or self._holds_products()
+
+    def _holds_products(self) -> bool:
+        return any(place.is_file() or place.children() for place in self._products)
 
     def _clear(self) -> None:
         """The manifest stays until it is replaced, so that the folder is always known as ours."""

@@ -15,7 +15,7 @@ from pipeline.commands.dataset.choosing import Chooser, read_boards
 from pipeline.commands.dataset.labels import LabelJob, boards_in
 from pipeline.commands.dataset.publishing import is_whole, publish
 from pipeline.commands.dataset.settings import DatasetSettings, in_usual_order
-from pipeline.errors import UsageError
+from pipeline.errors import EmptyResult, UsageError
 from pipeline.execution.job import FrameSource, Job
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import require_table_fits
@@ -143,7 +143,7 @@ def _build(
         tables[puzzle], by_goal[puzzle.goal] = table, details
     if not len(chosen := _in_order(pa.concat_tables(pieces), settings)):
         causes = left_out_text(left_out) or "it has no rows"
-        raise UsageError(f"no board of --boards is left for the dataset: {causes}")
+        raise EmptyResult(f"no board of --boards is left for the dataset: {causes}")
     manifest.rows, manifest.details["left_out"] = len(chosen), dict(left_out)
     manifest.details |= {"by_goal": by_goal} if goals.mixed else by_goal[manifest.goal]
     job, labelled = LabelJob(tables, settings), folder.staging / "labelled"

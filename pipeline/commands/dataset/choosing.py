@@ -20,7 +20,7 @@ from pipeline.commands.dataset.labels import (
 )
 from pipeline.commands.dataset.sampler import Sampler, Screen
 from pipeline.commands.dataset.settings import DatasetSettings, spans
-from pipeline.errors import UsageError
+from pipeline.errors import EmptyResult
 from pipeline.execution.job import Job
 from pipeline.inputs.inspection import Inputs
 from pipeline.terminal import Notify, counted
@@ -113,7 +113,7 @@ class Chooser:
         self._search_for_lengths()
         chosen = self._sampler.chosen()
         if not np.any(chosen["length"].to_numpy() != UNSOLVABLE):
-            raise UsageError(self._why_none())
+            raise EmptyResult(self._why_none())
         details = self._details(Counter()) | {"out_of_reach": self._out_of_reach()}
         if not self._table and (wanted := self._settings.unsolvable):
             self._search_for_unsolvable(self._settings.candidate_budget(wanted))
