@@ -59,7 +59,7 @@ def search_longer(
     limits, saver = settings.search(), Saver(checkpoints, totals, runtime.deadline)
     rows = round(sum(count for name, count in totals.items() if name.startswith("status:")))
     proven, shown = count_proofs(totals)[0], runtime.progress
-    with progress_bar(proven, rows, shown=shown, deadline=runtime.deadline) as show:
+    with progress_bar(proven, rows, unit="proven", shown=shown, deadline=runtime.deadline) as show:
         try:
             while saver.seconds_left() > SHORTEST_SEARCH:
                 boards, cutoff = _most_promising(checkpoints, saver, job, limits)
