@@ -12,8 +12,7 @@ import numpy as np
 
 from solver.anytime.beam import WIDEST, Beam, beam_on, begin_beam, copy_beam_solution, make_beam
 from solver.anytime.polish import Polisher, Stretches, begin_polish, make_polisher, polish_on
-from solver.board.geometry import Geometry, empties_of
-from solver.board.notation import Moves
+from solver.board.geometry import Geometry, Moves, empties_of
 from solver.ida.deepening import NEVER
 from solver.ida.depth_first import EXHAUSTED, FOUND, OVER_BUDGET, PART_EXHAUSTED, PAUSED
 from solver.ida.transpositions import Transpositions

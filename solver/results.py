@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from solver.board.notation import Bytes, Moves, Offsets, format_moves
+from solver.board.geometry import Moves
+from solver.board.notation import Bytes, Offsets, format_moves
 from solver.board.puzzle import Puzzle
 from solver.jit import Record
 

@@ -8,8 +8,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from solver.board.geometry import Geometry, after_move, empties_of, pack_move
-from solver.board.notation import Moves
+from solver.board.geometry import Geometry, Moves, after_move, empties_of, pack_move
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, first_arc
 from solver.flows.min_cost import UNLIMITED, plan_flow, take_jump

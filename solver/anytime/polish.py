@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.board.geometry import Geometry, after_move, ends_of, is_goal
-from solver.board.notation import Moves
+from solver.board.geometry import Geometry, Moves, after_move, ends_of, is_goal
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE
 from solver.ida.depth_first import FOUND, PAUSED
 from solver.ida.transpositions import begin_board, begin_iteration, hash_of, make_transpositions

@@ -4,10 +4,13 @@ from copy import copy
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.board.puzzle import BLACK, JUMPS, MAX_CELLS, WHITE, Puzzle, members, signed
 from solver.jit import Array, ByColour, ByDirection, BySquare, Record, inline
 from solver.jit.instructions import count, first, without_first
+
+Moves = NDArray[np.uint16]  # as `pack_move` packs them
 
 MOST_MOVES = len(JUMPS) * MAX_CELLS
 

@@ -5,14 +5,14 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.movement import have_attacks
+from solver.board.geometry import Moves
+from solver.board.moves import have_attacks
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle
 from solver.jit import kernel, read_only
 from solver.jit.instructions import count, unsigned
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
-Moves = NDArray[np.uint16]  # as `geometry.pack_move` packs them
 
 _ZERO, _ONE, _STAR, _HASH, _SLASH = b"01*#/"
 _LONGEST_MOVE = 8  # bytes, rounded up so that one store copies a move

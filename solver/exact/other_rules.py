@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.board.geometry import MOST_MOVES
-from solver.board.movement import EITHER, Movement, has_attack, movement_of, reachable
+from solver.board.moves import EITHER, Movement, has_attack, movement_of, reachable
 from solver.board.puzzle import Puzzle
 from solver.exact.breadth_first import Bitset, Expand, Patterns, add, all_numbers, patterns_of
 from solver.exact.numbering import (

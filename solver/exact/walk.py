@@ -11,9 +11,8 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import Geometry, after_move, empties_of, geometry_of, pack_move
+from solver.board.geometry import Geometry, Moves, after_move, empties_of, geometry_of, pack_move
 from solver.board.moves import successors
-from solver.board.notation import Moves
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE, Boards, Puzzle, members
 from solver.exact.breadth_first import Bitset
 from solver.exact.numbering import (

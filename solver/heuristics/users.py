@@ -10,8 +10,7 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
-from solver.board.geometry import after_move, ends_of
-from solver.board.notation import Moves
+from solver.board.geometry import Moves, after_move, ends_of
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.heuristics.loading import EstimateError, UserEstimate
 from solver.jit import Array, BySquare, Record, inline, kernel, read_only

@@ -5,8 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import Geometry, components_match, is_goal, length_parity
-from solver.board.notation import Moves
+from solver.board.geometry import Geometry, Moves, components_match, is_goal, length_parity
 from solver.board.puzzle import BLACK, WHITE, Boards
 from solver.ida.depth_first import EXHAUSTED, FOUND, PART_EXHAUSTED
 from solver.ida.transpositions import Transpositions, begin_board, begin_iteration

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from solver.board.geometry import Geometry, after_move, empties_of, is_goal, pack_move
-from solver.board.notation import Moves
+from solver.board.geometry import Geometry, Moves, after_move, empties_of, is_goal, pack_move
 from solver.heuristics.protocol import Heuristic
 from solver.ida.transpositions import Transpositions, seen_no_deeper
 from solver.jit import Array, Record, inline

@@ -10,8 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import MOST_MOVES, Geometry, pack_move
-from solver.board.notation import Moves
+from solver.board.geometry import MOST_MOVES, Geometry, Moves, pack_move
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, reverse, touched, touching
 from solver.flows.min_cost import plan_flow, reroute, take_jump

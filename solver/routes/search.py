@@ -5,8 +5,7 @@ It tries the route's own moves first, and plans again only when it leaves the ro
 
 from typing import NamedTuple
 
-from solver.board.geometry import Geometry, after_move, empties_of, is_goal, pack_move
-from solver.board.notation import Moves
+from solver.board.geometry import Geometry, Moves, after_move, empties_of, is_goal, pack_move
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, first_arc
 from solver.flows.min_cost import reroute

@@ -25,8 +25,7 @@ from pipeline.execution.job import Job
 from pipeline.inputs.inspection import Inputs
 from pipeline.terminal import Notify, counted
 from pipeline.terminal.progress import LINE_SECONDS
-from solver.board.movement import have_attacks
-from solver.board.moves import as_keys, nearest_layers
+from solver.board.moves import as_keys, have_attacks, nearest_layers
 from solver.board.puzzle import Boards, Puzzle
 from solver.counting import Integers
 from solver.exact import Table, size_of
