@@ -107,6 +107,7 @@ def test_a_circular_link_is_refused(folder):
         inspect_inputs(folder)
 
 
+@pytest.mark.slow
 def test_s3(folder):
     with s3_store("inputs") as endpoint:
         bucket = Location.of("s3://inputs/in", endpoint)

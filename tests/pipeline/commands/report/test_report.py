@@ -201,6 +201,7 @@ def test_a_dataset_of_several_goals(tmp_path):
     assert "Boards by goal" in report.html()
 
 
+@pytest.mark.slow
 def test_a_benchmark_on_s3(tmp_path):
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
     with s3_store("reports") as endpoint:
