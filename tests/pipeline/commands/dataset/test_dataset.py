@@ -191,7 +191,7 @@ def test_an_interrupted_dataset_resumes(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.commands.dataset.building._encoded", disk_full)
+        patch.setattr("pipeline.commands.dataset.publishing._encoded", disk_full)
         with pytest.raises(OSError, match="No space"):
             build(tmp_path / "stopped", **options)
     build(tmp_path / "stopped", **options)
