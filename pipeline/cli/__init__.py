@@ -19,10 +19,10 @@ COMMANDS = {
     "generate": "Write random boards, or every board, as Parquet.",
     "dataset": "Build a graded difficulty dataset.",
     "grade": "Judge someone else's solutions.",
-    "export": "Write boards as judge input, CSV, JSON Lines or PDDL.",
+    "export": "Write judge input, CSV, JSON Lines, PDDL or certificates.",
     "census": "Count the boards at each optimal length.",
     "bench": "Compare heuristics and worker counts on the same boards.",
-    "report": "Summarise a run, a dataset or a benchmark.",
+    "report": "Summarise a run, a dataset, grades or a benchmark.",
     "show": "Solve one board and draw its moves.",
     "judge": "Answer the SCOI or UVa contest problem.",
 }
