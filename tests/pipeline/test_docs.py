@@ -97,6 +97,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_files_to_read_exist():
+    named = re.findall(r"`((?:pipeline|solver)/\S+\.py)`", PAGES[ROOT / "docs" / "architecture.md"])
+    assert len(named) > 10
+    assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
 def test_the_readme_lists_every_page_and_every_picture_is_shown():
     assert {*(ROOT / "docs").glob("*.md")} <= {file for file, _ in links_in(ROOT / "README.md")}
     linked = {file for page in PAGES for file, _ in links_in(page)}
