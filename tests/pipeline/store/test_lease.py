@@ -12,6 +12,8 @@ from pipeline.store.locations import Location
 from tests.support.processes import wait_until
 from tests.support.s3 import running_store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def store():

@@ -11,6 +11,8 @@ import solver.jit
 from solver.board.puzzle import Puzzle
 from solver.estimates import estimates
 
+pytestmark = pytest.mark.slow
+
 solver.jit.announce_compiling(lambda _: print("compiling"))
 puzzle = Puzzle.from_goal("classic")
 board = [puzzle.parse("00000/10000/11*00/11110/11111")]

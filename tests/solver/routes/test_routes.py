@@ -91,6 +91,7 @@ def test_agrees_with_the_table_on_classic_boards(tuning, count):
 
 
 @pytest.mark.parametrize("tuning", PROVERS)
+@pytest.mark.slow
 def test_the_lp_agrees_with_the_table_on_long_solutions(tuning):
     rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24][::2]
     results = search(CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "all", tuning)

@@ -12,6 +12,8 @@ from pipeline.store.goals import Goals
 from solver.board.puzzle import Puzzle
 from tests.support import editing, runs
 
+pytestmark = pytest.mark.slow
+
 EASY = [row for row in runs.reference("classic_by_length") if row["true_length"] == "6"][:4]
 QUICK = {"heuristic": ["flow", "misplaced"], "memory": 1, "in_process": True}
 FLOW, MISPLACED = "flow-m1-all-r1", "misplaced-m1-r1"
@@ -274,7 +276,6 @@ def test_the_page_plots_side_against_side_and_says_what_flow_counts(done):
     assert any("Estimates against length" in each for each in figures)
 
 
-@pytest.mark.slow
 def test_sides_are_compared_within_each_goal(knightshift, tmp_path):
     goals = ["classic", "guarini", "guarini", "1*1/***/0*0", "no goal"]
     texts = [EASY[0]["board"], "1*1/***/0*0", "0*0/***/1*1", "0*0/***/1*1", "0*0/***/1*1"]

@@ -2,7 +2,11 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.support import runs
+
+pytestmark = pytest.mark.slow
 
 BOARDS = [row["board"] for row in runs.reference("classic_by_length") if row["true_length"] == "6"]
 SOURCE = """

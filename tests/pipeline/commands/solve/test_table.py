@@ -48,6 +48,7 @@ def test_threads_share_the_searchers_safely():
         assert [table["length"].to_pylist() for table in tables] == [LENGTHS] * 8
 
 
+@pytest.mark.slow
 def test_ray_is_not_imported():
     code = (
         "import sys, pipeline; pipeline.solve_table(sys.argv[1:]); assert 'ray' not in sys.modules"

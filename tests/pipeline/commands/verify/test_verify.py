@@ -65,6 +65,7 @@ def test_a_sound_run_passes(run, knightshift):
     assert "3 solutions replayed" in knightshift("verify", run).stdout
 
 
+@pytest.mark.slow
 def test_the_search_is_not_even_imported(run):
     code = "import sys, pipeline; assert pipeline.verify(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, run], text=True).split()
