@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # One kernel with two signatures, whose machine code Numba's own cache could mix up.
 PROGRAM = """
 import solver.jit
 from solver.board.puzzle import Puzzle
 from solver.estimates import estimates
-
-pytestmark = pytest.mark.slow
 
 solver.jit.announce_compiling(lambda _: print("compiling"))
 puzzle = Puzzle.from_goal("classic")
