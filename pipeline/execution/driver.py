@@ -21,6 +21,8 @@ POLL_SECONDS = 0.1
 LONGEST_TICK = 5.0  # a longer pause, as after Ctrl-Z, is the driver's and no task's
 SHORTEST_GIVE_UP_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
 MOST_WARM_UP_CRASHES = 5  # in a row, for each worker
+# One look proves nothing: it may fall between a task's end and the start of the next in the queue.
+LOOKS_UNTIL_STUCK = 6
 PHASES = ("warm_up", "read", "search", "write")
 
 
@@ -35,6 +37,7 @@ class Attempt:
     found: Any = None  # the job's latest finding
     deadline: float = math.inf  # on the driver's clock, were there no reading and writing
     submitted: float = field(default_factory=time.time)
+    looks_beside_idle_worker: int = 0  # after it had waited long
 
     @property
     def started(self) -> float | None:
@@ -194,8 +197,12 @@ class Driver:
             return
         self._next_look = self._clock + CHECK_SECONDS
         waiting = [attempt for attempt in self._attempts.values() if attempt.report is None]
-        running = len(self._attempts) - len(waiting)
-        if waiting and self._monitor.is_stuck_in_queue(waiting[0].submitted, running):
+        if not waiting or not self._monitor.has_idle_worker(len(self._attempts) - len(waiting)):
+            return
+        for attempt in waiting:
+            if self._monitor.has_waited_long(attempt.submitted):
+                attempt.looks_beside_idle_worker += 1
+        if waiting[0].looks_beside_idle_worker >= LOOKS_UNTIL_STUCK:
             self._kill(waiting[0], "abandoned", "no worker took it up")
             self._schedule.put(replace(waiting[0].left, needs_working_node=True))
 

@@ -132,10 +132,12 @@ class WorkerMonitor:
         """Whether its node's kernel has killed for want of memory since that task began."""
         return self._memory_kills.get(crash.node, 0) > crash.memory_kills
 
-    def is_stuck_in_queue(self, submitted: float, running: int) -> bool:
-        """Whether a task has waited long, though the nodes that are known to work have room."""
-        has_room = bool(self._working) and running < max(self._pool.slots(self._working), 1)
-        return has_room and submitted < time.time() - WORKER_START_SECONDS
+    def has_idle_worker(self, running: int) -> bool:
+        """Whether the nodes that are known to work have room for more than so many tasks."""
+        return bool(self._working) and running < max(self._pool.slots(self._working), 1)
+
+    def has_waited_long(self, submitted: float) -> bool:
+        return submitted < time.time() - WORKER_START_SECONDS
 
     def say_once(self, topic: str, notice: str) -> None:
         if topic not in self._said:

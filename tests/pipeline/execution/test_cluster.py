@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from unittest.mock import patch
@@ -115,6 +116,28 @@ def test_nodes_join_and_die_in_the_middle_of_a_run(cluster, start, tmp_path):
     assert {task["outcome"] for task in tasks} == {"done", "node_lost"}
     assert runs.manifest(run)["sessions"][0]["nodes"] == 2
     workloads.assert_as_if_clean(run)
+
+
+def test_a_task_that_waited_long_for_its_turn_is_not_taken_for_stuck(
+    cluster, tmp_path, monkeypatch
+):
+    """As after an outage: the driver looks just when a worker has become free for it."""
+
+    class SlowAtEachEnd(RayPool):
+        def next_event(self, timeout):
+            event = super().next_event(timeout)
+            if event and getattr(event[1], "ended", None):
+                time.sleep(pools.CHECK_SECONDS)
+            return event
+
+    monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", SlowAtEachEnd)
+    monkeypatch.setattr(pools, "WORKER_START_SECONDS", 4)
+    settings = ExecutionSettings(address=cluster.address, workers=2)
+    with one_node(cluster), Runtime(settings) as runtime:
+        jobs.fill(runtime, tmp_path, jobs.Count(warm_up=4), 100)
+    outcomes = [task["outcome"] for task in runs.tasks(tmp_path)]
+    assert outcomes.count("done") > 1
+    assert "abandoned" not in outcomes
 
 
 def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
