@@ -117,7 +117,7 @@ def driver(site, run):
     """A run that is under way on both workers."""
     command = site.solve(run)
     command.wait_for(lambda: len(list_parts(run / "results")) >= 3, "parts")
-    command.wait_for(lambda: all(each.is_running_a_task() for each in site.workers), "workers")
+    command.wait_for(lambda: all(each.running_task() for each in site.workers), "workers")
     return command
 
 
@@ -156,7 +156,9 @@ def test_the_stores_link_is_cut(site, run, driver):
 
 
 def test_a_workers_link_is_cut(site, run, driver):
+    worker = site.workers[0].pause_in_a_task()
     with site.workers[0].link_cut():
+        worker.resume()
         _, outcomes = finish(site, run, driver)
     assert "node_lost" in outcomes
     site.workers[0].power_off()
@@ -164,6 +166,7 @@ def test_a_workers_link_is_cut(site, run, driver):
 
 
 def test_a_node_is_replaced(site, run, driver):
+    site.workers[1].pause_in_a_task()
     site.workers[1].power_off()
     site.workers[1] = site.start_worker()
     _, outcomes = finish(site, run, driver)

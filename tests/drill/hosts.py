@@ -50,10 +50,24 @@ class Host:
         self._commands.append(Command(*words, program=self._enter, env=environment))
         return self._commands[-1]
 
-    def is_running_a_task(self):
+    def running_task(self):
+        """Its process, if there is one just now."""
         with suppress(psutil.NoSuchProcess):
             processes = (each for command in self._commands for each in command.living_family())
-            return any("ray::knightshift" in each.name() for each in processes)
+            return next((each for each in processes if "ray::knightshift" in each.name()), None)
+
+    def pause_in_a_task(self):
+        """So that a fault cannot fall between two tasks. Gives the paused process."""
+
+        def try_to_pause():
+            if process := self.running_task():
+                process.suspend()
+                if self.running_task() == process:
+                    return process
+                process.resume()
+            return None
+
+        return wait_until(try_to_pause, "a task")
 
     @contextmanager
     def link_cut(self):

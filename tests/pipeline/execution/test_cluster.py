@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import psutil
 import pytest
+import ray
 from ray._raylet import GcsClient
 from ray.autoscaler.v2.sdk import get_cluster_resource_state
 from ray.cluster_utils import Cluster
@@ -134,6 +135,9 @@ def test_a_task_that_waited_long_for_its_turn_is_not_taken_for_stuck(
     monkeypatch.setattr(pools, "WORKER_START_SECONDS", 4)
     settings = ExecutionSettings(address=cluster.address, workers=2)
     with one_node(cluster), Runtime(settings) as runtime:
+        runtime.check_usable(0)
+        # A task that goes to an earlier test's dead node is stuck indeed.
+        wait_until(lambda: ray.cluster_resources().get("CPU") == 1, "the loss of earlier nodes")
         jobs.fill(runtime, tmp_path, jobs.Count(warm_up=4), 100)
     outcomes = [task["outcome"] for task in runs.tasks(tmp_path)]
     assert outcomes.count("done") > 1
