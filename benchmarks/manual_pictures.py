@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 import solver
-from pipeline.commands.pictures import board_picture
 from pipeline.commands.show import picture
+from pipeline.pictures import board_picture
 from solver.board.puzzle import GOALS, Puzzle
 
 SOLUTIONS = {

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import CLASSIC, HERE, Figure, Harness, reference, reference_boards, require
+from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Puzzle
 from solver.exact.table import build_table, load_table
 from solver.heuristics import load_estimate
 from solver.results import Results, Status
-from solver.sampling import random_boards
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, PRUNING_NAMES, SearchSettings
 
 FRESH_SEED = 2027  # no setting was tried on these boards

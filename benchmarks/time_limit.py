@@ -14,7 +14,7 @@ from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
 from solver.board.puzzle import Puzzle
 from solver.results import Status
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 from solver.sharing import Assignment, Finding, SharedBoard
 

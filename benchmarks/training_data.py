@@ -7,8 +7,8 @@ import numpy as np
 
 import solver
 from benchmarks.harness import CommandRun, Figure, Harness, reference_boards, require
+from solver.analysis.counting import SolutionGraph
 from solver.board.puzzle import Puzzle
-from solver.counting import SolutionGraph
 
 _STEPS = "--steps", "--prompts"
 

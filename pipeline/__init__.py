@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.errors import KnightshiftError, UsageError
 
 if TYPE_CHECKING:
+    from pipeline.answers.prompts import prompt as prompt
     from pipeline.commands.bench import bench as bench
     from pipeline.commands.census import census as census
     from pipeline.commands.dataset.building import dataset as dataset
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from pipeline.commands.grade.grading import grade as grade
     from pipeline.commands.grade.grading import grade_table as grade_table
     from pipeline.commands.grade.rewards import reward as reward
-    from pipeline.commands.prompts import prompt as prompt
     from pipeline.commands.report import report as report
     from pipeline.commands.solve.running import retry as retry
     from pipeline.commands.solve.running import solve as solve
@@ -23,20 +23,20 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
 _MODULES = {
-    "bench": "bench",
-    "census": "census",
-    "dataset": "dataset.building",
-    "export": "export.exporting",
-    "generate": "generate",
-    "grade": "grade.grading",
-    "grade_table": "grade.grading",
-    "prompt": "prompts",
-    "report": "report",
-    "retry": "solve.running",
-    "reward": "grade.rewards",
-    "solve": "solve.running",
-    "solve_table": "solve.running",
-    "verify": "verify.verification",
+    "bench": "commands.bench",
+    "census": "commands.census",
+    "dataset": "commands.dataset.building",
+    "export": "commands.export.exporting",
+    "generate": "commands.generate",
+    "grade": "commands.grade.grading",
+    "grade_table": "commands.grade.grading",
+    "prompt": "answers.prompts",
+    "report": "commands.report",
+    "retry": "commands.solve.running",
+    "reward": "commands.grade.rewards",
+    "solve": "commands.solve.running",
+    "solve_table": "commands.solve.running",
+    "verify": "commands.verify.verification",
 }
 
 __all__ = ["KnightshiftError", "UsageError", *_MODULES]
@@ -45,7 +45,7 @@ __all__ = ["KnightshiftError", "UsageError", *_MODULES]
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.commands.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

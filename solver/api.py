@@ -6,16 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from solver.analysis.counting import SolutionGraph, has_table
+from solver.analysis.sampling import random_boards
 from solver.board.moves import nearest_layers
 from solver.board.playing import board_after, moves_from
 from solver.board.puzzle import Puzzle
 from solver.board.spellings import Spelling, read_board, read_goal
-from solver.counting import SolutionGraph, has_table
 from solver.heuristics import UserEstimate, load_estimate
 from solver.heuristics.trial import try_on_boards
-from solver.kept import kept_searcher, kept_table
 from solver.results import UNKNOWN
-from solver.sampling import random_boards
+from solver.search.kept import kept_searcher, kept_table
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
 _TRIAL_BOARDS = 20_000

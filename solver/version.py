@@ -8,8 +8,8 @@ from pathlib import Path
 _SOLVER = Path(__file__).parent
 # All the rest may change a board's row, so a new module counts until it is listed here.
 _NO_SAY_IN_RESULTS = (
-    "__init__.py api.py certificates/* counting.py host.py sampling.py version.py "
-    "board/spellings.py heuristics/trial.py jit/cache.py kept.py"
+    "__init__.py api.py analysis/*.py certificates/* host.py version.py "
+    "board/spellings.py heuristics/trial.py jit/cache.py search/kept.py"
 )
 # Strings are matched so that a # within one is kept.
 _DOCSTRING_STRING_OR_COMMENT = re.compile(

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import Any, NoReturn
+from importlib import import_module
+from typing import Any, NamedTuple, NoReturn
 
 import click
 from click.shell_completion import CompletionItem
@@ -11,20 +12,25 @@ from pipeline.cli import interrupts
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.terminal import notify, notify_once
 
-# Each is defined by the function of its name in commands.py.
+
+class _Entry(NamedTuple):
+    module: str  # whose function of the command's name defines it, and imports its code
+    summary: str
+
+
 COMMANDS = {
-    "solve": "Solve every board of the inputs, on Ray.",
-    "retry": "Make a new run in which unfinished boards are searched again.",
-    "verify": "Check a run without the search code.",
-    "generate": "Write random boards, or every board, as Parquet.",
-    "dataset": "Build a graded difficulty dataset.",
-    "grade": "Judge someone else's solutions.",
-    "export": "Write judge input, CSV, JSON Lines, PDDL or certificates.",
-    "census": "Count the boards at each optimal length.",
-    "bench": "Compare heuristics and worker counts on the same boards.",
-    "report": "Summarise a run, a dataset, grades or a benchmark.",
-    "show": "Solve one board and draw its moves.",
-    "judge": "Answer the SCOI or UVa contest problem.",
+    "solve": _Entry("solving", "Solve every board of the inputs, on Ray."),
+    "retry": _Entry("solving", "Make a new run in which unfinished boards are searched again."),
+    "verify": _Entry("checking", "Check a run without the search code."),
+    "generate": _Entry("solving", "Write random boards, or every board, as Parquet."),
+    "dataset": _Entry("datasets", "Build a graded difficulty dataset."),
+    "grade": _Entry("grading", "Judge someone else's solutions."),
+    "export": _Entry("checking", "Write judge input, CSV, JSON Lines, PDDL or certificates."),
+    "census": _Entry("datasets", "Count the boards at each optimal length."),
+    "bench": _Entry("reporting", "Compare heuristics and worker counts on the same boards."),
+    "report": _Entry("reporting", "Summarise a run, a dataset, grades or a benchmark."),
+    "show": _Entry("solving", "Solve one board and draw its moves."),
+    "judge": _Entry("solving", "Answer the SCOI or UVa contest problem."),
 }
 
 BROKEN_PIPE = 141  # as a shell reports SIGPIPE
@@ -42,9 +48,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        from pipeline.cli import commands, options  # not sooner, so that --help is quick
+        from pipeline.cli import options  # not sooner, so that --help is quick
 
-        define = getattr(commands, cmd_name)
+        define = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name].module}"), cmd_name)
         run, parameters = define()
         command = click.Command(cmd_name, callback=run, params=parameters, help=define.__doc__)
         options.add_completions(command)
@@ -53,12 +59,12 @@ class _Commands(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """Click's own would import every command."""
         names = [name for name in COMMANDS if name.startswith(incomplete)]
-        items = [CompletionItem(name, help=COMMANDS[name]) for name in names]
+        items = [CompletionItem(name, help=COMMANDS[name].summary) for name in names]
         return items + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command, and turn each expected failure into a message and an exit code."""

@@ -1,1 +1,1 @@
-"""One module or package for each command, and what only commands share."""
+"""One module or package for each command."""

@@ -8,7 +8,7 @@ from pipeline.settings.options import ConfigPath, Options, option
 from pipeline.settings.search import puzzle_of
 from pipeline.terminal import facts_table
 from pipeline.terminal.tables import text_table
-from solver.sampling import board_count, numbered_boards, numbers_in
+from solver.analysis.sampling import board_count, numbered_boards, numbers_in
 
 _BAR_WIDTH = 40
 

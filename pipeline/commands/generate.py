@@ -23,9 +23,9 @@ from pipeline.store.manifest import Manifest, find_manifest, parse_manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import GOAL_KEY
 from pipeline.terminal import counted, plain
+from solver.analysis.sampling import all_boards, board_count, random_boards
 from solver.board.notation import format_boards
 from solver.board.puzzle import Puzzle
-from solver.sampling import all_boards, board_count, random_boards
 
 MANIFEST_KEY = b"knightshift.manifest"
 

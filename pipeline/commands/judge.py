@@ -11,7 +11,7 @@ from pipeline.inputs.textfiles import at_line, numbered, read_blocks
 from solver.board.puzzle import BoardError, Puzzle
 from solver.board.spellings import read_board
 from solver.results import Status
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 
 

@@ -16,15 +16,15 @@ import click
 import numpy as np
 
 import solver
-from pipeline.commands.pictures import solution_picture
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
+from pipeline.pictures import solution_picture
 from pipeline.settings.search import Settings, puzzle_of
 from pipeline.terminal import counted, print_json
+from solver.analysis.counting import NO_LIMIT, SolutionGraph, has_table
 from solver.board.playing import ends_of_moves
 from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
 from solver.board.spellings import fitting_goal, read_board, read_goal
-from solver.counting import NO_LIMIT, SolutionGraph, has_table
 from solver.results import UNKNOWN
 from solver.settings import SEARCH_SETTINGS
 

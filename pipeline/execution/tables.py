@@ -22,7 +22,7 @@ def exact_table(puzzle: Puzzle) -> Table:
 
 def kept_exact_table(puzzle: Puzzle) -> Table:
     """For a function that is called again and again."""
-    from solver.kept import kept_table  # which imports the search, as `verify` must not
+    from solver.search.kept import kept_table  # which imports the search, as `verify` must not
 
     require_table_fits(puzzle)
     return kept_table(puzzle, notify)

@@ -14,7 +14,7 @@ from solver.certificates import simplex
 from solver.certificates.check import COLOURS, EMPTY, Case, Inequality, fact
 from solver.certificates.separation import GOAL_ISLAND, ISLAND, SPUR, broken_facts
 from solver.certificates.simplex import ASSUMPTION, COUNT, EQUATION, Flags, Floats, Tableau
-from solver.min_cut import Integers
+from solver.flows.min_cut import Integers
 
 Weights = dict[str, int]
 Cuts = dict[tuple[int, int], tuple[str, NDArray[np.int8], int]]  # a name, a row and a right side

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.certificates.simplex import CUT, Floats, Variables
+from solver.flows.min_cut import Integers, cuts_below
 from solver.jit import kernel, routine
 from solver.jit.instructions import count
-from solver.min_cut import Integers, cuts_below
 
 ISLAND, GOAL_ISLAND, SPUR, ONWARD = range(CUT, CUT + 4)
 _EMPTY, _BOTH_COLOURS = 2, 0b11

@@ -1,1 +1,1 @@
-"""Sets of jumps, and the minimum-cost flow over them."""
+"""Sets of jumps, and minimum-cost flows and minimum cuts over them."""

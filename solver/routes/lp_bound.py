@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry
 from solver.board.puzzle import MAX_CELLS
+from solver.flows.min_cut import Floats, cuts_below
 from solver.jit import Array, Record, routine
 from solver.jit.vectors import Arcs, leaving, single
-from solver.min_cut import Floats, cuts_below
 
 Rows = tuple[Floats, Floats]  # a matrix, and the least that each row times the jumps' counts is
 

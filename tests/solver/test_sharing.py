@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
 from solver.results import Status
-from solver.sampling import random_boards
 from solver.sharing import DENIED, OPEN, WHOLE, Assignment, Finding, SharedBoard, halves
 from tests.support.puzzles import CORRIDOR, breadth_first, play, reference, small_puzzles
 from tests.support.tunings import tuned_searcher

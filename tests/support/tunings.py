@@ -3,8 +3,8 @@
 import pytest
 
 from solver.anytime.polish import Stretches
-from solver.portfolio import Tuning
-from solver.searcher import Searcher
+from solver.search.portfolio import Tuning
+from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 
 _EAGER = Tuning(head_start=0, polish_at=0, patterns_at=0, lp_at=20)
@@ -27,5 +27,5 @@ TUNINGS = {
 
 def tuned_searcher(puzzle, tuning, memory=4, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("solver.portfolio.TUNING", TUNINGS[tuning])
+        patch.setattr("solver.search.portfolio.TUNING", TUNINGS[tuning])
         return Searcher(puzzle, SearchSettings("flow", memory, **options))

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from pipeline.commands.measures.distribution import Figures
-from pipeline.commands.measures.scan import result_files, stream
 from pipeline.errors import KnightshiftError
+from pipeline.measures.distribution import Figures
+from pipeline.measures.scan import result_files, stream
 from pipeline.store.locations import Location
 from pipeline.store.reader import Damaged
 from pipeline.terminal import counted, plain

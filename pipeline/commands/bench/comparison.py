@@ -19,9 +19,9 @@ from pipeline.commands.bench.measuring import (
     finished_run,
     measure,
 )
-from pipeline.commands.measures.distribution import Figures, ratio
-from pipeline.commands.measures.scan import SHAPE
-from pipeline.commands.measures.timing import SHARES
+from pipeline.measures.distribution import Figures, ratio
+from pipeline.measures.scan import SHAPE
+from pipeline.measures.timing import SHARES
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

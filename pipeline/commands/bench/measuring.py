@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.commands.bench.cases import BenchCase
-from pipeline.commands.measures.distribution import Figures, ratio, spread
-from pipeline.commands.measures.scan import SHAPE, RunScan, RunTally
-from pipeline.commands.measures.timing import (
+from pipeline.measures.distribution import Figures, ratio, spread
+from pipeline.measures.scan import SHAPE, RunScan, RunTally
+from pipeline.measures.timing import (
     SHARES,
     TIMED_APART,
     SessionWork,

@@ -7,16 +7,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.commands import runner
 from pipeline.commands.bench.agreement import Agreement, Disagreement
 from pipeline.commands.bench.cases import BenchCase, BenchSettings, load_settings, planned_cases
 from pipeline.commands.bench.comparison import BenchSummary, Comparison
 from pipeline.commands.bench.measuring import SUMMARY_SCHEMA, finished_run, record_machines
-from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
 from pipeline.commands.solve.running import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
+from pipeline.searching import runner
+from pipeline.searching.searchers import goals_with_tables, require_sound_estimate
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import Settings
 from pipeline.store import layout

@@ -14,12 +14,12 @@ from pipeline.commands.dataset.card import DatasetSummary, card_text, left_out_t
 from pipeline.commands.dataset.choosing import Chooser, read_boards
 from pipeline.commands.dataset.labels import LabelJob, boards_in
 from pipeline.commands.dataset.publishing import is_whole, publish
-from pipeline.commands.dataset.settings import DatasetSettings, in_usual_order
 from pipeline.errors import EmptyResult, UsageError
 from pipeline.execution.job import FrameSource, Job
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import require_table_fits
 from pipeline.inputs.inspection import Inputs, inspect_inputs
+from pipeline.settings.dataset import DatasetSettings, in_usual_order
 from pipeline.settings.options import ConfigPath
 from pipeline.store.goals import Goals
 from pipeline.store.layout import CARD, DATA
@@ -28,9 +28,9 @@ from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import read_parts
 from pipeline.terminal import notify
+from solver.analysis.counting import has_table
+from solver.analysis.sampling import lowest_hashes
 from solver.board.puzzle import Puzzle
-from solver.counting import has_table
-from solver.sampling import lowest_hashes
 from solver.version import SEARCH_VERSION
 
 MOST_GOALS = 32  # in --boards, since each may need a table

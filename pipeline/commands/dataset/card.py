@@ -3,14 +3,15 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline.commands.dataset.columns import COLUMNS, dataset_schema
-from pipeline.commands.dataset.settings import ANY_SPLIT, parse_lengths, parse_quotas, spans
-from pipeline.commands.prompts import rules_in_words
+from pipeline.answers.prompts import rules_in_words
+from pipeline.measures.datasets import GoalPart, goal_parts
+from pipeline.settings.dataset import spans
 from pipeline.settings.options import flag
+from pipeline.store.datasets import COLUMNS, dataset_schema
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted, facts_table
@@ -26,34 +27,6 @@ _WHY_LEFT_OUT = {
     "not_asked_for": "outside --lengths or --per-length",
 }
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")  # as Hugging Face names them
-
-
-class GoalPart(NamedTuple):
-    """What a dataset holds of one goal."""
-
-    puzzle: Puzzle
-    totals: dict[str, Any]
-    details: dict[str, Any]
-    exhausted: list[int]  # the lengths with fewer boards than were asked, as no more exist
-    unfilled: list[int]  # and as the candidates held no more
-
-
-def goal_parts(manifest: Manifest) -> list[GoalPart]:
-    parts, settings = [], manifest.settings
-    quotas = parse_quotas(settings["per_length"]) or {ANY_SPLIT: 0}
-    for goal, totals in manifest.totals.get("by_goal", {manifest.goal: manifest.totals}).items():
-        details = manifest.details.get("by_goal", {}).get(goal, manifest.details)
-        exhausted, unfilled = list[int](), list[int]()
-        for length in (
-            parse_lengths(settings["lengths"]) if settings["lengths"] else totals["lengths"]
-        ):
-            held = totals["lengths_by_split"].get(str(length), {})
-            held = held | {ANY_SPLIT: sum(held.values())}
-            if any(held.get(split, 0) < count for split, count in quotas.items()):
-                saw_all = manifest.inputs or str(length) in details["existing"]
-                (exhausted if saw_all else unfilled).append(int(length))
-        parts.append(GoalPart(Puzzle.from_goal(goal), totals, details, exhausted, unfilled))
-    return parts
 
 
 def left_out_text(left_out: Mapping[str, int]) -> str:

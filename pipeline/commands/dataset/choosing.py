@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import UNSOLVABLE
 from pipeline.commands.dataset.labels import (
     CandidateJob,
     Labeller,
@@ -19,24 +18,25 @@ from pipeline.commands.dataset.labels import (
     board_table,
 )
 from pipeline.commands.dataset.sampler import Sampler, Screen
-from pipeline.commands.dataset.settings import DatasetSettings, spans
 from pipeline.errors import EmptyResult
 from pipeline.execution.job import Job
 from pipeline.inputs.inspection import Inputs
+from pipeline.settings.dataset import DatasetSettings, spans
+from pipeline.store.datasets import UNSOLVABLE
 from pipeline.terminal import Notify, counted
 from pipeline.terminal.progress import LINE_SECONDS
-from solver.board.moves import as_keys, have_attacks, nearest_layers
-from solver.board.puzzle import Boards, Puzzle
-from solver.counting import Integers
-from solver.exact import Table, size_of
-from solver.results import Status
-from solver.sampling import (
+from solver.analysis.counting import Integers
+from solver.analysis.sampling import (
     lowest_hashes,
     lowest_members,
     numbered_boards,
     random_boards,
     random_walks,
 )
+from solver.board.moves import as_keys, have_attacks, nearest_layers
+from solver.board.puzzle import Boards, Puzzle
+from solver.exact import Table, size_of
+from solver.results import Status
 
 RunJob = Callable[[Job, pa.Table], pa.Table]
 

@@ -10,33 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import (
+from pipeline.answers.prompts import prompt_for
+from pipeline.answers.steps import (
     NO_SOLUTION_REPLY,
-    UNSOLVABLE,
     as_lists,
     boards_of,
     completions,
-    dataset_schema,
     optimal_moves,
     optimal_moves_along,
-    rows_at_once,
     states_along,
-    tiers_of,
 )
-from pipeline.commands.dataset.settings import DatasetSettings
-from pipeline.commands.prompts import prompt_for
 from pipeline.execution.job import Job, Output
 from pipeline.inputs.arrays import repeated, row_strings, strings
+from pipeline.settings.dataset import DatasetSettings
+from pipeline.store.datasets import UNSOLVABLE, dataset_schema, rows_at_once, tiers_of
 from pipeline.store.goals import grouped
+from solver.analysis.counting import NO_LIMIT, Integers, SolutionGraph
+from solver.analysis.estimates import estimates
 from solver.board.notation import format_boards
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.board.symmetry import canonical
-from solver.counting import NO_LIMIT, Integers, SolutionGraph
-from solver.estimates import estimates
 from solver.exact import Table
-from solver.kept import kept_searcher
 from solver.results import UNKNOWN, Status
-from solver.searcher import Searcher
+from solver.search.kept import kept_searcher
+from solver.search.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
 _BOARDS_AT_ONCE = 1024  # where a table makes each one quick

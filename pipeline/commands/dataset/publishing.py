@@ -11,16 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import (
-    TRAIN,
-    UNSOLVABLE,
-    boards_of,
-    data_files,
-    rows_at_once,
-    states_along,
-)
+from pipeline.answers.steps import boards_of, states_along
 from pipeline.commands.dataset.labels import boards_in
-from pipeline.commands.dataset.settings import in_usual_order
+from pipeline.settings.dataset import in_usual_order
+from pipeline.store.datasets import TRAIN, UNSOLVABLE, data_files, rows_at_once
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.parts import read_parts

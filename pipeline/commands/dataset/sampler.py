@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import UNSOLVABLE
 from pipeline.commands.dataset.labels import Screening, board_table
-from pipeline.commands.dataset.settings import ANY_SPLIT, DatasetSettings
 from pipeline.inputs.arrays import row_strings
+from pipeline.settings.dataset import ANY_SPLIT, DatasetSettings
+from pipeline.store.datasets import UNSOLVABLE
 from pipeline.store.goals import Positions, grouped
+from solver.analysis.counting import Integers
 from solver.board.notation import format_boards
 from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import canonical
-from solver.counting import Integers
 
 Screen = Callable[[Boards, Integers], NDArray[np.int8]]
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.commands.certifying import CertifySettings, save_certificates
+from pipeline.checking.certifying import CertifySettings, save_certificates
 from pipeline.commands.export import pddl
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
 from pipeline.errors import UsageError

@@ -4,16 +4,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands import runner
 from pipeline.commands.grade.job import GradeJob
 from pipeline.commands.grade.plan import GradePlan, group_column
 from pipeline.commands.grade.settings import OF_ANSWERS, GradeSettings
-from pipeline.commands.grade.statistics import grade_statistics
 from pipeline.commands.grade.summary import GradeSummary
 from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Places
+from pipeline.measures.grades import grade_statistics
+from pipeline.searching import runner
 from pipeline.settings.options import ConfigPath
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike

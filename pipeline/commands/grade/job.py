@@ -9,15 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.grade.answers import Answers, play_answers
-from pipeline.commands.grade.distances import Distances
+from pipeline.answers.distances import Distances
+from pipeline.answers.playing import Answers, play_answers
+from pipeline.answers.texts import lists_in, one_text_each, texts_of, unwrapped
+from pipeline.answers.verdicts import judged
 from pipeline.commands.grade.plan import GradePlan
-from pipeline.commands.grade.texts import lists_in, one_text_each, texts_of, unwrapped
-from pipeline.commands.grade.verdicts import VERDICTS, judged
-from pipeline.commands.runner import SearchJob, task_timeout
 from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs.decoding import decode_boards, decode_rows
+from pipeline.searching.runner import SearchJob, task_timeout
 from pipeline.settings.search import Settings
+from pipeline.store.grades import VERDICTS
 from pipeline.store.locations import Location
 
 _MOST_BYTES = 2**26  # of an input's columns in one task, once they are repeated for each sample

@@ -3,14 +3,14 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.commands.grade import texts
+from pipeline.answers import texts
 from pipeline.commands.grade.settings import GradeSettings
-from pipeline.commands.grade.verdicts import GRADE_SCHEMA
-from pipeline.commands.searchers import goals_with_tables
 from pipeline.errors import UsageError
 from pipeline.inputs.arrays import one_array
 from pipeline.inputs.columns import ColumnPath, find_path
 from pipeline.inputs.inspection import Inputs
+from pipeline.searching.searchers import goals_with_tables
+from pipeline.store.grades import GRADE_SCHEMA
 from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
 

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pipeline.commands.grade.answers import play_answers
-from pipeline.commands.grade.distances import Distances
-from pipeline.commands.grade.texts import texts_of
-from pipeline.commands.grade.verdicts import scores
-from pipeline.commands.searchers import goals_with_tables, warm_searchers
+from pipeline.answers.distances import Distances
+from pipeline.answers.playing import play_answers
+from pipeline.answers.texts import texts_of
+from pipeline.answers.verdicts import scores
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
 from pipeline.inputs.arrays import board_text
 from pipeline.inputs.decoding import decode_boards
+from pipeline.searching.searchers import goals_with_tables, warm_searchers
 from pipeline.settings.search import puzzle_of
 from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle
 from solver.heuristics import EXACT
-from solver.kept import is_table_kept
+from solver.search.kept import is_table_kept
 from solver.settings import SearchSettings
 
 # Limited by nodes and not by the clock, so that a completion always gets the same reward.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pipeline.commands.measures.distribution import Figures
 from pipeline.execution.runtime import SPARED_RAY
+from pipeline.measures.distribution import Figures
 from pipeline.terminal import counted, facts_table, plain
 from pipeline.terminal.tables import text_table
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from pipeline.commands.bench.comparison import BenchSummary, Comparison, flags
-from pipeline.commands.measures.distribution import Figures, ratio
-from pipeline.commands.measures.scan import SAMPLED, SHORTEST_SECONDS, RunScan, fetch
-from pipeline.commands.measures.timing import SHARES, progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
 from pipeline.commands.report.shared import MOST_CHARTED, GoalLabels
 from pipeline.commands.solve.summary import caveat
+from pipeline.measures.distribution import Figures, ratio
+from pipeline.measures.scan import SAMPLED, SHORTEST_SECONDS, RunScan, fetch
+from pipeline.measures.timing import SHARES, progress
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import counted
 

@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.commands.measures.distribution import ByLength, Distribution, Floats
-from pipeline.commands.measures.timing import SessionWork
 from pipeline.commands.report import formats
+from pipeline.measures.distribution import ByLength, Distribution, Floats
+from pipeline.measures.timing import SessionWork
 
 BAND = "A band spans the 5th to the 95th percentile."
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.dataset.card import goal_parts
-from pipeline.commands.dataset.columns import UNSOLVABLE, data_files, dataset_schema
-from pipeline.commands.dataset.settings import in_usual_order, spans
-from pipeline.commands.measures.distribution import ByLength, Figures
-from pipeline.commands.measures.scan import Chunk, TopRows, fetch, stream
-from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
 from pipeline.commands.report.shared import MOST_CHARTED, MOST_DRAWN, GoalLabels
+from pipeline.measures.datasets import goal_parts
+from pipeline.measures.distribution import ByLength, Figures
+from pipeline.measures.scan import Chunk, TopRows, fetch, stream
+from pipeline.measures.timing import progress
+from pipeline.settings.dataset import in_usual_order, spans
+from pipeline.store.datasets import UNSOLVABLE, data_files, dataset_schema
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pipeline.commands.measures.distribution import Figures
 from pipeline.commands.report import formats
 from pipeline.commands.report.charts import Chart
+from pipeline.measures.distribution import Figures
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.terminal import plain

@@ -16,8 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from pipeline.commands.measures.distribution import Floats
 from pipeline.commands.report import charts, formats
+from pipeline.measures.distribution import Floats
 
 _INK, _FAINT, _RULE = "#1f2933", "#616e7c", "#e4e7eb"
 

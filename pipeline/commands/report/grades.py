@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from pipeline.commands.grade.statistics import grade_statistics
-from pipeline.commands.grade.verdicts import GRADE_SCHEMA, VERDICTS
-from pipeline.commands.measures.distribution import Figures
-from pipeline.commands.measures.scan import result_files, stream
-from pipeline.commands.measures.timing import progress
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
 from pipeline.commands.report.shared import MOST_CHARTED, GoalLabels
+from pipeline.measures.distribution import Figures
+from pipeline.measures.grades import grade_statistics
+from pipeline.measures.scan import result_files, stream
+from pipeline.measures.timing import progress
 from pipeline.store import layout
+from pipeline.store.grades import GRADE_SCHEMA, VERDICTS
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.parts import list_parts, tile

@@ -9,12 +9,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from pipeline.commands.pictures import SHAPES, board_picture
-from pipeline.commands.prompts import rules_in_words
+from pipeline.answers.prompts import rules_in_words
 from pipeline.commands.report import drawing
 from pipeline.commands.report.charts import Chart, Timeline
 from pipeline.commands.report.document import Document, Walk
 from pipeline.commands.report.shared import MOST_DRAWN
+from pipeline.pictures import SHAPES, board_picture
 from pipeline.settings.search import puzzle_of
 from pipeline.store.manifest import MIXED, TOOL, installed_version
 from solver.board.puzzle import BoardError, Puzzle, members

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, zip_longest
 
-from pipeline.commands.measures.distribution import Figures, ratio, spread
-from pipeline.commands.measures.scan import LISTED, RunScan, RunTally, fetch
-from pipeline.commands.measures.timing import (
+from pipeline.commands.report import charts, formats, shared
+from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
+from pipeline.commands.report.formats import or_unknown
+from pipeline.commands.report.shared import MOST_DRAWN, GoalLabels
+from pipeline.commands.solve.summary import caveat
+from pipeline.measures.distribution import Figures, ratio, spread
+from pipeline.measures.scan import LISTED, RunScan, RunTally, fetch
+from pipeline.measures.timing import (
     SessionWork,
     load_tasks,
     progress,
     time_shares,
     work_by_session,
 )
-from pipeline.commands.report import charts, formats, shared
-from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
-from pipeline.commands.report.formats import or_unknown
-from pipeline.commands.report.shared import MOST_DRAWN, GoalLabels
-from pipeline.commands.solve.summary import caveat
 from pipeline.store.goals import OTHER
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from pipeline.commands.measures.distribution import Figures, spread
-from pipeline.commands.measures.scan import SHAPE, Effort
-from pipeline.commands.measures.timing import TIMED_APART
 from pipeline.commands.report import charts, formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
+from pipeline.measures.distribution import Figures, spread
+from pipeline.measures.scan import SHAPE, Effort
+from pipeline.measures.timing import TIMED_APART
 from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
 from pipeline.store.goals import OTHER, Goals

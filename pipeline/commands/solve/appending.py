@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from pipeline.commands.solve.sources import result_schema
-from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
 from pipeline.inputs.arrays import holds_the_same
 from pipeline.inputs.inspection import Inputs
+from pipeline.inputs.stored import input_paths
 from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import MIXED, Manifest, find_manifest, input_changes, only_adds

@@ -17,9 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.commands.result_rows import ANSWER_SCHEMA, replaced
 from pipeline.commands.solve.summary import part_totals
 from pipeline.execution.job import Totals
+from pipeline.searching.result_rows import ANSWER_SCHEMA, replaced
 from pipeline.store import outages
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.commands.result_rows import ANSWER_SCHEMA, replaced, table_of
-from pipeline.commands.runner import SearchJob
 from pipeline.commands.solve.summary import describe_proofs, part_totals, run_totals
 from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs.decoding import Decoded, decode_boards
+from pipeline.searching.result_rows import ANSWER_SCHEMA, replaced, table_of
+from pipeline.searching.runner import SearchJob
 from pipeline.settings.search import estimate_errors
 from pipeline.store.goals import Positions
 from pipeline.store.locations import Location

@@ -10,20 +10,20 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands import runner
-from pipeline.commands.searchers import goals_with_tables, require_sound_estimate
 from pipeline.commands.solve.appending import RunFolder, in_the_runs_columns, run_to_extend
 from pipeline.commands.solve.checkpoints import EarlierSearches, FrameCheckpoints, PartCheckpoints
 from pipeline.commands.solve.job import SolveJob
 from pipeline.commands.solve.sources import RunRows, UnsearchedRows
 from pipeline.commands.solve.summary import RunSummary, part_totals
 from pipeline.commands.solve.time_limit import search_longer, shorten
-from pipeline.commands.stored_inputs import input_paths
 from pipeline.errors import UsageError
 from pipeline.execution.driver import Work
 from pipeline.execution.job import FrameSource, Source, Totals
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
+from pipeline.inputs.stored import input_paths
+from pipeline.searching import runner
+from pipeline.searching.searchers import goals_with_tables, require_sound_estimate
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import (
     RunSettings,

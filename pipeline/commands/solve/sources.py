@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.commands.result_rows import table_of, without_users_proofs
-from pipeline.commands.stored_inputs import reopen_inputs
 from pipeline.errors import UsageError
 from pipeline.execution.job import Slice, Source
 from pipeline.inputs.inspection import Inputs, inspect_inputs
+from pipeline.inputs.stored import reopen_inputs
+from pipeline.searching.result_rows import table_of, without_users_proofs
 from pipeline.settings.search import is_users
 from pipeline.store import layout, parts
 from pipeline.store.goals import Goals

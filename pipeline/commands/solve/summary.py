@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.commands.measures.distribution import spread
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.inputs.arrays import value_counts
+from pipeline.measures.distribution import spread
 from pipeline.settings.search import is_users
 from pipeline.store import layout
 from pipeline.store.goals import OTHER, Goals

@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import takewhile
 
-from pipeline.commands.runner import SearchJob, task_timeout
 from pipeline.commands.solve.checkpoints import Checkpoints, SavedRow
 from pipeline.commands.solve.open_board import OpenBoard, priority
 from pipeline.commands.solve.summary import count_proofs, describe_proofs
@@ -19,6 +18,7 @@ from pipeline.execution.job import Totals
 from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, Span, shortest_slice
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.worker import Task, TaskReport, TimeSlice
+from pipeline.searching.runner import SearchJob, task_timeout
 from pipeline.settings.search import Settings, puzzle_of
 from pipeline.store import outages
 from pipeline.store.locations import Location

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.commands.certifying import SOLUTIONS
-from pipeline.commands.dataset.columns import data_files
-from pipeline.commands.stored_inputs import input_paths, reopen_inputs
+from pipeline.checking.certifying import SOLUTIONS
 from pipeline.commands.verify.rows import BatchCheck, Findings, differs, is_set
 from pipeline.errors import UsageError
 from pipeline.inputs.inspection import Inputs
+from pipeline.inputs.stored import input_paths, reopen_inputs
 from pipeline.store import layout
+from pipeline.store.datasets import data_files
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

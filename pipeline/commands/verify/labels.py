@@ -7,22 +7,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.dataset.columns import (
+from pipeline.answers.steps import (
     NO_SOLUTION_REPLY,
-    TRAIN,
-    UNSOLVABLE,
     Integers,
     as_lists,
     completions,
     move_lists,
     places_within,
     texts_of,
-    tiers_of,
 )
-from pipeline.commands.replay import Outcome, replay
+from pipeline.checking.replay import Outcome, replay
 from pipeline.commands.verify.files import Files
 from pipeline.commands.verify.rows import BatchCheck, Findings, Mask, differs, is_set, numbers
 from pipeline.inputs.arrays import one_array, row_strings, string_buffers
+from pipeline.store.datasets import TRAIN, UNSOLVABLE, tiers_of
 from pipeline.store.goals import Positions
 from solver.board.puzzle import Puzzle
 

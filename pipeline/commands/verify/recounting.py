@@ -7,13 +7,8 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from pipeline.commands.certifying import Certification, CertifyJob, CertifySettings
-from pipeline.commands.dataset.columns import (
-    boards_of,
-    optimal_moves,
-    optimal_moves_along,
-    texts_of,
-)
+from pipeline.answers.steps import boards_of, optimal_moves, optimal_moves_along, texts_of
+from pipeline.checking.certifying import Certification, CertifyJob, CertifySettings
 from pipeline.commands.verify.labels import lists_differ
 from pipeline.commands.verify.rows import Mask, is_set, numbers
 from pipeline.errors import Fault
@@ -21,11 +16,11 @@ from pipeline.execution.job import FrameSource, Job, Output
 from pipeline.execution.runtime import Runtime
 from pipeline.store.goals import Goals
 from pipeline.store.parquet import gathered
+from solver.analysis.counting import SolutionGraph
 from solver.board.puzzle import Puzzle
-from solver.counting import SolutionGraph
 from solver.exact import Table
-from solver.kept import kept_searcher
 from solver.results import UNKNOWN, Status
+from solver.search.kept import kept_searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
 _COLUMNS = {"board", "length", "goal", "optimal_solutions", "optimal_first_moves"}

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.replay import Outcome, explain, replay
+from pipeline.checking.replay import Outcome, explain, replay
 from pipeline.errors import Fault
 from pipeline.execution.tables import table_among
 from pipeline.inputs.arrays import string_buffers, value_counts

@@ -9,13 +9,12 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.commands.certifying import (
+from pipeline.checking.certifying import (
     Certification,
     CertifySettings,
     certify,
     describe_uncertified,
 )
-from pipeline.commands.dataset.columns import dataset_schema
 from pipeline.commands.verify.files import (
     Files,
     compare_boards,
@@ -29,6 +28,7 @@ from pipeline.commands.verify.rows import BatchCheck, Findings, RunCheck
 from pipeline.errors import Fault, UsageError
 from pipeline.inputs.files import reading
 from pipeline.store import layout
+from pipeline.store.datasets import dataset_schema
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, read_manifest

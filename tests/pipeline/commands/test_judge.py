@@ -85,9 +85,9 @@ def test_judge_and_show_load_no_ray_no_arrow_and_no_table(tmp_path):
     (tmp_path / "in.txt").write_text(judge_input([CLASSIC_GOAL, SEVEN]))
     code = f"""
 import sys
-import solver.searcher
+import solver.search.searcher
 from pipeline.cli import knightshift
-del solver.searcher.load_table
+del solver.search.searcher.load_table
 knightshift(["judge", "scoi", sys.argv[1]], standalone_mode=False)
 knightshift(["show", "{SEVEN}"], standalone_mode=False)
 assert not {{"ray", "pyarrow"}} & set(sys.modules)

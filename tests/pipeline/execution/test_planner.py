@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import KnightshiftError
-from pipeline.commands.runner import task_timeout
 from pipeline.errors import ShortOfMemory
 from pipeline.execution.job import Job, Numbers
 from pipeline.execution.planner import Crash, RangePlanner, Span, after_crash, after_failure
 from pipeline.execution.worker import Failure
+from pipeline.searching.runner import task_timeout
 from pipeline.settings.search import Settings
 
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import solver
+from solver.analysis.sampling import random_boards
 from solver.board.notation import format_boards, parse_boards
 from solver.board.puzzle import BoardError, Puzzle
-from solver.sampling import random_boards
 from tests.support.puzzles import CORRIDOR
 
 CLASSIC = Puzzle.from_goal("classic")

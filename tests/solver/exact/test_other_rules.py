@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from solver.analysis.sampling import all_boards, board_count, numbered_boards, random_boards
 from solver.board.geometry import geometry_of
 from solver.board.moves import successors
 from solver.board.notation import format_boards, parse_boards
@@ -12,8 +13,7 @@ from solver.board.puzzle import BoardError, KnightsOnly, Puzzle
 from solver.board.symmetry import symmetries
 from solver.exact import TableTooLarge, load_table
 from solver.exact.table import build_table
-from solver.sampling import all_boards, board_count, numbered_boards, random_boards
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 from tests.support.puzzles import boards_of, reference
 from tests.support.rules import OPPONENT, Game, puzzles_with_rules

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from solver.analysis.sampling import all_boards
 from solver.board.puzzle import Puzzle
 from solver.exact.table import TableTooLarge, build_table, load_table, table_path
-from solver.sampling import all_boards
 from tests.support.puzzles import CORRIDOR, breadth_first, reference, small_puzzles
 
 PUZZLE = Puzzle.from_goal("1111/11*0/1000/0000")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from solver.board.puzzle import Puzzle
 from solver.heuristics import ESTIMATES, EXACT
 from solver.results import Status
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 from tests.support.puzzles import (
     CORRIDOR,

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import solver
+from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Puzzle
 from solver.heuristics import EstimateError, load_estimate
-from solver.sampling import random_boards
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 from tests.support.puzzles import boards_of
 

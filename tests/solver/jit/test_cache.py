@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 PROGRAM = """
 import solver.jit
 from solver.board.puzzle import Puzzle
-from solver.estimates import estimates
+from solver.analysis.estimates import estimates
 
 solver.jit.announce_compiling(lambda _: print("compiling"))
 puzzle = Puzzle.from_goal("classic")

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from solver.analysis.sampling import random_boards
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import Puzzle
 from solver.exact.table import build_table, load_table
 from solver.routes.lp_bound import JumpBounds, solve_lp
-from solver.sampling import random_boards
-from solver.searcher import Searcher
+from solver.search.searcher import Searcher
 from solver.settings import PRUNING_NAMES, SearchSettings
 from tests.support.puzzles import (
     boards_of,

@@ -9,9 +9,9 @@ import pytest
 
 import pipeline
 import solver
+from solver.analysis.sampling import lowest_members
 from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
-from solver.sampling import lowest_members
 from tests.support.puzzles import breadth_first, play, reference, successors
 
 ROOT = Path(__file__).parents[4]

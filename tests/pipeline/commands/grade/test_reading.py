@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pipeline
-from pipeline.commands.grade.reading import NO_SOLUTION, Unreadable, read_answer
-from pipeline.commands.grade.reading.moves import read_closing_list
-from pipeline.commands.grade.reading.prose import Prose
+from pipeline.answers.reading import NO_SOLUTION, Unreadable, read_answer
+from pipeline.answers.reading.moves import read_closing_list
+from pipeline.answers.reading.prose import Prose
 from tests.support.runs import ROOT
 
 RIGHT, WRONG = "a2c1 c2a1", "a3b1 b1c3"

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 import pipeline
 import solver
 from pipeline.commands.grade import rewards
-from solver import kept
+from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Puzzle
-from solver.sampling import random_boards
+from solver.search import kept
 from tests.support.puzzles import breadth_first, play, successors
 
 GOAL, TWO, UNSOLVABLE = "0*0/***/1*1", "0*0/1*1/***", "1*0/***/0*1"

@@ -6,7 +6,7 @@ from statistics import mean
 import pytest
 
 import pipeline
-from pipeline.commands.grade.statistics import AnswerTally, figures
+from pipeline.measures.grades import AnswerTally, figures
 from tests.support.puzzles import breadth_first, successors
 from tests.support.runs import manifest, snapshot, write_boards
 

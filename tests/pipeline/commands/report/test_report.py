@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from pipeline.commands.measures.timing import SessionWork
 from pipeline.commands.report import charts, drawing
+from pipeline.measures.timing import SessionWork
 from pipeline.store.task_log import TASK_SCHEMA
 from tests.support import editing, runs
 from tests.support.s3 import s3_store

@@ -9,9 +9,9 @@ import pytest
 import pipeline
 import solver
 from pipeline import UsageError
-from pipeline.commands import searchers
-from pipeline.commands.searchers import Searchers, goals_with_tables
 from pipeline.inputs.decoding import decode_boards
+from pipeline.searching import searchers
+from pipeline.searching.searchers import Searchers, goals_with_tables
 from pipeline.store.goals import Goals
 from solver.board.puzzle import GOALS, Puzzle
 from solver.settings import SearchSettings

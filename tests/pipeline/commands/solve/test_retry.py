@@ -59,7 +59,7 @@ def test_open_rows_start_at_their_lower_bound_and_the_rest_are_copied(tmp_path, 
 def test_it_completes_an_interrupted_run_under_a_newer_version(tmp_path, run, monkeypatch):
     schema = runs.results(run).schema
     unfinish(run, 1, -1)
-    monkeypatch.setattr("pipeline.commands.runner.SEARCH_VERSION", "newer")
+    monkeypatch.setattr("pipeline.searching.runner.SEARCH_VERSION", "newer")
     pipeline.retry(run, tmp_path / "new", in_process=True)
     assert_all_answered(tmp_path / "new", schema)
 

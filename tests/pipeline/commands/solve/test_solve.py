@@ -261,7 +261,7 @@ def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
         solve([boards, boards], run)
     runs.part_files(run)[0].unlink()
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.commands.runner.SEARCH_VERSION", "newer")
+        patch.setattr("pipeline.searching.runner.SEARCH_VERSION", "newer")
         with pytest.raises(UsageError, match=r"search_version was .* is now newer"):
             solve(boards, run)
     runs.write_boards(boards, runs.classic_boards(50)[::-1], id=range(50))

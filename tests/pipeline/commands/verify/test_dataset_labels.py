@@ -8,7 +8,7 @@ import pytest
 
 import pipeline
 import solver
-from pipeline.commands.certifying import CertifySettings
+from pipeline.checking.certifying import CertifySettings
 from pipeline.commands.verify.recounting import recount
 from pipeline.errors import Fault
 from pipeline.store.goals import Goals

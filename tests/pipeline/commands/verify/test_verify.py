@@ -69,7 +69,7 @@ def test_a_sound_run_passes(run, knightshift):
 def test_the_search_is_not_even_imported(run):
     code = "import sys, pipeline; assert pipeline.verify(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, run], text=True).split()
-    assert not {"solver.searcher", "solver.ida.depth_first", "ray"} & set(modules)
+    assert not {"solver.search.searcher", "solver.ida.depth_first", "ray"} & set(modules)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What datasets ask of a puzzle: boards by chance, counts of solutions, and estimates."""

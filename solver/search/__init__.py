@@ -1,0 +1,1 @@
+"""From boards and limits to results."""

@@ -1,0 +1,124 @@
+"""Solves batches of boards, handing control back often enough for Ctrl-C and checkpoints."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.board.playing import board_after
+from solver.board.puzzle import BoardError, Boards, Puzzle
+from solver.exact.table import Table, load_table
+from solver.exact.walk import solve_exactly
+from solver.heuristics import EXACT
+from solver.ida.deepening import DONE, NEVER
+from solver.jit import read_only
+from solver.results import Results
+from solver.search.assigned import AssignedSearch
+from solver.search.batch import SECONDS_BETWEEN_YIELDS, BatchSearch, Workspace
+from solver.settings import SearchSettings
+from solver.sharing import Assignment, Finding
+
+StartBounds = NDArray[np.int32]
+KnownMoves = Sequence[str | None]
+
+_EXACT_BATCH, _EXACT_BATCH_UNDER_RULES = 1 << 16, 1 << 11
+
+
+class Searcher:
+    """Making one loads code and tables, so that no board's clock pays for them. Not for threads."""
+
+    _workspace: Workspace  # made for the first goal that has no table
+
+    def __init__(
+        self, puzzle: Puzzle, settings: SearchSettings, table: Table | None = None
+    ) -> None:
+        self.settings = settings
+        self.current: str | None = None  # how far the board in hand has got
+        self.unfinished: Results | None = None  # its row, were the time up now
+        self.limit(settings.max_length, settings.max_nodes)
+        self.retarget(puzzle, table)
+        self.solve(np.array([puzzle.goal_board]))
+
+    def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
+        """Turns to another goal, with the same transposition table."""
+        self.puzzle, self.heuristic = puzzle, self.settings.heuristic_for(puzzle)
+        self._assigned: AssignedSearch | None = None  # which the next assignment may resume
+        if self.heuristic == EXACT:
+            self._table = table or load_table(puzzle)
+        elif hasattr(self, "_workspace"):
+            self._workspace.retarget(puzzle)
+        else:
+            self._workspace = Workspace(puzzle, self.settings)
+
+    def limit(self, max_length: int | None, max_nodes: int | None) -> None:
+        """Replaces the settings' limits for the batches to come."""
+        self._max_length, self._max_nodes = (
+            NEVER if most is None else min(int(most), NEVER) for most in (max_length, max_nodes)
+        )
+
+    def solve(
+        self,
+        boards: Boards,
+        start_bounds: StartBounds | None = None,
+        known_moves: KnownMoves | None = None,
+    ) -> Results:
+        return Results.concatenate(list(self.stream(boards, start_bounds, math.inf, known_moves)))
+
+    def stream(
+        self,
+        boards: Boards,
+        start_bounds: StartBounds | None = None,
+        start_until: float = math.inf,
+        known_moves: KnownMoves | None = None,
+    ) -> Iterator[Results]:
+        """Yields, about ten times a second, the boards finished since the last yield.
+
+        No board but the first is started once `time.monotonic()` passes `start_until`.
+        `start_bounds` must be proven lower bounds. A known solution is kept unless it is bettered.
+        """
+        boards, done = read_only(boards, np.int64), 0
+        known = self._solutions_among(boards, known_moves or ())
+        if self.heuristic == EXACT:
+            pieces = self._walk(boards, start_until)
+        else:
+            bounds = np.zeros(len(boards)) if start_bounds is None else start_bounds
+            pieces = self._deepen(BatchSearch(self._workspace, boards, bounds, known), start_until)
+        for results in pieces:
+            rows = range(done, done := done + len(results))
+            yield results.or_known([known.get(row) for row in rows]) if known else results
+
+    def work_on(self, assignment: Assignment, seconds: float) -> Iterator[Finding]:
+        """Yields about ten times a second, and last a finding that says what is left."""
+        if not (self._assigned and self._assigned.can_resume(assignment)):
+            self._assigned = AssignedSearch(self._workspace, assignment, self._max_length)
+        return self._assigned.run(assignment, seconds, self._max_nodes)
+
+    def _solutions_among(self, boards: Boards, known_moves: KnownMoves) -> dict[int, list[str]]:
+        solutions: dict[int, list[str]] = {}
+        for row, text in enumerate(known_moves):
+            if moves := (text or "").lower().split():
+                white, black = boards[row].tolist()
+                with suppress(BoardError):
+                    if board_after(self.puzzle, white, black, moves) == self.puzzle.goal_board:
+                        solutions[row] = moves
+        return solutions
+
+    def _walk(self, boards: Boards, start_until: float) -> Iterator[Results]:
+        size = _EXACT_BATCH_UNDER_RULES if self.puzzle.has_rules else _EXACT_BATCH
+        for start in range(0, len(boards), size):
+            if start and time.monotonic() > start_until:
+                return
+            batch = boards[start : start + size]
+            yield solve_exactly(self._table, batch, self._max_length, self._max_nodes)
+
+    def _deepen(self, batch: BatchSearch, start_until: float) -> Iterator[Results]:
+        progress, need, self._assigned = batch.progress, None, None  # it shares the workspace
+        progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
+        progress.timeout = self.settings.timeout or math.inf
+        while need != DONE:
+            need = batch.step(SECONDS_BETWEEN_YIELDS, start_until)
+            self.current, self.unfinished = batch.describe(), batch.unfinished()
+            yield batch.finished()
