@@ -26,7 +26,7 @@ COMMANDS = {
     "dataset": _Entry("datasets", "Build a graded difficulty dataset."),
     "grade": _Entry("grading", "Judge someone else's solutions."),
     "export": _Entry("checking", "Write judge input, CSV, JSON Lines, PDDL or certificates."),
-    "census": _Entry("datasets", "Count the boards at each optimal length."),
+    "census": _Entry("census", "Count the boards at each optimal length."),
     "bench": _Entry("reporting", "Compare heuristics and worker counts on the same boards."),
     "report": _Entry("reporting", "Summarise a run, a dataset, grades or a benchmark."),
     "show": _Entry("solving", "Solve one board and draw its moves."),

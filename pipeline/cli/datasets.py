@@ -1,8 +1,8 @@
-"""The flags and help of `dataset` and `census`."""
+"""The flags and help of `dataset`."""
 
 import pipeline
-from pipeline.cli.definition import Definition, prints_a_summary, writes_a_folder
-from pipeline.cli.options import CONFIG, flags, output
+from pipeline.cli.definition import Definition, writes_a_folder
+from pipeline.cli.options import flags, output
 
 
 def dataset() -> Definition:
@@ -10,10 +10,3 @@ def dataset() -> Definition:
     from pipeline.settings.dataset import DatasetSettings
 
     return writes_a_folder(pipeline.dataset, [output(), *flags(DatasetSettings)])
-
-
-def census() -> Definition:
-    """Count the boards at each optimal length, and list the hardest."""
-    from pipeline.commands.census import CensusSettings
-
-    return prints_a_summary(pipeline.census, [*flags(CensusSettings), CONFIG])
