@@ -38,7 +38,17 @@ class Answers(NamedTuple):
 
 
 def play_answers(boards: Decoded, texts: pa.Array, extract: bool) -> Answers:
-    moves, is_claim, fault = _read(texts, extract)
+    return _played(boards, *_read(texts, extract))
+
+
+def play_moves(boards: Decoded, moves: pa.Array) -> Answers:
+    """Of moves in the strict notation, which need no reading."""
+    return _played(boards, moves, np.zeros(len(moves), np.bool_), np.full(len(moves), None, object))
+
+
+def _played(
+    boards: Decoded, moves: pa.Array, is_claim: NDArray[np.bool_], fault: NDArray[np.object_]
+) -> Answers:
     outcome, ends = np.full(len(moves), Outcome.NOT_A_BOARD, np.int8), boards.boards.copy()
     length, fault_at = np.zeros((2, len(moves)), np.int32)
     for puzzle, rows in boards.groups():

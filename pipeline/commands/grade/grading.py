@@ -4,15 +4,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.commands.grade.columns import InputColumns, group_column
 from pipeline.commands.grade.job import GradeJob
-from pipeline.commands.grade.plan import GradePlan, group_column
 from pipeline.commands.grade.settings import OF_ANSWERS, GradeSettings
-from pipeline.commands.grade.summary import GradeSummary
 from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Places
-from pipeline.measures.grades import grade_statistics
+from pipeline.measures.grade_summary import GradeSummary
 from pipeline.searching import runner
 from pipeline.settings.options import ConfigPath
 from pipeline.store.layout import RESULTS
@@ -40,10 +39,10 @@ def grade(
     location = Location.of(output, settings.s3_endpoint)
     with Runtime(settings, progress=progress) as runtime:
         inspected = runner.open_files(inputs, settings)
-        plan = GradePlan(inspected, settings)
+        columns = InputColumns(inspected, settings)
         grouping = None if settings.group_by is None else group_column(inspected, settings.group_by)
         if overwrite:
-            runtime.check_usable(settings.memory * plan.searches)
+            runtime.check_usable(settings.memory * columns.searches)
         with OutputFolder(
             location,
             runner.new_manifest("grades", settings, inspected.goals, inspected.fingerprints),
@@ -53,24 +52,11 @@ def grade(
             reads=inspected.files,
         ) as folder:
             _regroup(folder, settings.group_by, grouping)
-            job = GradeJob(settings, plan)
+            job = GradeJob(settings, columns)
             runner.run_in_folder(runtime, folder, lambda staging: (job, inspected.stage(staging)))
-            totals = folder.manifest.totals
-            statistics = grade_statistics(location, folder.manifest)
-    return GradeSummary(
-        output=str(location),
-        results=str(location / RESULTS),
-        goal=inspected.goals.name,
-        rows=folder.manifest.rows or 0,
-        optimum_from=plan.optimum_from,
-        verdicts=totals["verdicts"],
-        by_length={int(length): counts for length, counts in totals["by_length"].items()},
-        excess_moves=totals["excess_moves"],
-        statistics=statistics,
-        extract=settings.extract,
-        mode=folder.session.mode,
-        spared_ray=runtime.spared_ray,
-    )
+            return GradeSummary.of(
+                folder, inspected.goals.name, columns.optimum_from, runtime.spared_ray
+            )
 
 
 def grade_table(
@@ -91,7 +77,7 @@ def grade_table(
     options["goal"] = runner.goal_text(options.get("goal"))
     settings = GradeSettings.load(config, moves_column=moves_column, **options)
     inputs = runner.open_frame(data, settings)
-    job = GradeJob(settings, GradePlan(inputs, settings))
+    job = GradeJob(settings, InputColumns(inputs, settings))
     return runner.run_on_frame(settings, job, FrameSource(inputs.table()), progress)
 
 

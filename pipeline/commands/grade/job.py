@@ -1,24 +1,22 @@
 """The job of `grade`: play each answer, find its distances, and judge it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.answers.distances import Distances
-from pipeline.answers.playing import Answers, play_answers
+from pipeline.answers.playing import Answers, play_answers, play_moves
 from pipeline.answers.texts import lists_in, one_text_each, texts_of, unwrapped
+from pipeline.answers.totals import manifest_totals, part_totals
 from pipeline.answers.verdicts import judged
-from pipeline.commands.grade.plan import GradePlan
+from pipeline.commands.grade.columns import InputColumns
 from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs.decoding import decode_boards, decode_rows
 from pipeline.searching.runner import SearchJob, task_timeout
 from pipeline.settings.search import Settings
-from pipeline.store.grades import VERDICTS
 from pipeline.store.locations import Location
 
 _MOST_BYTES = 2**26  # of an input's columns in one task, once they are repeated for each sample
@@ -34,15 +32,16 @@ class _Played(NamedTuple):
 
 
 class GradeJob(SearchJob):
-    def __init__(self, settings: Settings, plan: GradePlan) -> None:
-        super().__init__(settings, plan.goals, plan.schema)
-        self._plan, self.task_timeout = plan, task_timeout(settings, plan.searches_a_row)
+    def __init__(self, settings: Settings, columns: InputColumns) -> None:
+        super().__init__(settings, columns.goals, columns.schema)
+        self._columns = columns
+        self.task_timeout = task_timeout(settings, columns.searches_a_row)
 
     def prepare(self) -> None:
         puzzle = self.goals.default
         boards = decode_boards(puzzle, pa.array([puzzle.board_text, ""]))
-        Distances(play_answers(boards, pa.array(["", ""]), False), self.searchers.tables)
-        if self._plan.searches and self._plan.lengths is None:  # else there may be no search
+        Distances(play_moves(boards, pa.array(["", ""])), self.searchers.tables)
+        if self._columns.searches and self._columns.lengths is None:  # else there may be no search
             self.searchers.of(puzzle)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
@@ -63,42 +62,25 @@ class GradeJob(SearchJob):
         return self._graded(self._play(rows), 0, len(rows), first)
 
     def totals(self, table: pa.Table) -> Totals:
-        groups = table.group_by(["optimal_length", "verdict"], use_threads=False)
-        totals: Totals = {"excess_moves": pc.sum(table["excess_moves"]).as_py() or 0}
-        for group in groups.aggregate([([], "count_all")]).to_pylist():
-            length = "" if group["optimal_length"] is None else group["optimal_length"]
-            totals[f"{length}:{group['verdict']}"] = group["count_all"]
-        return totals
+        return part_totals(table)
 
     def summed(self, totals: Totals, results: Location) -> dict[str, Any]:
-        verdicts = dict.fromkeys(VERDICTS, 0)
-        by_length: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(VERDICTS, 0))
-        for key, count in totals.items():
-            length, _, verdict = key.partition(":")
-            if verdict:
-                verdicts[verdict] += int(count)
-            if verdict and length:
-                by_length[length][verdict] = int(count)
-        return {
-            "verdicts": verdicts,
-            "by_length": {length: by_length[length] for length in sorted(by_length, key=int)},
-            "excess_moves": int(totals.get("excess_moves", 0)),
-        }
+        return manifest_totals(totals)
 
     def _play(self, rows: pa.Table) -> _Played:
-        plan = self._plan
-        if plan.samples:
+        columns = self._columns
+        if columns.samples:
             starts, rows, texts = self._one_row_a_sample(rows)
         else:
-            starts, texts = np.arange(len(rows) + 1), one_text_each(plan.moves.of(rows))
-        answers = play_answers(decode_rows(self.goals.default, rows), texts, plan.extract)
-        distances = Distances(answers, self.searchers.tables, plan.labels(rows))
+            starts, texts = np.arange(len(rows) + 1), one_text_each(columns.moves.of(rows))
+        answers = play_answers(decode_rows(self.goals.default, rows), texts, columns.extract)
+        distances = Distances(answers, self.searchers.tables, columns.labels(rows))
         return _Played(starts, rows, answers, distances)
 
     def _one_row_a_sample(self, rows: pa.Table) -> tuple[NDArray[np.int64], pa.Table, pa.Array]:
         """For as many of the rows as stay small, and at least one."""
-        moves, lists = self._plan.moves, lists_in(self._plan.moves.of(rows))
-        lists = list(map(unwrapped, lists)) if self._plan.is_wrapped else lists
+        moves, lists = self._columns.moves, lists_in(self._columns.moves.of(rows))
+        lists = list(map(unwrapped, lists)) if self._columns.is_wrapped else lists
         place = rows.schema.get_field_index(moves.root)
         others = rows if moves.steps else rows.remove_column(place)
         starts = np.cumsum([0, *map(len, lists)])
@@ -117,8 +99,8 @@ class GradeJob(SearchJob):
             "row": np.repeat(np.arange(first + start, first + end), sizes),
             "sample": np.arange(span.start, span.stop) - np.repeat(starts[:-1], sizes),
         }
-        own = self.schema.names[: len(self.schema) - len(self._plan.passed)]
-        passed = played.given[span].select(self._plan.passed).columns
+        own = self.schema.names[: len(self.schema) - len(self._columns.passed)]
+        passed = played.given[span].select(self._columns.passed).columns
         return pa.table([*map(columns.get, own), *passed], schema=self.schema)
 
 

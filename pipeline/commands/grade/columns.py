@@ -17,7 +17,7 @@ from pipeline.terminal import notify
 _ROWS_LOOKED_AT = 200
 
 
-class GradePlan:
+class InputColumns:
     def __init__(self, inputs: Inputs, settings: GradeSettings) -> None:
         self.goals, self.extract, self.samples = inputs.goals, settings.extract, settings.samples
         self.moves = moves = inputs.column(str(settings.moves_column), "--moves-column")

@@ -1,19 +1,22 @@
-"""What `grade` returns, and prints at its end."""
+"""What a command that writes grades returns, and prints at its end."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.measures.distribution import Figures
+from pipeline.measures.grades import grade_statistics
+from pipeline.store.layout import RESULTS
+from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, facts_table, plain
 from pipeline.terminal.tables import text_table
 
 
 @dataclass(frozen=True)
 class GradeSummary:
-    """What `grade` returns. `--json` prints the same names."""
+    """`--json` prints the same names."""
 
     output: str
     results: str  # the folder of Parquet parts
@@ -27,6 +30,25 @@ class GradeSummary:
     extract: bool
     mode: str | None  # in-process, local or cluster; None if there was nothing to do
     spared_ray: bool
+
+    @classmethod
+    def of(cls, folder: OutputFolder, goal: str, optimum_from: str, spared_ray: bool) -> Self:
+        """Of a folder that is finished, and still held."""
+        manifest, totals = folder.manifest, folder.manifest.totals
+        return cls(
+            output=str(folder.location),
+            results=str(folder.location / RESULTS),
+            goal=goal,
+            rows=manifest.rows or 0,
+            optimum_from=optimum_from,
+            verdicts=totals["verdicts"],
+            by_length={int(length): counts for length, counts in totals["by_length"].items()},
+            excess_moves=totals["excess_moves"],
+            statistics=grade_statistics(folder.location, manifest),
+            extract=bool(manifest.settings.get("extract")),
+            mode=folder.session.mode,
+            spared_ray=spared_ray,
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
