@@ -82,6 +82,8 @@ def save_certificates(
             "--format certificate takes one run or dataset, under its own goal; "
             "`knightshift solve` makes a run of any boards"
         )
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; name a folder")
     checker, program = folder / _CHECKER, Path(check.__file__).read_bytes()
     if checker.exists() and not checker.read_bytes().startswith(program.splitlines()[0]):
         raise UsageError(f"{folder} holds another {_CHECKER}; name another folder")

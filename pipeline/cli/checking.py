@@ -48,9 +48,14 @@ def export() -> Definition:
         metavar="FILE",
         help="Write here; for pddl and certificate, a folder.  [default: standard output]",
     )
+    overwrite = click.Option(
+        ["--overwrite"],
+        is_flag=True,
+        help="In a folder, replace the files of another export, and any others of their names.",
+    )
     columns = flags(Settings, only=["goal", "board_column", "goal_column"])
     run = partial(pipeline.export, progress=True)
-    return Definition(run, [INPUTS, form, file, *columns, *flags(CertifySettings)])
+    return Definition(run, [INPUTS, form, file, overwrite, *columns, *flags(CertifySettings)])
 
 
 def _fail_for_faults(result: Any) -> None:

@@ -1,6 +1,5 @@
 """`export`: any input as judge input, CSV, JSON Lines or PDDL, and a run as certificates."""
 
-import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -22,15 +21,14 @@ from pipeline.inputs.contests import CONTESTS, Contest
 from pipeline.inputs.inspection import Inputs, Places, inspect_inputs
 from pipeline.settings.options import flag
 from pipeline.store import outages
+from pipeline.store.exported import make_room
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.schema import with_input_columns
-from solver.board.puzzle import GOALS, Puzzle
+from solver.board.puzzle import GOALS
 from solver.host import atomic_write
 
 _FOLDER_FORMATS = ("pddl", "certificate")
 FORMATS = (*CONTESTS, "csv", "jsonl", *_FOLDER_FORMATS)
-
-_PROBLEM_FILE = re.compile(r"row-[0-9]{6,}\.pddl")
 
 
 def export(
@@ -43,11 +41,13 @@ def export(
     s3_endpoint: str | None = None,
     goal_column: str | None = None,
     storage_timeout: float | None = None,
+    overwrite: bool = False,
     progress: bool = False,
     **options: Any,
 ) -> None:
     """Write the inputs' rows, in order, to a file or standard output, or as files in a folder.
 
+    In a folder, only `overwrite` lets it replace a file that it did not write for these inputs.
     `options`, such as `timeout` and `workers`, are for making certificates.
     """
     settings = CertifySettings.load(storage_timeout=storage_timeout, **options)
@@ -74,10 +74,8 @@ def export(
                 sys.stdout.flush()
         elif format not in _FOLDER_FORMATS:
             _save(_text(source, format), target, source)
-        elif target.info().type not in (fs.FileType.Directory, fs.FileType.NotFound):
-            raise UsageError(f"{target} is a file; for {format}, name a folder")
         elif format == "pddl":
-            _save_problems(source, target)
+            _save_problems(source, target, overwrite)
         else:
             save_certificates(source, target, settings, progress)
 
@@ -153,25 +151,22 @@ def _goal_position(source: Inputs) -> int | None:
     return 1 + len(source.extra_schema) if is_named and not source.goals.foreign_column else None
 
 
-def _save_problems(source: Inputs, folder: Location) -> None:
+def _save_problems(source: Inputs, folder: Location, overwrite: bool) -> None:
     _count_boards(source, "PDDL")
+    there = make_room(folder, pddl.FILE_NAME, _problem_files(source), overwrite)
     # The domain comes last, so a folder that has one is whole.
-    domain = folder / "domain.pddl"
-    if domain.exists() and b"(domain knights)" not in domain.read_bytes():
-        raise UsageError(f"{folder} holds another planning domain; name another folder")
-    domain.remove()
-    for child in folder.children():
-        if _PROBLEM_FILE.fullmatch(child.base_name):  # an earlier export may have had more rows
-            (folder / child.base_name).remove()
-    rows = (
+    (folder / pddl.DOMAIN_FILE).remove()
+    for name, data in _problem_files(source):
+        if name not in there or name == pddl.DOMAIN_FILE:
+            (folder / name).write_bytes(data)
+
+
+def _problem_files(source: Inputs) -> Iterator[tuple[str, bytes]]:
+    return pddl.files(
         pair
         for each in map(source.decode, source.batches())
         for pair in zip(each.text.to_pylist(), each.goal.to_pylist(), strict=True)
     )
-    for row, (board, goal) in enumerate(rows):
-        text = pddl.problem(name := f"row-{row:06}", Puzzle.from_goal(goal), board)
-        (folder / f"{name}.pddl").write_bytes(text.encode())
-    domain.write_bytes(pddl.DOMAIN.encode())
 
 
 def _save(chunks: Iterable[bytes], target: Location, source: Inputs) -> None:

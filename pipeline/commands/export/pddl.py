@@ -1,8 +1,13 @@
 """A puzzle as a planning task in plain STRIPS: no types, no costs, no negative conditions."""
 
+import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from solver.board.puzzle import JUMPS, Puzzle, members
+
+DOMAIN_FILE = "domain.pddl"
+FILE_NAME = re.compile(r"(domain|row-[0-9]{6,})\.pddl")
 
 _ACTION = """
   (:action move-{colour}
@@ -17,6 +22,14 @@ DOMAIN = f"""(define (domain knights)
 """
 
 _HOLDS = {"0": "white", "1": "black", "*": "empty"}
+
+
+def files(rows: Iterable[tuple[str, str]]) -> Iterator[tuple[str, bytes]]:
+    """A problem for each board and goal, and then the domain."""
+    for row, (board, goal) in enumerate(rows):
+        name = f"row-{row:06}"
+        yield f"{name}.pddl", problem(name, Puzzle.from_goal(goal), board).encode()
+    yield DOMAIN_FILE, DOMAIN.encode()
 
 
 def problem(name: str, puzzle: Puzzle, board: str) -> str:

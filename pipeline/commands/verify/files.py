@@ -1,6 +1,5 @@
 """Checks of whole files: that they open, hold each row once, and match the inputs."""
 
-import os
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from pipeline.store.parts import Part, gaps, list_parts
 from pipeline.store.reader import Damaged, open_rows, read_rows
 from pipeline.terminal.progress import progress_bar
 from solver.board.puzzle import Puzzle
+from solver.host import usable_cpus
 
 CheckFor = Callable[[pa.RecordBatch, Findings], BatchCheck]
 
@@ -46,7 +46,7 @@ class Files(NamedTuple):
 
     def check(self, check_for: CheckFor, found: Findings, progress: bool) -> None:
         total = sum(part.end - part.first for part in self.parts)
-        threads = StoreThreads(min(os.cpu_count() or 1, _MAX_THREADS))
+        threads = StoreThreads(min(usable_cpus(), _MAX_THREADS))
         try:
             with progress_bar(0, total, unit="rows", shown=progress) as show:
                 for result in threads.map(partial(self._check_part, check_for), self.parts):

@@ -16,7 +16,7 @@ import pytest
 
 import pipeline
 from tests.support.inputs import BOARDS, SAMPLES, read_boards, read_rows
-from tests.support.runs import ROOT, results, write_boards
+from tests.support.runs import ROOT, results, snapshot, write_boards
 
 
 @pytest.fixture
@@ -153,14 +153,27 @@ def shortest_plan(domain, problem):
 def test_pddl_states_each_rows_own_puzzle(knightshift, tmp_path):
     boards, goals = ["1*1/***/0*0", "*1#/**0", "1*0/***/0*1"], ["guarini", "01#/***", "guarini"]
     file, folder = write_boards(tmp_path / "a.parquet", boards, goal=goals), tmp_path / "pddl"
-    pipeline.export([file, file], folder, format="pddl")
     assert knightshift("export", file, "--format", "pddl", "-o", folder).exit_code == 0
     domain, *problems = (each.read_text() for each in sorted(folder.iterdir()))
     assert [shortest_plan(domain, problem) for problem in problems] == [16, 1, None]
     assert "name a folder" in knightshift("export", file, "--format", "pddl").stderr
-    (folder / "domain.pddl").write_text("(define (domain blocks))")
-    assert knightshift("export", file, "--format", "pddl", "-o", folder).exit_code == 2
-    assert len(list(folder.iterdir())) == 4
+
+
+@pytest.mark.parametrize("name", ["domain.pddl", "row-000000.pddl", "row-000077.pddl"])
+def test_pddl_replaces_what_it_did_not_write_only_if_told_to(knightshift, tmp_path, boards, name):
+    folder = tmp_path / "pddl"
+    command = "export", boards, "--format", "pddl", "-o", folder
+    knightshift(*command)
+    (folder / "mine.pddl").write_text("kept")
+    whole = snapshot(folder)
+    (folder / "row-000001.pddl").unlink()
+    assert (knightshift(*command).exit_code, snapshot(folder)) == (0, whole)
+    with (folder / name).open("a") as file:
+        file.write("; my note")
+    edited, refused = snapshot(folder), knightshift(*command)
+    assert (refused.exit_code, snapshot(folder)) == (2, edited)
+    assert f"holds another {name}" in refused.stderr
+    assert (knightshift(*command, "--overwrite").exit_code, snapshot(folder)) == (0, whole)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
