@@ -21,13 +21,11 @@ from pipeline.store import layout, parts
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest, parse_manifest
 from pipeline.store.output import OutputFolder
-from pipeline.store.parts import GOAL_KEY
+from pipeline.store.parts import GOAL_KEY, MANIFEST_KEY
 from pipeline.terminal import counted, plain
 from solver.analysis.sampling import all_boards, board_count, random_boards
 from solver.board.notation import format_boards
 from solver.board.puzzle import Puzzle
-
-MANIFEST_KEY = b"knightshift.manifest"
 
 _IDENTITY = ("tool", "format_version", "kind", "goal", "settings")
 MOST_BOARDS = 10**12 - 1  # a part's name has twelve digits
@@ -107,16 +105,19 @@ class FlatFolder(OutputFolder):
             return any(map(self._is_content, (c.base_name for c in self.staging.children())))
         return super()._is_content(name)
 
-    def _holds_work(self, manifest: Manifest) -> bool:
+    def _is_own(self, path: str) -> bool:
+        return path == f"{self.staging_name}/{layout.MANIFEST}" or super()._is_own(path)
+
+    def _remove_manifest(self) -> None:
+        self.clear_staging()
+
+    def _holds_products(self) -> bool:
         return bool(parts.list_parts(self.location))
 
     def _clear(self) -> None:
-        (self.location / layout.SUCCESS).remove()
+        self.remove(self.location / layout.SUCCESS)
         for part in parts.list_parts(self.location):
-            part.location.remove()
-
-    def log_task(self, row: dict[str, Any]) -> None:
-        """There is no tasks/ here."""
+            self.remove(part.location)
 
 
 class GenerateJob(Job):
@@ -163,7 +164,14 @@ def generate(
     location = Location.of(output, settings.s3_endpoint)
     with (
         Runtime(settings, progress=progress) as runtime,
-        FlatFolder(location, manifest, fixed=identity, entries=(), overwrite=overwrite) as folder,
+        FlatFolder(
+            location,
+            manifest,
+            fixed=identity,
+            entries=(),
+            overwrite=overwrite,
+            keeps_task_log=False,
+        ) as folder,
     ):
         job = GenerateJob(puzzle, seed, folder.part_metadata())
         totals = runtime.fill(folder, location, job, Numbers(rows), seconds=rows / _BOARDS_A_SECOND)

@@ -1,11 +1,24 @@
 """The settings that say where work is done."""
 
+import re
 from dataclasses import dataclass
 
 from pipeline.errors import UsageError
 from pipeline.settings.options import Options, option
 
 STORAGE_TIMEOUT = 600.0
+
+_ENDPOINT = re.compile(r"(https?://)?([\w.-]+|\[[\w:.]+\])(:[0-9]+)?(/[\w./~%-]*)?", re.IGNORECASE)
+
+
+def endpoint_url(text: str, source: str = "--s3-endpoint") -> str:
+    """With its scheme. A faulty one is not shown, since it may hold a secret."""
+    if not (found := _ENDPOINT.fullmatch(text.strip())):
+        raise UsageError(
+            f"{source} must be of the form https://HOST:PORT, with no user name, password or "
+            "query; give the keys in the usual AWS places"
+        )
+    return found[0] if found[1] else f"https://{found[0]}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +29,11 @@ class StorageSettings(Options):
     storage_timeout: float = option(
         STORAGE_TIMEOUT, "How long a failing S3 store is tried again.", metavar="SECONDS"
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.s3_endpoint:
+            endpoint_url(self.s3_endpoint)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
@@ -15,6 +16,14 @@ from solver.settings import checked
 ConfigPath = str | os.PathLike[str]
 
 MAX_CONFIG_BYTES = 2**20
+
+# No setting has a dot in its name, and tomllib's time and memory grow with their square. What looks
+# like such a key may be a comment or text, so a few are left for tomllib to judge.
+_MAX_DOTS_IN_KEYS = 200
+_KEY = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DOTTED_KEY = re.compile(
+    rf"(?:^|[\[{{,])(?=((?:{_KEY}\.){{2,{_MAX_DOTS_IN_KEYS + 1}}}))", re.MULTILINE
+)
 
 
 def flag(name: str) -> str:
@@ -134,8 +143,18 @@ def _read_toml(path: ConfigPath) -> dict[str, Any]:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise UsageError(f"a config file holds at most {MAX_CONFIG_BYTES:,} bytes")
-        return tomllib.loads(data.decode(json.detect_encoding(data)))
+        text = data.decode(json.detect_encoding(data))
+        _refuse_dotted_keys(text)
+        return tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"cannot read the config file: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"not valid TOML: {error}") from None
+
+
+def _refuse_dotted_keys(text: str) -> None:
+    dots = 0
+    for key in _DOTTED_KEY.finditer(text):
+        if (dots := dots + key[1].count(".")) > _MAX_DOTS_IN_KEYS:
+            line = text.count("\n", 0, key.start()) + 1
+            raise UsageError(f"line {line} has a key with dots, and no setting's name has one")

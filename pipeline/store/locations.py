@@ -6,21 +6,22 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
-from pipeline.store.outages import transient_cause, with_retries
+from pipeline.settings.execution import endpoint_url
+from pipeline.store import s3
+from pipeline.store.outages import with_retries
 from solver.host import atomic_write
 
 PathLike = str | os.PathLike[str]
 Result = TypeVar("Result")
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)", re.DOTALL)
-_OTHER_REGION = re.compile(r"the bucket is located in '([\w-]+)'")
+_PASSWORD = re.compile(r"[^/]*@|[^/]*:.*@")  # which may itself hold a slash
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,17 @@ class Location:
         scheme, path = (uri[1].lower(), uri[2]) if uri else ("file", text)
         if scheme == "file":
             return Location(os.path.abspath(os.path.expanduser(path)))
+        if _PASSWORD.match(path):
+            raise UsageError(
+                f"an address ({scheme}://...) may hold no user name or password; give S3's keys "
+                "in the usual AWS places"
+            )
         if scheme != "s3":
             raise UsageError(f"{text}: only local paths and s3:// addresses can be used")
         if not path.strip("/"):
             raise UsageError(f"{text} names no bucket")
-        # Arrow does not read these itself, and the workers may not have them.
-        endpoint = s3_endpoint or _from_environment("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+        # It is settled here, since the workers may not have the user's settings.
+        endpoint = endpoint_url(s3_endpoint) if s3_endpoint else s3.configured_endpoint()
         return Location("/".join(filter(None, path.split("/"))), True, endpoint)
 
     def __str__(self) -> str:
@@ -67,9 +73,15 @@ class Location:
     @property
     def filesystem(self) -> fs.FileSystem:
         """Unlike this class's own methods, it does not wait out an outage."""
-        if self.on_s3:
-            return _s3_client(self.path.partition("/")[0], self.s3_endpoint)
-        return fs.LocalFileSystem()
+        return self.bucket.filesystem if self.on_s3 else fs.LocalFileSystem()
+
+    @property
+    def bucket(self) -> s3.Bucket:
+        return s3.bucket(self.path.partition("/")[0], self.s3_endpoint)
+
+    def s3_access(self) -> s3.S3Access:
+        """The endpoint, region and keys with which this place on S3 is reached now."""
+        return with_retries(self, self.bucket.access)
 
     def is_within(self, folder: "Location") -> bool:
         """Whether this is the folder or lies below it, once links are followed."""
@@ -150,36 +162,6 @@ class Location:
 def _put(store: fs.FileSystem, path: str, data: bytes | pa.Buffer) -> None:
     with store.open_output_stream(path, compression=None) as stream:
         stream.write(data)
-
-
-def _from_environment(*names: str) -> str | None:
-    return next(filter(None, map(os.environ.get, names)), None)
-
-
-@cache
-def _s3_client(bucket: str, endpoint: str | None) -> fs.S3FileSystem:
-    """Arrow's client, in the bucket's own region."""
-
-    def in_region(region: str | None) -> fs.S3FileSystem:
-        return fs.S3FileSystem(
-            endpoint_override=endpoint,
-            region=region,
-            connect_timeout=5,
-            request_timeout=30,
-            allow_delayed_open=True,  # or even a tiny object is an upload of three requests
-            retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),  # `with_retries` retries
-        )
-
-    region = _from_environment("AWS_REGION", "AWS_DEFAULT_REGION")
-    found = in_region(region if region or endpoint else fs.resolve_s3_region(bucket))
-    try:
-        found.get_file_info(bucket)
-    except OSError as error:
-        if other := _OTHER_REGION.search(str(error)):
-            return in_region(other[1])
-        if transient_cause(error):  # otherwise a policy may allow only the bucket's keys
-            raise
-    return found
 
 
 class _RetryingReader(io.RawIOBase):

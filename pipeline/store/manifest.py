@@ -17,7 +17,7 @@ from pipeline.store.locations import Location
 
 TOOL = "knightshift"
 FORMAT_VERSION = 2
-MIXED = "mixed"  # the goal of a folder whose rows have goals of their own
+MIXED = "mixed"  # the goal, or the search_version, of a folder whose rows differ in it
 
 
 def installed_version(package: str) -> str:
@@ -41,6 +41,7 @@ class Session:
     started: float  # Unix time
     ended: float | None = None
     outcome: str = "running"  # finished, interrupted or failed; a killed one stays "running"
+    search_version: str | None = None  # if None, the manifest's
     rows: int = 0  # finished in this session
     mode: str | None = None  # in-process, local or cluster
     workers: int = 0  # the most that were at work at once
@@ -142,6 +143,8 @@ def parse_manifest(data: bytes, place: Location) -> Manifest | None:
         raise UsageError(f"{place} is damaged: {error}") from None
     if not all("path" in each for each in manifest.inputs):
         raise UsageError(f"{place} is damaged: an input has no path")
+    if "@" in str(manifest.settings.get("s3_endpoint")):  # a password, which was once accepted
+        manifest.settings["s3_endpoint"] = None
     return manifest
 
 

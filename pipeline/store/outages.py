@@ -27,7 +27,7 @@ _TRANSIENT = re.compile(
     r"|REQUEST_TIMEOUT|UNKNOWN \(HTTP status (408|429|5\d\d)\)).*"
     # Another code, which comes with the status 400 or 409
     r"|AWS Error .* ExceptionName: (OperationAborted|ConditionalRequestConflict|RequestTimeout"
-    r"|IncompleteBody|BadDigest|RequestLimitExceeded"
+    r"|IncompleteBody|BadDigest|RequestLimitExceeded|Throttling"
     r"|KMS\.(Throttling|KMSInternal|DependencyTimeout)).*"
     # One key of a bulk delete, of which only the message is left
     r"|key '.*': (?i:.*(internal ?error|try again|request rate|slow ?down|unavailable|timeout)).*"

@@ -2,30 +2,32 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+import uuid
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack, suppress
 from typing import Any, Self
+
+import pyarrow as pa
 
 from pipeline.errors import EmptyResult, KnightshiftError, OutOfTime, UsageError
 from pipeline.store import layout, locks, outages, parts
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Manifest, Session, find_manifest
+from pipeline.store.locked import LockedFolder
+from pipeline.store.manifest import FORMAT_VERSION, MIXED, Manifest, Session, find_manifest
 from pipeline.store.task_log import TaskLog
 from pipeline.terminal import counted, notify
 
-_NOT_CONTENT = (".DS_Store", "lost+found")
+_NOT_CONTENT = (".DS_Store", "lost+found", layout.LOCK)
 
 
-class OutputFolder:
+class OutputFolder(LockedFolder):
     """Entering it locks it, and starts afresh, resumes or refuses; leaving it records how it went.
 
     `fixed` names the settings that a resume may not change. One that an older manifest lacks was
     off. `entries` are the files and folders that the command writes, besides the manifest, tasks/
-    and staging/; `overwrite` removes nothing else. `reads` are the inputs, which may not lie in
-    them.
+    and staging/. `reads` are the inputs, which may not lie in them. A folder that is to be shared
+    keeps no task log, since that names hosts.
     """
-
-    staging_name = layout.STAGING
 
     def __init__(
         self,
@@ -36,13 +38,13 @@ class OutputFolder:
         entries: Collection[str],
         overwrite: bool = False,
         reads: Iterable[Location] = (),
+        keeps_task_log: bool = True,
     ) -> None:
-        self.location, self.manifest = location, manifest
-        self.staging = location / self.staging_name
-        self.session = Session(started=time.time())
+        super().__init__(location)
+        self.manifest, self._keeps_task_log = manifest, keeps_task_log
+        self.session = Session(started=time.time(), search_version=manifest.search_version)
         self.was_complete = False  # and still is: there has been nothing to do
         self._fixed, self.overwrite = fixed, overwrite
-        self._search_version = manifest.search_version
         self._log: TaskLog | None = None
         self._products = [location / name for name in entries]
         self._entries = [*self._products, location / layout.TASKS, self.staging]
@@ -51,39 +53,44 @@ class OutputFolder:
                 raise UsageError(f"the input {file} lies in the output; choose another -o")
 
     def __enter__(self) -> Self:
-        try:
-            self._earlier_manifest()  # a stranger's folder is not to be touched, even by the lock
-            self._is_new = not self.location.exists()
-            self.location.make_folder()
-            self.lock = locks.lock(self.location)
-        except OSError as error:
-            raise UsageError(f"cannot write to {self.location}: {error}") from None
-        try:
+        with ExitStack() as cleanup:
+            try:
+                self._earlier_manifest()  # not even the lock may touch a stranger's folder
+                if not self.location.on_s3 and not self.location.exists():
+                    cleanup.callback(_remove_if_empty, self.location)
+                self.location.make_folder()
+                self.lock = locks.lock(self.location)
+            except OSError as error:
+                raise UsageError(f"cannot write to {self.location}: {error}") from None
+            cleanup.callback(self.lock.release)
+            self.remove_drafts()
             self._begin()
-        except BaseException:
-            self._release()
-            raise
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, _: object) -> None:
         if error is not None:
             error.work_has_begun = True  # type: ignore[attr-defined]
         # After a failure or Ctrl-C, the store gets one try.
-        with outages.retry_timeout(0 if error else outages.current_timeout()):
-            try:
-                with suppress(OSError, KnightshiftError):  # the first failure is the one to report
-                    self._record_end(error)
-            finally:
-                self._release()
+        with (
+            outages.retry_timeout(0 if error else outages.current_timeout()),
+            self._cleanup,
+            suppress(OSError, KnightshiftError),  # the first failure is the one to report
+        ):
+            self._record_end(error)
 
-    def while_held(self, write: Callable[[], None]) -> None:
-        """The lock is checked before each try, since it may be lost in an outage."""
-
-        def check_and_write() -> None:
-            self.lock.check()
-            write()
-
-        outages.with_retries(self.location, check_and_write)
+    def match_columns(self, folder: Location, schema: pa.Schema) -> None:
+        """Other tools cannot open a folder in which an earlier version's parts differ from ours."""
+        is_same_version = self.manifest.search_version == self.session.search_version
+        if is_same_version or parts.have_columns(folder, schema):
+            return
+        if self.manifest.kind == "run":
+            self._refuse_if("its parts have the columns of an earlier version")
+        notify("An earlier version wrote other columns, so its rows are done again.")
+        self._reopen()
+        self.remove(folder / layout.SUCCESS)
+        self.remove(folder)
+        self.manifest.search_version = self.session.search_version
 
     def prepare_parts(
         self, folder: Location, rows: int
@@ -93,11 +100,11 @@ class OutputFolder:
         missing = parts.gaps(found.sound, rows) if found.sound else [(0, rows)]
         if missing or found.unsound:
             self._reopen()
-            (folder / layout.SUCCESS).remove()
+            self.remove(folder / layout.SUCCESS)
             folder.make_folder()
         for part, fault in found.unsound.items():
-            notify(f"{part.location} {fault}; its rows are done again.")
-            part.location.remove()
+            aside = self._set_aside(part.location)
+            notify(f"{part.location} {fault}; its rows are done again. It is kept as {aside}.")
         if missing and found.sound:
             done = sum(part.end - part.first for part in found.sound)
             notify(f"Resuming: {done:,} of {counted(rows, 'row')} are done.")
@@ -112,53 +119,70 @@ class OutputFolder:
 
     def finish(self, totals: dict[str, Any], *, success_in: Location | None = None) -> None:
         """Mark the work complete. `success_in` is the folder of parts that gets _SUCCESS."""
-        self.while_held(self.staging.remove_tree)
+        self.clear_staging()
         if not self.was_complete:
             self.manifest.totals, self.manifest.complete = totals, True
             self._end_session("finished")
         if success_in is not None and not (success_in / layout.SUCCESS).exists():
-            (success_in / layout.SUCCESS).touch()
+            self.write(success_in / layout.SUCCESS, b"")
 
     def save(self) -> None:
         self._save_in(self.location)
 
     def log_task(self, row: dict[str, Any]) -> None:
+        if not self._keeps_task_log:
+            return
         if self._log is None:
             self._log = TaskLog(self.location, len(self.manifest.sessions) - 1, self.manifest.goal)
         self._log.add(row)
 
     def _save_in(self, folder: Location) -> None:
-        self.while_held(lambda: (folder / layout.MANIFEST).write_bytes(self.manifest.to_json()))
+        self.write(folder / layout.MANIFEST, self.manifest.to_json())
+
+    def _set_aside(self, file: Location) -> Location:
+        """It may be a part that the user has edited, or a file of the user's own."""
+        aside = self.location / layout.SET_ASIDE / f"{file.name}.{uuid.uuid4().hex[:8]}"
+        aside.parent.make_folder()
+        self.while_held(lambda: file.publish_as(aside))
+        self.remove(file)
+        return aside
 
     def _record_end(self, error: BaseException | None) -> None:
         is_in_vain = isinstance(error, EmptyResult) and not self._holds_products()
         if is_in_vain or (isinstance(error, UsageError) and not self._holds_work(self.manifest)):
             # A mistake that was found late leaves no more behind than one found early.
-            self.lock.check()
             self._clear()
-            self.staging.remove_tree()
-            (self.location / layout.MANIFEST).remove()
+            self._remove_manifest()
         elif not self.manifest.complete:
             was_stopped = isinstance(error, KeyboardInterrupt | OutOfTime)
             self._end_session("interrupted" if was_stopped else "failed")
 
-    def _release(self) -> None:
-        self.lock.release()
-        if self._is_new and not self.location.on_s3:
-            with suppress(OSError):
-                os.rmdir(self.location.path)  # if it is empty
-
     def _find_manifest(self) -> Manifest | None:
         return find_manifest(self.location)
 
+    def _remove_manifest(self) -> None:
+        self.remove(self.location / layout.MANIFEST)
+
+    def _is_case(self) -> bool:
+        """Whether this is one of a benchmark's runs."""
+        cells = self.location.parent
+        around = find_manifest(cells.parent) if cells.name == layout.CELLS else None
+        return around is not None and around.kind == "benchmark"
+
     def _is_content(self, name: str) -> bool:
-        return not (name in _NOT_CONTENT or layout.is_lock(name) or name.endswith(".draft"))
+        return not (name in _NOT_CONTENT or layout.LEFTOVER_NAME.fullmatch(name))
+
+    def _is_free(self) -> bool:
+        """Whether a folder with no manifest may be taken. A case keeps the files of its user."""
+        if not any(self._is_content(child.base_name) for child in self.location.children()):
+            return True
+        return self._is_case() and not self._holds_products()
 
     def _earlier_manifest(self) -> Manifest | None:
         if self.location.is_file():
             raise UsageError(f"{self.location} is a file; the output is a folder")
         earlier = self._find_manifest()
-        if earlier is None and any(self._is_content(c.base_name) for c in self.location.children()):
+        if earlier is None and not self._is_free():
             raise UsageError(
                 f"{self.location} holds files that this command did not write, and is never "
                 "emptied; choose a new or empty folder"
@@ -174,16 +198,14 @@ class OutputFolder:
         return any(session.rows for session in manifest.sessions) or self._holds_products()
 
     def _holds_products(self) -> bool:
-        return any(place.is_file() or place.children() for place in self._products)
+        return any(map(self.holds, self._products))
 
     def _clear(self) -> None:
         """The manifest stays until it is replaced, so that the folder is always known as ours."""
         for entry in self._entries:
             if entry.is_folder():
-                (entry / layout.SUCCESS).remove()
-                entry.remove_tree()
-            else:
-                entry.remove()
+                self.remove(entry / layout.SUCCESS)  # first, in case of a kill
+            self.remove(entry)
 
     def _begin(self) -> None:
         earlier = self._earlier_manifest()
@@ -204,16 +226,29 @@ class OutputFolder:
         if earlier.complete:
             self.was_complete = True
         else:
-            self._check_same_search(earlier)
+            self._admit_this_search(earlier)
             earlier.settings, earlier.inputs = self.manifest.settings, self.manifest.inputs
             earlier.retry_of = self.manifest.retry_of
             earlier.details |= self.manifest.details
         self.manifest = earlier
 
-    def _check_same_search(self, earlier: Manifest) -> None:
-        """Finished work of any version is accepted, but only the same search may add rows."""
-        if (before := earlier.search_version) != self._search_version:
-            self._refuse_if(f"search_version was {before}, and is now {self._search_version}")
+    def _admit_this_search(self, earlier: Manifest) -> None:
+        """Any version proves the same lengths. But a benchmark or a dataset is one version's."""
+        before, now = earlier.search_version, self.session.search_version
+        if before == now:
+            return
+        change = f"search_version was {before}, and is now {now}"
+        may_mix = earlier.kind in ("run", "grades") and earlier.format_version == FORMAT_VERSION
+        if not may_mix or self._is_case():
+            self._refuse_if(change)
+        for session in earlier.sessions:
+            session.search_version = session.search_version or before
+        earlier.search_version = MIXED if self._holds_products() else now
+        if earlier.search_version == MIXED:
+            notify(
+                f"{self.location}: {change}. The work goes on, so its statistics may mix versions; "
+                "the manifest names that of each session."
+            )
 
     def _refuse_if(self, *changes: str, remedy: str = "") -> None:
         remedy = remedy or (
@@ -233,7 +268,7 @@ class OutputFolder:
 
     def _reopen(self) -> None:
         if self.was_complete:
-            self._check_same_search(self.manifest)
+            self._admit_this_search(self.manifest)
             self.was_complete = self.manifest.complete = False
             self._start_session()
         else:
@@ -245,3 +280,8 @@ class OutputFolder:
             self._log.close()
             self._log = None
         self.save()
+
+
+def _remove_if_empty(folder: Location) -> None:
+    with suppress(OSError):
+        os.rmdir(folder.path)

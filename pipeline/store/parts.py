@@ -14,6 +14,7 @@ from pipeline.store.locations import Location
 from pipeline.store.outages import StoreThreads
 
 GOAL_KEY = b"knightshift.goal"  # in the schema metadata of every Parquet file that we write
+MANIFEST_KEY = b"knightshift.manifest"  # there too in generated boards: a manifest's main keys
 PART_KEY = b"knightshift.part"  # in the footer: the part's range, length and totals
 
 # Up to this size every page of a finished folder is checked again; past it, only changed parts.
@@ -94,6 +95,16 @@ def read_whole(location: Location) -> pa.Table:
 
 def read_parts(folder: Location) -> Iterator[pa.Table]:
     return (read_whole(part.location) for part in list_parts(folder))
+
+
+def have_columns(folder: Location, schema: pa.Schema) -> bool:
+    """Whether parts of this schema would match those in the folder, judged by its first."""
+    wanted = pq.read_schema(pa.BufferReader(encode_part(schema.empty_table(), 0, 0, {})))
+    for part in list_parts(folder):
+        if not isinstance(_check(part, every_page=False), str):
+            with part.location.open() as file:
+                return bool(pq.read_schema(file).equals(wanted))
+    return True
 
 
 def survey(folder: Location, rows: int) -> Survey:

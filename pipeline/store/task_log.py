@@ -63,7 +63,7 @@ class TaskLog:
             return
         sink = pa.BufferOutputStream()
         pq.write_table(pa.Table.from_pylist(self._rows, self._schema), sink)
-        name = f"tasks-{self._session:04}-{self._files:06}.parquet"
+        name = layout.task_log_name(self._session, self._files)
         self._writer.submit(self._write, self._folder / name, sink.getvalue())
         self._rows, self._files, self._flushed = [], self._files + 1, time.monotonic()
 
@@ -82,6 +82,6 @@ def read_tasks(folder: Location) -> pa.Table:
     tables = [
         pq.read_table(pa.BufferReader((tasks / file.base_name).read_bytes()), schema=TASK_SCHEMA)
         for file in tasks.children()
-        if file.base_name.endswith(".parquet")
+        if layout.TASK_LOG_NAME.fullmatch(file.base_name)
     ]
     return pa.concat_tables([TASK_SCHEMA.empty_table(), *tables])

@@ -1,6 +1,7 @@
 """An S3 store of the test's own, on loopback, which can be made to fail."""
 
 import logging
+import os
 import threading
 from contextlib import contextmanager
 
@@ -14,6 +15,7 @@ ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "test",
     "AWS_SECRET_ACCESS_KEY": "test",
     "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_CONFIG_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 
@@ -39,6 +41,10 @@ class Store:
     def stop(self):
         self._server.shutdown()
         self._server.server_close()
+
+    def carry_out(self, request):
+        """For an `intercept` that lets a request take effect, and then gives another answer."""
+        Response.from_app(self._moto, request.environ, buffered=True)
 
     def _answer(self, environ, start_response):
         request = Request(environ, populate_request=False)

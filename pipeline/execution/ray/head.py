@@ -55,19 +55,15 @@ def _check_stays_on_loopback() -> None:
         pass
 
 
-def _start(folder: str, workers: int, most_workers: int, memory: int, shared_bytes: int) -> str:
+def _start(folder: str, workers: int, cpus: int, memory: int, shared_bytes: int) -> str:
     from ray._private.node import Node
     from ray._private.parameter import RayParams
-    from ray._private.utils import get_num_cpus
 
-    cpus = int(get_num_cpus(override_docker_cpu_warning=True))  # heeds a container's quota
-    if hasattr(os, "sched_getaffinity"):
-        cpus = min(cpus, len(os.sched_getaffinity(0)))
     # Ray's workers yield to every other process, though a board's timeout runs on meanwhile.
     priority = {"worker_niceness": 0} if workers <= cpus else {}
     parameters: dict[str, Any] = {
         "node_ip_address": "127.0.0.1",
-        "num_cpus": max(1, min(workers or cpus, most_workers)),
+        "num_cpus": workers,
         "num_gpus": 0,
         "include_dashboard": False,
         "no_monitor": True,

@@ -22,6 +22,7 @@ from pipeline.errors import KnightshiftError, UsageError
 from pipeline.execution.job import WORKER_MEMORY
 from pipeline.execution.ray import head
 from pipeline.execution.ray.head import ON_LOOPBACK, QUIET_RAY, environment, loopback_only
+from solver.host import usable_cpus
 
 NEWEST_TESTED = "2.61.*"
 CONNECT_SECONDS = 5
@@ -43,14 +44,17 @@ def private_ray(workers: int | None, memory: int, shared_bytes: int) -> Iterator
     """
     folder = tempfile.mkdtemp(prefix="knightshift-", dir=_short_temporary_folder())
     detached: dict[str, Any] = {"stdin": subprocess.PIPE, "text": True, "start_new_session": True}
-    arguments = map(str, [folder, workers or 0, memory // WORKER_MEMORY, memory, shared_bytes])
+    cpus = usable_cpus()
+    workers = max(1, min(workers or cpus, memory // WORKER_MEMORY))
+    arguments = map(str, [folder, workers, cpus, memory, shared_bytes])
     with ExitStack() as stack:
         cleaner = subprocess.Popen(
             ["/bin/sh", "-c", _CLEANER, folder], stderr=subprocess.DEVNULL, **detached
         )
         stack.enter_context(cleaner)
         # Ray would otherwise keep a token in the home folder, which may not be writable.
-        stack.enter_context(environment(ON_LOOPBACK | {"RAY_AUTH_TOKEN": secrets.token_hex()}))
+        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+        stack.enter_context(environment(ON_LOOPBACK | token))
         command = [sys.executable, "-P", head.__file__, *arguments]
         node = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **detached
