@@ -76,7 +76,7 @@ def shared_board(harness: Harness) -> Iterator[Figure]:
 
 
 def many_workers(harness: Harness) -> Iterator[Figure]:
-    """A projection: the real parts of that refutation, searched here one after another."""
+    """A projection: the real shares of that refutation, searched here one after another."""
     nodes = _simulated_seconds(1, None)
     for workers, seconds in product((16, 256), (60, 600)):
         elapsed = _simulated_seconds(workers, nodes / seconds)
@@ -99,7 +99,7 @@ def _simulated_seconds(workers: int, nodes_a_second: float | None) -> float:
         while len(running) < workers:
             assignment, finding = shared.assign(workers, total), None
             seconds = SHORTEST_SLICE if assignment.is_urgent else shortest_slice(workers)
-            if assignment.part is not None:  # a worker without one refutes nothing
+            if assignment.share is not None:  # a worker without one refutes nothing
                 most = math.ceil(seconds * nodes_a_second) if nodes_a_second else None
                 searcher.limit(_REFUTED_BOUND, most)
                 *_, finding = searcher.work_on(assignment, math.inf)

@@ -1,9 +1,9 @@
 """What the search says of a batch of boards, one array a column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -41,6 +41,21 @@ class SearchOutcome(Record):
 
 
 _COLUMNS = SearchOutcome.dtype.names or ()
+STATUS_NAMES = tuple(status.name.lower() for status in Status)
+
+
+class Lists(NamedTuple):
+    """A column of lists, as Arrow holds them. A list of bytes is a text."""
+
+    offsets: Offsets
+    values: NDArray[Any]
+    is_null: NDArray[np.bool_]
+
+    def at(self, row: int) -> Any:
+        if self.is_null[row]:
+            return None
+        values = self.values[self.offsets[row] : self.offsets[row + 1]]
+        return values.tobytes().decode() if values.dtype == np.uint8 else values.tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,24 +87,41 @@ class Results:
         start, end = self.move_offsets[row : row + 2]
         return self.move_text[start:end].tobytes().decode()
 
-    def row(self, row: int) -> dict[str, Any]:
-        """As a run has it, with None for null."""
-        values = {name: getattr(self, name)[row].item() for name in _COLUMNS}
-        values = {name: None if value == UNKNOWN else value for name, value in values.items()}
-        best = None if values["upper_bound"] is None else self.moves(row)
-        is_solved, counts = values["status"] == Status.SOLVED, None
-        if self.bound_nodes is not None:
-            counts = self.bound_nodes[slice(*_offsets(self.iterations)[row : row + 2])].tolist()
-        return values | {
-            "status": Status(values["status"]).name.lower(),
-            "moves": best if is_solved else None,
-            "best_moves": None if is_solved else best,
-            "nodes_by_bound": counts,
-        }
+    def __getitem__(self, rows: slice) -> "Results":
+        first, end, _ = rows.indices(len(self))
+        offsets, nodes = self.move_offsets[first : end + 1], self.bound_nodes
+        if nodes is not None:
+            nodes = nodes[self.iterations[:first].sum() : self.iterations[:end].sum()]
+        return Results(
+            **{name: getattr(self, name)[first:end] for name in _COLUMNS},
+            move_offsets=offsets - offsets[0],
+            move_text=self.move_text[offsets[0] : offsets[-1]],
+            bound_nodes=nodes,
+        )
 
     @property
-    def bound_offsets(self) -> Offsets | None:
-        return None if self.bound_nodes is None else _offsets(self.iterations)
+    def bound_offsets(self) -> Offsets:
+        return _offsets(self.iterations)
+
+    def columns(self) -> dict[str, NDArray[Any] | Lists]:
+        """Those of a run. Every row, in Python or in Arrow, is made from these."""
+        is_solved = self.status == Status.SOLVED.value
+        has_no_best = is_solved | (self.upper_bound == UNKNOWN)
+        columns: dict[str, NDArray[Any] | Lists] = {name: getattr(self, name) for name in _COLUMNS}
+        columns["moves"] = Lists(self.move_offsets, self.move_text, ~is_solved)
+        columns["best_moves"] = Lists(self.move_offsets, self.move_text, has_no_best)
+        if self.bound_nodes is not None:
+            never = np.zeros(len(self), np.bool_)
+            columns["nodes_by_bound"] = Lists(self.bound_offsets, self.bound_nodes, never)
+        return columns
+
+    def row(self, row: int) -> dict[str, Any]:
+        """As a run has it, with None for null."""
+        values: dict[str, Any] = {"nodes_by_bound": None}
+        for name, column in self.columns().items():
+            value = column.at(row) if isinstance(column, Lists) else column.item(row)
+            values[name] = None if value == UNKNOWN else value
+        return values | {"status": STATUS_NAMES[values["status"]]}
 
     def or_known(self, solutions: Sequence[Sequence[str] | None]) -> "Results":
         """With these solutions wherever the search found none. Any that it found is shorter."""
@@ -122,6 +154,39 @@ class Results:
         offsets, text = format_moves(puzzle, moves, columns["upper_bound"])
         nodes = None if iteration_nodes is None else iteration_nodes.copy()
         return Results(**columns, move_offsets=offsets, move_text=text, bound_nodes=nodes)
+
+    @staticmethod
+    def of_one(
+        status: Status,
+        lower_bound: int | None,
+        moves: str | None,
+        nodes_by_bound: Mapping[int, int],
+        **others: float | None,
+    ) -> "Results":
+        """A board that many searches have worked on. `others` are the remaining columns."""
+        start = min(nodes_by_bound, default=lower_bound)
+        bounds = range(start or 0, max(nodes_by_bound, default=-1) + 1, 2)
+        nodes = np.array([nodes_by_bound.get(bound, 0) for bound in bounds], np.int64)
+        upper_bound = None if moves is None else len(moves.split())
+        values = others | {
+            "status": status,
+            "length": upper_bound if status == Status.SOLVED else None,
+            "lower_bound": lower_bound,
+            "upper_bound": upper_bound,
+            "start_bound": start,
+            "iterations": len(nodes),
+            "nodes_expanded": nodes.sum(),
+            "nodes_before_last": nodes[:-1].sum(),
+        }
+        outcome = tuple(UNKNOWN if values[name] is None else values[name] for name in _COLUMNS)
+        outcomes = np.array([outcome], SearchOutcome.dtype)
+        text = np.frombuffer((moves or "").encode(), np.uint8)
+        return Results(
+            **{name: outcomes[name] for name in _COLUMNS},
+            move_offsets=np.array([0, len(text)]),
+            move_text=text,
+            bound_nodes=nodes,
+        )
 
     @staticmethod
     def concatenate(pieces: Sequence["Results"]) -> "Results":

@@ -2,10 +2,10 @@
 
 The driver keeps a `SharedBoard`, and hands out `Assignment`s. A worker gives each to
 `Searcher.work_on`, and sends back its `Finding`s. The solutions within the lower bound are divided
-into parts, and the bound is refuted when every part is. A part stays open until a worker says
+into shares, and the bound is refuted when every share is. A share stays open until a worker says
 what is left of it, so a lost worker costs time and nothing else.
 
-A *part* of the decision search's tree is the list of decisions that leads to it: a guiding path. A
+A *share* of the decision search's tree is the list of decisions that leads to it: a guiding path. A
 decision says something of one jump, or denies it. It is *open* while its opposite is still to be
 searched. So `A* B C*`, where a star marks the open ones, stands for `A B C`, `A B not-C` and
 `not-A`. That is also all that a paused search has left to do.
@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 
 from solver.results import Status
 
-Part = tuple[int, ...]
-WHOLE: Part = ()
+Share = tuple[int, ...]
+Part = Share
+WHOLE: Share = ()
 
 # A decision's bits. The lowest nine are the jump: its direction, and then its source.
 COLOUR_SHIFT, KIND_SHIFT = 9, 10
@@ -27,7 +28,7 @@ DENIED, OPEN = 1 << 12, 1 << 13
 # The kinds: the jump is the next move from the start, or from the goal, or is made at some time.
 NEXT_FROM_START, NEXT_FROM_GOAL, AT_SOME_TIME = range(3)
 
-_PARTS_A_WORKER = 2  # one in hand, and one for when that turns out to be small
+_SHARES_A_WORKER = 2  # one in hand, and one for when that turns out to be small
 
 
 class Assignment(NamedTuple):
@@ -36,8 +37,12 @@ class Assignment(NamedTuple):
     moves: str | None  # the best solution known
     nodes: int  # spent on the board so far
     seed: int  # no two of a board's assignments have the same
-    part: Part | None  # None if all are taken: the worker then looks for a solution anywhere
-    is_urgent: bool = False  # others wait for a share of this part, so its rest is wanted soon
+    share: Share | None  # None if all are taken: the worker then looks for a solution anywhere
+    is_urgent: bool = False  # others wait for some of this share, so its rest is wanted soon
+
+    @property
+    def part(self) -> Share | None:
+        return self.share
 
 
 class Finding(NamedTuple):
@@ -45,18 +50,19 @@ class Finding(NamedTuple):
 
     lower_bound: int | None  # None if there is no solution at all
     moves: str | None  # the best solution that the worker has found itself
-    rest: tuple[Part, ...] | None  # what is left of the part; None until the work has ended
+    rest: tuple[Share, ...] | None  # what is left of the share; None until the work has ended
     nodes_by_bound: dict[int, int]
     nodes_generated: int
     seconds: float
+    confirm_seconds: float = 0.0  # besides those, for a user's estimate
 
 
-def halves(part: Part) -> list[Part]:
-    """Deals the open decisions to two parts in turn, so that each gets large and small subtrees."""
-    opens = [at for at, decision in enumerate(part) if decision & OPEN]
+def halves(share: Share) -> list[Share]:
+    """Deals the open decisions to two shares in turn, so each gets large and small subtrees."""
+    opens = [at for at, decision in enumerate(share) if decision & OPEN]
     if not opens:
-        return [part]
-    kept, given = list(part), list(part)
+        return [share]
+    kept, given = list(share), list(share)
     for at in opens[::2]:
         kept[at] ^= OPEN
     for at in opens[1::2]:
@@ -89,7 +95,7 @@ class SharedBoard:
         self.moves, self._seeds = moves, saved["seeds"] if saved else 0
         self._move_to(lower_bound)
         if saved:
-            self._waiting: deque[Part] = deque(map(tuple, saved["parts"]))
+            self._waiting: deque[Share] = deque(map(tuple, saved["shares"]))
 
     @property
     def upper_bound(self) -> int | None:
@@ -107,20 +113,20 @@ class SharedBoard:
         return Status.TIMEOUT
 
     def save(self) -> Any:
-        """As JSON: what the row's columns do not say. Parts that are with workers count as open."""
-        return {"seeds": self._seeds, "parts": [*self._waiting, *self._taken.values()]}
+        """As JSON: what the row's columns do not say. Shares with workers count as open."""
+        return {"seeds": self._seeds, "shares": [*self._waiting, *self._taken.values()]}
 
     def assign(self, workers: int, nodes: int) -> Assignment:
         """Work for one of so many workers. There is always some, until the status is final."""
         assert self.lower_bound is not None
-        self._split(0 if workers == 1 else _PARTS_A_WORKER * workers - len(self._taken))
+        self._split(0 if workers == 1 else _SHARES_A_WORKER * workers - len(self._taken))
         self._seeds += 1
         if self._waiting:
             self._taken[self._seeds] = self._waiting.popleft()
-        part = self._taken.get(self._seeds)
-        is_urgent = part is not None and len(self._taken) + len(self._waiting) < workers
+        share = self._taken.get(self._seeds)
+        is_urgent = share is not None and len(self._taken) + len(self._waiting) < workers
         known = self._board, self.lower_bound, self.moves, nodes
-        return Assignment(*known, self._seeds, part, is_urgent)
+        return Assignment(*known, self._seeds, share, is_urgent)
 
     def absorb(self, assignment: Assignment, finding: Finding) -> None:
         """Any finding, at any time, even twice or after `release`."""
@@ -145,10 +151,10 @@ class SharedBoard:
     def _move_to(self, bound: int | None) -> None:
         self.lower_bound = bound
         self._waiting = deque([WHOLE])
-        self._taken: dict[int, Part] = {}  # by seed
+        self._taken: dict[int, Share] = {}  # by seed
 
     def _split(self, wanted: int) -> None:
-        """Halves the waiting parts in turn, until there are so many or none can be halved."""
+        """Halves the waiting shares in turn, until there are so many or none can be halved."""
         indivisible = 0
         while indivisible < len(self._waiting) < wanted:
             pieces = halves(self._waiting.popleft())

@@ -33,7 +33,7 @@ from pipeline.terminal import counted, notify, notify_once
 from pipeline.terminal.progress import progress_bar
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
-from solver.host import machine_memory
+from solver.host import machine_memory, usable_cpus
 from solver.jit import announce_compiling
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class Runtime:
         if self.settings.in_process:
             return 1
         self.check_usable(0)
-        return self.settings.workers or (self._link.cpus() if self._link else os.cpu_count()) or 1
+        return self.settings.workers or (self._link.cpus() if self._link else usable_cpus()) or 1
 
     def pool(self, job: Job, workers: int | None = None) -> Pool:
         self.check_usable(job.memory)

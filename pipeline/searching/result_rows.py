@@ -1,6 +1,7 @@
 """Result rows as Arrow tables, built a column at a time."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +10,14 @@ from numpy.typing import NDArray
 
 from pipeline.inputs.arrays import strings
 from pipeline.store.schema import RESULT_SCHEMA
-from solver.results import UNKNOWN, Results, Status
+from solver.results import STATUS_NAMES, UNKNOWN, Lists, Results
 
 Columns = Mapping[str, pa.Array | pa.ChunkedArray]
 
 # What a search fills in. The question and the input's own columns stay as they are.
 ANSWER_SCHEMA = pa.schema(f for f in RESULT_SCHEMA if f.name not in ("row", "board", "goal"))
 
-_STATUS_NAMES = pa.array(status.name.lower() for status in Status)
-_NUMBERS = [field.name for field in ANSWER_SCHEMA if pa.types.is_primitive(field.type)]
+_STATUS_NAMES = pa.array(STATUS_NAMES)
 
 
 def table_of(columns: Columns, schema: pa.Schema, length: int) -> pa.Table:
@@ -33,21 +33,9 @@ def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def answers(results: Results, heuristic: str) -> pa.Table:
-    best, solved = strings(results.move_offsets, results.move_text), results.status == Status.SOLVED
-    columns = {
-        "status": _STATUS_NAMES.take(results.status),
-        "moves": _with_nulls(best, ~solved),
-        "heuristic": pa.repeat(heuristic, len(results)),
-    }
-    for name in _NUMBERS:
-        values = getattr(results, name)
-        columns[name] = _with_nulls(pa.array(values), values == UNKNOWN)
-    if (unproven := ~solved & (results.upper_bound != UNKNOWN)).any():
-        columns["best_moves"] = _with_nulls(best, ~unproven)
-    if results.bound_offsets is not None:
-        columns["nodes_by_bound"] = pa.ListArray.from_arrays(
-            results.bound_offsets, results.bound_nodes, ANSWER_SCHEMA.field("nodes_by_bound").type
-        )
+    columns = {name: _in_arrow(name, column) for name, column in results.columns().items()}
+    columns["status"] = _STATUS_NAMES.take(columns["status"])
+    columns["heuristic"] = pa.repeat(heuristic, len(results))
     return table_of(columns, ANSWER_SCHEMA, len(results))
 
 
@@ -67,6 +55,17 @@ def without_users_proofs(rows: pa.Table) -> pa.Table:
     old = rows.select(["upper_bound", "moves", "best_moves"]).take(positions)
     kept = {"upper_bound": old[0], "best_moves": pc.coalesce(old[1], old[2])}
     return replaced(rows, positions, table_of(kept, ANSWER_SCHEMA, len(positions)))
+
+
+def _in_arrow(name: str, column: NDArray[Any] | Lists) -> pa.Array:
+    if not isinstance(column, Lists):
+        return _with_nulls(pa.array(column), column == UNKNOWN)
+    (offsets, values, is_null), kind = column, ANSWER_SCHEMA.field(name).type
+    if is_null.all():
+        return pa.nulls(len(is_null), kind)
+    if kind == pa.string():
+        return _with_nulls(strings(offsets, values), is_null)
+    return pa.ListArray.from_arrays(offsets, values, kind, mask=pa.array(is_null))
 
 
 def _with_nulls(values: pa.Array, is_null: NDArray[np.bool_]) -> pa.Array:

@@ -11,7 +11,7 @@ from pipeline.execution.planner import LONGEST_SLICE
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places, inspect_frame, inspect_inputs
 from pipeline.searching.searchers import Searchers, goals_with_tables, warm_searchers
-from pipeline.settings.search import Settings, puzzle_of
+from pipeline.settings.search import Settings, is_users, puzzle_of
 from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location
@@ -50,6 +50,8 @@ def task_timeout(settings: Settings, searches_a_row: int = 1) -> float | None:
         return settings.task_timeout or None
     if not settings.timeout:
         return None
+    if is_users(settings.heuristic):
+        searches_a_row *= 2  # each is confirmed by another
     return LONGEST_SLICE + 1.25 * settings.timeout * searches_a_row + TASK_MARGIN_SECONDS
 
 

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table, require_table_fits
+from pipeline.inputs.decoding import decode_boards
 from pipeline.searching.result_rows import ANSWER_SCHEMA, answers
 from pipeline.settings.search import estimate_errors
 from pipeline.store.goals import Goals, Positions
@@ -23,10 +23,13 @@ from solver.api import check_estimate
 from solver.board.puzzle import Boards, KnightsOnly, Puzzle
 from solver.exact import Table, is_quick_to_build
 from solver.heuristics import EXACT
+from solver.search import confirming
+from solver.search.kept import SearcherSlot, kept_slot
 from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
 
 MOST_TABLES = 32
+_MOST_GOALS_PREPARED = 32  # of those without a table; few goals need code of their own
 _STATES_A_SEARCH = 10_000  # the table gains this many in the time that `flow` takes for a board
 _FEWEST_ROWS_FOR_TABLE = 100  # so that a stream of tiny goals does not litter the cache
 _TURN_ROWS, _TURN_SECONDS = 4096, 0.01  # how far a goal may run ahead of an earlier row's
@@ -77,37 +80,41 @@ class Searched(NamedTuple):
 
 
 class Searchers:
-    """Searchers for any goal, made on first need. It can be pickled until then."""
+    """The search of any goal, by its table or without. It can be pickled until it is used."""
 
     def __init__(
-        self, search: SearchSettings, tables: Mapping[Puzzle, Table], mixed: bool = False
+        self,
+        search: SearchSettings,
+        tables: Mapping[Puzzle, Table],
+        mixed: bool = False,
+        slot: SearcherSlot | None = None,
     ) -> None:
-        self.search, self.tables = search, tables
+        self.search, self.tables, self._slot = search, tables, slot or SearcherSlot()
         only_tables = search.heuristic == EXACT or (tables and not mixed)
         self.memory = 0 if only_tables else search.memory
+        self.memory += confirming.MEMORY if search.estimate else 0
         self.current = ""  # how far the board in hand has got
         self.found: tuple[int, str] | None = None  # the first open row's lower bound and moves
-        # By goal for those in `tables`. Others share one by heuristic, as it holds the memory.
-        self._searchers: dict[Puzzle | str, Searcher] = {}
+
+    @property
+    def confirm_seconds(self) -> float:
+        return self._slot.searcher.confirm_seconds if self._slot.searcher else 0.0
 
     def heuristic_for(self, goal: Puzzle) -> str:
-        if goal in self.tables or goal.has_rules:
-            return EXACT
-        return "flow" if self.search.heuristic == "auto" else self.search.heuristic
+        return EXACT if goal in self.tables or goal.has_rules else _without_table(self.search)
 
     def of(self, goal: Puzzle) -> Searcher:
         """It serves this goal until the next call."""
-        heuristic = self.heuristic_for(goal)
-        key = goal if goal in self.tables else heuristic
+        search = _under(self.search, self.heuristic_for(goal))
         with estimate_errors():
-            if key not in self._searchers:
-                search = self.search
-                if heuristic != EXACT:  # auto would build a table that does not pay
-                    search = replace(search, heuristic=heuristic)
-                self._searchers[key] = Searcher(goal, search, self.tables.get(goal))
-            elif self._searchers[key].puzzle != goal:
-                self._searchers[key].retarget(goal)
-        return self._searchers[key]
+            return self._slot.of(goal, search, self.tables.get(goal))
+
+    def prepare(self, goals: Goals) -> None:
+        """Loads or compiles all the code that reading and searching these goals will need."""
+        others = [goal for goal in goals.puzzles if goal not in self.tables]
+        for goal in [*self.tables, *others[:_MOST_GOALS_PREPARED]]:
+            self.of(goal)
+            decode_boards(goal, pa.array([goal.board_text, ""]))  # each takes its own path
 
     def stream(
         self,
@@ -180,14 +187,19 @@ def _release(held: list[tuple[Positions, pa.Table]], until: int) -> Searched:
     return Searched(rows, table, until)
 
 
-@lru_cache(maxsize=4)
-def _warm(search: SearchSettings, goals: tuple[Puzzle, ...]) -> tuple[Searchers, threading.Lock]:
-    return Searchers(search, {goal: kept_exact_table(goal) for goal in goals}), threading.Lock()
+def _without_table(search: SearchSettings) -> str:
+    """Left to itself, auto would build a table that does not pay."""
+    return "flow" if search.heuristic == "auto" else search.heuristic
+
+
+@lru_cache(maxsize=16)
+def _under(search: SearchSettings, heuristic: str) -> SearchSettings:
+    return replace(search, heuristic=heuristic)
 
 
 @contextmanager
 def warm_searchers(search: SearchSettings, goals: Sequence[Puzzle]) -> Iterator[Searchers]:
-    """Those of an earlier call in this process, for one thread at a time."""
-    searchers, lock = _warm(search, tuple(goals))
-    with lock:
-        yield searchers
+    """With the searcher and the tables that this process keeps, for one thread at a time."""
+    tables = {goal: kept_exact_table(goal) for goal in goals}
+    with kept_slot(_without_table(search), search) as slot:
+        yield Searchers(search, tables, slot=slot)

@@ -25,13 +25,14 @@ class EstimateError(ValueError):
 
     @classmethod
     def on_board(cls, estimate: "UserEstimate", what: str, board: str) -> Self:
-        return cls(f"the heuristic {estimate.name} {what} for the board {board}")
+        return cls(f"the {estimate.role} {estimate.name} {what} for the board {board}")
 
 
 @dataclass(frozen=True)
 class UserEstimate:
     name: str
     sources: tuple[tuple[str, tuple[str, bytes]], ...]
+    role: str = "heuristic"  # what messages call it
 
     @property
     def hash(self) -> str:
@@ -39,15 +40,26 @@ class UserEstimate:
         return hashlib.sha256(repr(texts).encode()).hexdigest()[:12]
 
     def function_for(self, goal: str) -> Any:
-        with _imported(self.name, dict(self.sources)) as make:
+        with _imported(self.name, self.role, dict(self.sources)) as make:
             return make(goal)
 
+    def cause_of(self, error: BaseException) -> str:
+        return _cause(error, dict(self.sources))
 
-def load_estimate(name: str) -> UserEstimate:
+
+def load_estimate(name: str, role: str = "heuristic") -> UserEstimate:
     """Imports MODULE, from the working folder or as installed, and so runs its code."""
     sources: Sources = {}
-    with _imported(name, sources):
-        return UserEstimate(name, tuple(sorted(sources.items())))
+    with _imported(name, role, sources):
+        return UserEstimate(name, tuple(sorted(sources.items())), role)
+
+
+def _cause(error: BaseException, sources: Sources) -> str:
+    """With the last of the user's own lines that led to it."""
+    files = {file for file, _ in sources.values()}
+    own = [at for at in traceback.extract_tb(error.__traceback__) if at.filename in files]
+    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 class _Importer:
@@ -80,7 +92,7 @@ class _Importer:
 
 
 @contextmanager
-def _imported(name: str, sources: Sources) -> Iterator[Callable[[str], Any]]:
+def _imported(name: str, role: str, sources: Sources) -> Iterator[Callable[[str], Any]]:
     """Imports afresh, and leaves `sys.modules` as it was, so that an edit is always seen."""
     module, function = name.split(":")
     package = module.partition(".")[0]
@@ -100,11 +112,8 @@ def _imported(name: str, sources: Sources) -> Iterator[Callable[[str], Any]]:
     try:
         yield getattr(importlib.import_module(module), function)
     except (Exception, SystemExit) as error:
-        files = {file for file, _ in sources.values()}
-        own = [at for at in traceback.extract_tb(error.__traceback__) if at.filename in files]
-        place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-        cause = f"{type(error).__name__}: {error}{place}"
-        raise EstimateError(f"the heuristic {name} cannot be loaded: {cause}") from None
+        cause = _cause(error, sources)
+        raise EstimateError(f"the {role} {name} cannot be loaded: {cause}") from None
     finally:
         sys.meta_path.remove(importer)
         take_out()

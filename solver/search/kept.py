@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from solver.board.puzzle import Puzzle
@@ -36,16 +35,44 @@ def kept_table(puzzle: Puzzle, notify: Notify | None = None) -> Table:
         return _tables.setdefault(puzzle, table)
 
 
-@dataclass
-class _Slot:
+class SearcherSlot:
+    """Holds one searcher, which is made on first need. It can be pickled until then."""
+
     searcher: Searcher | None = None
-    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def of(self, puzzle: Puzzle, settings: SearchSettings, table: Table | None = None) -> Searcher:
+        """It serves this goal until the next call.
+
+        From call to call the settings may change their limits, and go to `exact` and back.
+        """
+        searcher, self.searcher = self.searcher, None  # an exception may leave it half changed
+        searcher = searcher or Searcher(puzzle, settings, table)
+        searcher.settings = settings
+        searcher.limit(settings.max_length, settings.max_nodes)
+        if (searcher.puzzle, searcher.heuristic) != (puzzle, settings.heuristic_for(puzzle)):
+            searcher.retarget(puzzle, table)
+        self.searcher = searcher
+        return searcher
 
 
 @lru_cache(maxsize=4)
-def _slot(heuristic: str, memory: int, pruning: str, estimate: UserEstimate | None) -> _Slot:
-    """By the settings that a searcher cannot change. Its goal and limits cost nothing to change."""
-    return _Slot()
+def _slot(
+    heuristic: str, memory: int, pruning: str, estimate: UserEstimate | None
+) -> tuple[SearcherSlot, threading.Lock]:
+    """By the settings that a searcher cannot change."""
+    return SearcherSlot(), threading.Lock()
+
+
+@contextmanager
+def kept_slot(heuristic: str, settings: SearchSettings) -> Iterator[SearcherSlot]:
+    """For one thread at a time. `heuristic` is the settings' own, or what auto stands for."""
+    slot, lock = _slot(heuristic, settings.memory, settings.pruning, settings.estimate)
+    with lock:
+        try:
+            yield slot
+        except BaseException:
+            slot.searcher = None  # it may be half changed
+            raise
 
 
 @contextmanager
@@ -53,13 +80,5 @@ def kept_searcher(puzzle: Puzzle, settings: SearchSettings) -> Iterator[Searcher
     """For one thread at a time."""
     heuristic = settings.heuristic_for(puzzle)
     table = kept_table(puzzle) if heuristic == EXACT else None
-    slot = _slot(heuristic, settings.memory, settings.pruning, settings.estimate)
-    with slot.lock:
-        searcher, slot.searcher = slot.searcher, None  # an exception may leave it half changed
-        searcher = searcher or Searcher(puzzle, settings, table)
-        searcher.settings = settings
-        searcher.limit(settings.max_length, settings.max_nodes)
-        if searcher.puzzle != puzzle:
-            searcher.retarget(puzzle, table)
-        yield searcher
-        slot.searcher = searcher
+    with kept_slot(heuristic, settings) as slot:
+        yield slot.of(puzzle, settings, table)

@@ -18,6 +18,7 @@ from solver.jit import read_only
 from solver.results import Results
 from solver.search.assigned import AssignedSearch
 from solver.search.batch import SECONDS_BETWEEN_YIELDS, BatchSearch, Workspace
+from solver.search.confirming import Confirmer
 from solver.settings import SearchSettings
 from solver.sharing import Assignment, Finding
 
@@ -38,9 +39,15 @@ class Searcher:
         self.settings = settings
         self.current: str | None = None  # how far the board in hand has got
         self.unfinished: Results | None = None  # its row, were the time up now
+        self._confirmer: Confirmer | None = None
+        self._loaded: set[object] = set()  # the kinds of goal whose code is in memory
         self.limit(settings.max_length, settings.max_nodes)
         self.retarget(puzzle, table)
-        self.solve(np.array([puzzle.goal_board]))
+
+    @property
+    def confirm_seconds(self) -> float:
+        """All that has gone into confirming a user's estimate. No row counts it."""
+        return self._confirmer.seconds if self._confirmer else 0.0
 
     def retarget(self, puzzle: Puzzle, table: Table | None = None) -> None:
         """Turns to another goal, with the same transposition table."""
@@ -48,10 +55,17 @@ class Searcher:
         self._assigned: AssignedSearch | None = None  # which the next assignment may resume
         if self.heuristic == EXACT:
             self._table = table or load_table(puzzle)
-        elif hasattr(self, "_workspace"):
-            self._workspace.retarget(puzzle)
-        else:
+        elif not hasattr(self, "_workspace"):
             self._workspace = Workspace(puzzle, self.settings)
+            if self.settings.estimate:
+                self._confirmer = Confirmer(puzzle, self.settings.estimate)
+        elif self._workspace.puzzle != puzzle:
+            self._workspace.retarget(puzzle)
+            if self._confirmer:
+                self._confirmer.retarget(puzzle)
+        if (kind := (self.heuristic, puzzle.rules, puzzle.counts[-1] == 1)) not in self._loaded:
+            self.solve(np.array([puzzle.goal_board]))
+            self._loaded.add(kind)
 
     def limit(self, max_length: int | None, max_nodes: int | None) -> None:
         """Replaces the settings' limits for the batches to come."""
@@ -84,8 +98,8 @@ class Searcher:
         if self.heuristic == EXACT:
             pieces = self._walk(boards, start_until)
         else:
-            bounds = np.zeros(len(boards)) if start_bounds is None else start_bounds
-            pieces = self._deepen(BatchSearch(self._workspace, boards, bounds, known), start_until)
+            bounds = np.zeros(len(boards), np.int32) if start_bounds is None else start_bounds
+            pieces = self._deepen(boards, bounds, known, start_until)
         for results in pieces:
             rows = range(done, done := done + len(results))
             yield results.or_known([known.get(row) for row in rows]) if known else results
@@ -94,7 +108,10 @@ class Searcher:
         """Yields about ten times a second, and last a finding that says what is left."""
         if not (self._assigned and self._assigned.can_resume(assignment)):
             self._assigned = AssignedSearch(self._workspace, assignment, self._max_length)
-        return self._assigned.run(assignment, seconds, self._max_nodes)
+        findings = self._assigned.run(assignment, seconds, self._max_nodes)
+        if self._confirmer:
+            return self._confirmer.findings(assignment, findings, seconds)
+        return findings
 
     def _solutions_among(self, boards: Boards, known_moves: KnownMoves) -> dict[int, list[str]]:
         solutions: dict[int, list[str]] = {}
@@ -114,11 +131,25 @@ class Searcher:
             batch = boards[start : start + size]
             yield solve_exactly(self._table, batch, self._max_length, self._max_nodes)
 
-    def _deepen(self, batch: BatchSearch, start_until: float) -> Iterator[Results]:
+    def _deepen(
+        self, boards: Boards, bounds: StartBounds, known: dict[int, list[str]], start_until: float
+    ) -> Iterator[Results]:
+        batch, done = BatchSearch(self._workspace, boards, bounds, known), 0
         progress, need, self._assigned = batch.progress, None, None  # it shares the workspace
         progress.max_length, progress.max_nodes = self._max_length, self._max_nodes
         progress.timeout = self.settings.timeout or math.inf
         while need != DONE:
             need = batch.step(SECONDS_BETWEEN_YIELDS, start_until)
-            self.current, self.unfinished = batch.describe(), batch.unfinished()
-            yield batch.finished()
+            finished = batch.finished()
+            if not self._confirmer:
+                self.current, self.unfinished = batch.describe(), batch.unfinished()
+                yield finished
+                continue
+            self.current = (current := batch.describe()) and f"{current}, unconfirmed"
+            rows = slice(done, done + len(finished))
+            claims = boards[rows], bounds[rows], finished
+            for confirmed in self._confirmer.rows(*claims, progress, start_until):
+                done += len(confirmed)
+                yield confirmed
+            if done < rows.stop:  # the time was up
+                return

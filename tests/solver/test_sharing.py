@@ -17,30 +17,32 @@ from tests.support.tunings import tuned_searcher
 CLASSIC = Puzzle.from_goal("classic")
 
 
-def subtrees(part):
-    closed = [decision & ~OPEN for decision in part]
-    opposites = [(*closed[:at], closed[at] ^ DENIED) for at in range(len(part)) if part[at] & OPEN]
+def subtrees(share):
+    closed = [decision & ~OPEN for decision in share]
+    opposites = [
+        (*closed[:at], closed[at] ^ DENIED) for at in range(len(share)) if share[at] & OPEN
+    ]
     return [tuple(closed), *opposites]
 
 
-def test_halves_hold_each_subtree_of_a_part_once():
+def test_halves_hold_each_subtree_of_a_share_once():
     for flags in product([0, OPEN, DENIED, OPEN | DENIED], repeat=5):
-        part = tuple(jump | flag for jump, flag in enumerate(flags))
-        pieces = halves(part)
-        assert len(pieces) == min(len(subtrees(part)), 2)
+        share = tuple(jump | flag for jump, flag in enumerate(flags))
+        pieces = halves(share)
+        assert len(pieces) == min(len(subtrees(share)), 2)
         assert sorted(tree for piece in pieces for tree in subtrees(piece)) == sorted(
-            subtrees(part)
+            subtrees(share)
         )
 
 
 def workers(puzzle, tuning):
-    """Only one has the linear programme, so some parts hold jumps that it has ruled out."""
+    """Only one has the linear programme, so some shares hold jumps that it has ruled out."""
     return [tuned_searcher(puzzle, tuning, pruning=name) for name in ("all", *["no-prices"] * 3)]
 
 
-def share(searchers, board, chance, most_nodes, bound=0):
+def search_shared(searchers, board, chance, most_nodes, bound=0):
     """Workers report in any order, and are lost before or after a report. So is the driver."""
-    shared, running, nodes, parts = SharedBoard(board, bound, None), [], 0, set()
+    shared, running, nodes, shares = SharedBoard(board, bound, None), [], 0, set()
     while shared.status == Status.TIMEOUT:
         while len(running) < len(searchers):
             running.append(shared.assign(len(searchers), nodes))
@@ -48,7 +50,7 @@ def share(searchers, board, chance, most_nodes, bound=0):
         searcher.limit(None, chance.randint(1, most_nodes + nodes // 5))
         *_, finding = searcher.work_on(assignment, chance.choice([0, 0, 60]))
         nodes, fate = nodes + sum(finding.nodes_by_bound.values()), chance.random()
-        parts.add(assignment.part)
+        shares.add(assignment.share)
         if fate > 0.2:
             shared.absorb(assignment, finding if fate > 0.3 else finding._replace(rest=None))
         shared.release(assignment)
@@ -57,7 +59,7 @@ def share(searchers, board, chance, most_nodes, bound=0):
         if 0.5 < fate < 0.55 and shared.lower_bound is not None:
             saved, running = json.loads(json.dumps(shared.save())), []
             shared = SharedBoard(board, shared.lower_bound, shared.moves, None, saved)
-    return shared, parts
+    return shared, shares
 
 
 @pytest.mark.parametrize("tuning", ["decisions", "restless"])
@@ -70,33 +72,33 @@ def test_shared_searches_agree_with_breadth_first_search(tuning, case, chance):
         breadth_first(puzzle.goal),
     )
     for text in texts[:2] + texts[-1:]:
-        shared, _ = share(searchers, puzzle.parse(text), chance, 40)
+        shared, _ = search_shared(searchers, puzzle.parse(text), chance, 40)
         assert shared.lower_bound == (known[text][0] if text in known else None)
         if text in known:
             assert play(text, shared.moves.split()) == puzzle.goal
 
 
 def test_shared_searches_agree_with_the_table_on_classic_boards():
-    boards, chance, parts = random_boards(CLASSIC, 3, 0, 25), random.Random(1), set()
+    boards, chance, shares = random_boards(CLASSIC, 3, 0, 25), random.Random(1), set()
     searchers = workers(CLASSIC, "decisions")
     for board, length in zip(boards.tolist(), load_table(CLASSIC).lengths(boards), strict=True):
-        shared, its_parts = share(searchers, board, chance, 20)
+        shared, its_shares = search_shared(searchers, board, chance, 20)
         assert (shared.status, shared.lower_bound) == (Status.SOLVED, length)
-        parts |= its_parts
-    assert len(parts) > 3 * len(boards)
+        shares |= its_shares
+    assert len(shares) > 3 * len(boards)
 
 
-def test_a_part_outlasts_the_growth_of_the_stacks():
+def test_a_share_outlasts_the_growth_of_the_stacks():
     puzzle, board = Puzzle.from_goal(CORRIDOR), list(breadth_first(CORRIDOR))[-1]
     assignment = Assignment(puzzle.parse(board), 276, None, 0, 1, WHOLE)
     first, second = (tuned_searcher(puzzle, "decisions", max_nodes=n) for n in (30, 1))
     *_, finding = first.work_on(assignment, 60)
-    [part] = finding.rest
-    *_, finding = second.work_on(assignment._replace(part=part), 60)
-    assert finding.rest[0][:10] == part[:10] != WHOLE
+    [share] = finding.rest
+    *_, finding = second.work_on(assignment._replace(share=share), 60)
+    assert finding.rest[0][:10] == share[:10] != WHOLE
 
 
-def test_parts_cost_little_more_than_the_whole_tree():
+def test_shares_cost_little_more_than_the_whole_tree():
     row, puzzle = reference("8x8_random")[85], Puzzle.from_goal("8x8")
     bound, totals = int(row["at_least"]) - 2, []
     for sharers in 1, 8:

@@ -10,6 +10,7 @@ from pipeline.inputs.arrays import holds_the_same
 from pipeline.inputs.inspection import Inputs
 from pipeline.inputs.stored import input_paths
 from pipeline.store import layout
+from pipeline.store.claims import is_confirmed
 from pipeline.store.locations import Location
 from pipeline.store.manifest import MIXED, Manifest, find_manifest, input_changes, only_adds
 from pipeline.store.output import OutputFolder
@@ -60,6 +61,8 @@ class RunFolder(OutputFolder):
         had, has = (bool(each.settings.get("time_limit")) for each in (earlier, self.manifest))
         if had != has:  # the limit itself may change
             self._refuse_if(f"it was made {'with' if had else 'without'} --time-limit")
+        if not earlier.complete and not is_confirmed(earlier):
+            self._refuse_if("an earlier release did not confirm what its heuristic claimed")
         super()._go_on_from(earlier)
 
     def _grow(self, earlier: Manifest) -> None:

@@ -26,9 +26,11 @@ from pipeline.store.locations import Location
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import PART_KEY, Part, encode_part, list_parts, read_whole
 from pipeline.store.schema import RESULT_SCHEMA
+from solver.version import SEARCH_VERSION
 
 _S3_THREADS = 32
 _SEARCHES = "searches"  # in a part's footer: each row's `state`
+_VERSION = "search_version"  # beside them: to another search, a share is other boards
 
 
 class SavedRow(NamedTuple):
@@ -124,16 +126,17 @@ class PartCheckpoints:
         footer = _footer(part)
         if not footer["totals"].get("status:timeout"):
             return iter(())
-        states = self._earlier.beside(part) | footer.get(_SEARCHES, {})
+        states = self._earlier.beside(part) | _searches_in(footer)
         return _timeouts(read_whole(part.location), states)
 
     def _rewrite(self, part: Part, rows: Sequence[SavedRow]) -> None:
         before = _footer(part)
         table = _with_rows(read_whole(part.location), part.first, rows)
-        states = before.get(_SEARCHES, {}) | {str(each.row): each.state for each in rows}
+        states = _searches_in(before) | {str(each.row): each.state for each in rows}
         totals, searches = part_totals(table), {row: s for row, s in states.items() if s}
         staged = self._folder.staging / f"{part.first}.rewritten"
-        staged.write_bytes(encode_part(table, part.first, part.end, totals, {_SEARCHES: searches}))
+        more = {_SEARCHES: searches, _VERSION: SEARCH_VERSION}
+        staged.write_bytes(encode_part(table, part.first, part.end, totals, more))
         self._folder.while_held(lambda: staged.publish_as(part.location))
         self._changes.append((before["totals"], totals))
 
@@ -146,10 +149,14 @@ def _footer(part: Part) -> dict[str, Any]:
     return outages.with_retries(part.location, read)
 
 
+def _searches_in(footer: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(footer.get(_SEARCHES, {})) if footer.get(_VERSION) == SEARCH_VERSION else {}
+
+
 def _searches(part: Part) -> dict[str, Any]:
     """None for a part of an earlier run that is damaged or gone: they only save time."""
     with suppress(pa.ArrowException, OSError, KeyError, TypeError, ValueError):
-        return dict(_footer(part).get(_SEARCHES, {}))
+        return _searches_in(_footer(part))
     return {}
 
 

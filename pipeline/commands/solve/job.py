@@ -53,10 +53,7 @@ class SolveJob(SearchJob):
     carried_rows: Sequence[int] = ()
 
     def prepare(self) -> None:
-        default = self.goals.default
-        for goal in self.searchers.tables or ([] if self.goals.mixed else [default]):
-            self.searchers.of(goal)
-        decode_boards(default, pa.array([default.goal, ""]))  # compiles both its paths
+        self.searchers.prepare(self.goals)
 
     def seconds_for(self, rows: int) -> float | None:
         return rows / _LOOKUPS_A_SECOND if self.table_goals and not self.goals.mixed else None

@@ -7,7 +7,7 @@ from pipeline.commands.solve.checkpoints import SavedRow
 from pipeline.commands.solve.job import SearchRequest
 from pipeline.execution.planner import SHORTEST_SLICE, Span
 from solver.board.puzzle import Puzzle
-from solver.results import Status
+from solver.results import Results, Status
 from solver.settings import SearchSettings
 from solver.sharing import Finding, SharedBoard, by_bound
 
@@ -28,6 +28,10 @@ def priority(seconds: float, lower: int | None, upper: int | None, max_length: i
     return max(seconds, _LEAST_SECONDS) * min(bounds_left, _GREATEST_HANDICAP)
 
 
+def _spent(finding: Finding) -> float:
+    return finding.seconds + finding.confirm_seconds
+
+
 class OpenBoard:
     """Its statistics count every finding once, including those of workers that were lost."""
 
@@ -46,7 +50,8 @@ class OpenBoard:
         )
         self._nodes = by_bound(values)
         self._generated: int = values["nodes_generated"] or 0
-        self.seconds: float = values["seconds"] or 0.0
+        self._search_seconds: float = values["seconds"] or 0.0
+        self.seconds = self._search_seconds  # with those of confirming, which its row leaves out
         self.can_share = self._heuristic == "flow" and limits.pruning != "none"
         self.span = Span(self.row, self.row + 1)  # with what has gone wrong with it
         self.counted_as = "timeout"  # its status in the totals
@@ -93,37 +98,27 @@ class OpenBoard:
         self._nodes.update(finding.nodes_by_bound)
         self._nodes.subtract(before.nodes_by_bound)
         self._generated += finding.nodes_generated - before.nodes_generated
-        self.seconds += finding.seconds - before.seconds
+        self._search_seconds += finding.seconds - before.seconds
+        self.seconds += _spent(finding) - _spent(before)
 
     def release(self, attempt: int) -> None:
         self._search.release(self.requests.pop(attempt).assignment)
         del self._findings[attempt]
 
     def saved(self) -> SavedRow:
-        status, moves, upper = self.status, self._search.moves, self._search.upper_bound
-        is_solved, lower, give_up = status == "solved", self._search.lower_bound, self.span.give_up
-        start = min(self._nodes, default=lower)
-        counts = [
-            self._nodes[each] for each in range(start or 0, max(self._nodes, default=-1) + 1, 2)
-        ]
-        values = {
-            "status": status,
-            "length": upper if is_solved else None,
-            "moves": moves if is_solved else None,
-            "lower_bound": upper if is_solved else lower,
-            "start_bound": start,
-            "heuristic": self._heuristic,
-            "initial_estimate": self._estimate,
-            "iterations": len(counts),
-            "nodes_expanded": sum(counts),
-            "nodes_generated": self._generated,
-            "nodes_before_last": sum(counts[:-1]),
-            "seconds": self.seconds,
-            "message": give_up.message if give_up and status == "error" else None,
-            "upper_bound": upper,
-            "best_moves": None if is_solved else moves,
-            "nodes_by_bound": counts,
-        }
+        status, lower, give_up = self.status, self._search.lower_bound, self.span.give_up
+        results = Results.of_one(
+            self._search.status,
+            lower,
+            self._search.moves,
+            self._nodes,
+            initial_estimate=self._estimate,
+            nodes_generated=self._generated,
+            seconds=self._search_seconds,
+        )
+        message = give_up.message if give_up and status == "error" else None
+        values = results.row(0) | {"status": status, "heuristic": self._heuristic}
+        values["message"] = message
         if not self.can_share or self._search.status != Status.TIMEOUT:
             return SavedRow(self.row, values)
         return SavedRow(
@@ -138,7 +133,7 @@ class OpenBoard:
         if not self._limits.timeout:
             return math.inf
         promised = sum(
-            max(request.seconds - self._findings[attempt].seconds, 0)
+            max(request.seconds - _spent(self._findings[attempt]), 0)
             for attempt, request in self.requests.items()
         )
         return self._limits.timeout - self.seconds - promised

@@ -31,6 +31,7 @@ from pipeline.settings.search import (
     SolveSettings,
     puzzle_of,
 )
+from pipeline.store.claims import CONFIRMED
 from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
@@ -92,10 +93,10 @@ def retry(
             raise UsageError(f"{old} is for {its}, which a retry cannot change")
         manifest = _manifest(settings, goals, earlier.inputs, earlier.details.get("places", ()))
         manifest.retry_of = str(old)
-        reads = [old, *([Location.of(earlier.retry_of)] if earlier.retry_of else [])]
+        reads = [old, Location.of(earlier.retry_of or old, settings.s3_endpoint)]
         folder = RunFolder(new, manifest, False, fixed=_FIXED, overwrite=overwrite, reads=reads)
-        rows = partial(RunRows, old, earlier, estimate=settings.search().estimate)
-        carried_on = _runs_searched_alike(old, manifest) if settings.time_limit else []
+        rows = partial(RunRows, old, earlier, s3_endpoint=settings.s3_endpoint)
+        carried_on = _runs_searched_alike(old, manifest, settings) if settings.time_limit else []
         return _make_run(runtime, settings, goals, folder, rows, began, carried_on)
 
 
@@ -189,23 +190,22 @@ def _make_run(
     return RunSummary.of(folder, time.monotonic() - began, runtime.spared_ray)
 
 
-def _runs_searched_alike(run: Location, manifest: Manifest) -> list[Location]:
+def _runs_searched_alike(run: Location, manifest: Manifest, settings: Settings) -> list[Location]:
     """Among `run` and those that it is a retry of, as far as they are still there."""
     chain: dict[Location, Manifest] = {}
     with suppress(UsageError):
         while run not in chain:
             chain[run] = read_manifest(run, "run")
-            run = Location.of(chain[run].retry_of or str(run), run.s3_endpoint)
+            run = Location.of(chain[run].retry_of or run, settings.s3_endpoint)
     return [run for run, its in chain.items() if _searches_alike(its, manifest)]
 
 
 def _searches_alike(one: Manifest, other: Manifest) -> bool:
-    """Whether both have a time limit, and a part of a tree means the same to them."""
+    """Whether both have a time limit, and a share of a tree means the same to them."""
     if not (one.settings.get("time_limit") and other.settings.get("time_limit")):
         return False
     names = "heuristic", "heuristic_hash", "pruning"
-    is_alike = all(one.settings.get(name) == other.settings.get(name) for name in names)
-    return is_alike and one.search_version == other.search_version
+    return all(one.settings.get(name) == other.settings.get(name) for name in names)
 
 
 def _manifest(
@@ -217,4 +217,6 @@ def _manifest(
     if goals.only:
         manifest.settings["heuristic"] = search.heuristic_for(goals.only)
     manifest.details = ({"places": places} if places else {}) | goals.details()
+    if search.estimate:
+        manifest.details[CONFIRMED] = True
     return manifest

@@ -14,8 +14,7 @@ from pipeline.execution.job import Slice, Source
 from pipeline.inputs.inspection import Inputs, inspect_inputs
 from pipeline.inputs.stored import reopen_inputs
 from pipeline.searching.result_rows import table_of, without_users_proofs
-from pipeline.settings.search import is_users
-from pipeline.store import layout, parts
+from pipeline.store import claims, layout, parts
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, input_changes, read_manifest
@@ -23,7 +22,6 @@ from pipeline.store.parquet import SLICE_BYTES
 from pipeline.store.reader import open_rows, read_rows
 from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from pipeline.terminal import notify
-from solver.heuristics import UserEstimate
 
 
 def result_schema(inputs: Inputs) -> pa.Schema:
@@ -65,7 +63,7 @@ class _PartSlice(NamedTuple):
     part: parts.Part
     own: pa.Schema  # the columns that are not the input's
     schema: pa.Schema
-    is_trusted: bool
+    is_confirmed: bool
     first: int
     end: int
 
@@ -79,7 +77,7 @@ class _PartSlice(NamedTuple):
             if field.name in table.column_names
         }
         table = table_of(columns, self.schema, len(table))
-        return table if self.is_trusted else without_users_proofs(table)
+        return table if self.is_confirmed else without_users_proofs(table)
 
 
 class _Joined(NamedTuple):
@@ -99,7 +97,7 @@ class _Joined(NamedTuple):
 class RunRows:
     """A run's parts, with the rows that it was to read in the gaps.
 
-    What a user's estimate proved is trusted only if that is `estimate`, unedited.
+    `s3_endpoint` is the user's own. A manifest may be anyone's, so it never chooses a host.
     """
 
     goals: Goals
@@ -110,7 +108,7 @@ class RunRows:
         run: Location,
         manifest: Manifest,
         staging: Location,
-        estimate: UserEstimate | None,
+        s3_endpoint: str | None,
         later: Sequence[Location] = (),
     ) -> None:
         found = parts.survey(run / layout.RESULTS, manifest.rows or 0)
@@ -121,15 +119,12 @@ class RunRows:
             self.rows: int = manifest.rows
             self.goals, self.schema = _stored_columns(found.sound[0].location, manifest)
         else:
-            rest = _own_rows(run, manifest, staging, estimate, later)
+            rest = _own_rows(run, manifest, staging, s3_endpoint, later)
             self.rows, self.goals, self.schema = rest.rows, rest.goals, rest.schema
             self._pieces = {first: rest.slice for first, _ in parts.gaps(found.sound, rest.rows)}
-        used = manifest.settings["heuristic"], manifest.settings.get("heuristic_hash")
-        is_same = estimate is not None and used == (estimate.name, estimate.hash)
-        is_trusted = is_same or not is_users(used[0])
-        own = self.goals.own_columns(RESULT_SCHEMA)
+        own, is_confirmed = self.goals.own_columns(RESULT_SCHEMA), claims.is_confirmed(manifest)
         for part in found.sound:
-            self._pieces[part.first] = partial(_PartSlice, part, own, self.schema, is_trusted)
+            self._pieces[part.first] = partial(_PartSlice, part, own, self.schema, is_confirmed)
         self.boundaries = sorted(self._pieces)
 
     def slice(self, first: int, end: int) -> Slice:
@@ -160,20 +155,22 @@ def _own_rows(
     run: Location,
     manifest: Manifest,
     staging: Location,
-    estimate: UserEstimate | None,
+    s3_endpoint: str | None,
     later: Sequence[Location],
 ) -> UnsearchedRows | RunRows:
     """What an unfinished run reads. `later` are the retries that led here."""
-    endpoint = run.s3_endpoint or manifest.settings.get("s3_endpoint")
     try:
         if manifest.retry_of is None:
-            inputs = reopen_inputs(manifest, endpoint)
+            inputs = reopen_inputs(manifest, s3_endpoint)
             return UnsearchedRows(inputs, inputs.stage(staging))
-        before = Location.of(manifest.retry_of, endpoint)
+        before = Location.of(manifest.retry_of, s3_endpoint)
         its_manifest = read_manifest(before, "run")
         changed = input_changes(manifest.inputs, its_manifest.inputs)
         if before in later or changed or its_manifest.goal != manifest.goal:
             raise UsageError(f"{before} has been replaced")
-        return RunRows(before, its_manifest, staging, estimate, [*later, run])
+        return RunRows(before, its_manifest, staging, s3_endpoint, [*later, run])
     except UsageError as error:
-        raise UsageError(f"{run} is not finished, so what it reads is needed: {error}") from None
+        fault = f"{run} is not finished, so what it reads is needed: {error}"
+        if manifest.settings.get("s3_endpoint") and not s3_endpoint:
+            fault += "\nIt was made with --s3-endpoint, which a retry must be given again."
+        raise UsageError(fault) from None

@@ -13,7 +13,7 @@ from pipeline.execution.runtime import SPARED_RAY
 from pipeline.inputs.arrays import value_counts
 from pipeline.measures.distribution import spread
 from pipeline.settings.search import is_users
-from pipeline.store import layout
+from pipeline.store import claims, layout
 from pipeline.store.goals import OTHER, Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import MIXED
@@ -123,6 +123,7 @@ class RunSummary:
     mode: str | None = None  # where this call worked: in-process, local or cluster
     spared_ray: bool = False  # since the work was too small for it
     idle_seconds: float = 0.0  # in this call, summed over the workers that had no task
+    caveat: str | None = None  # for an earlier release's run under a user's heuristic
 
     @staticmethod
     def of(folder: OutputFolder, seconds: float, spared_ray: bool) -> "RunSummary":
@@ -145,6 +146,7 @@ class RunSummary:
             mode=session.mode,
             spared_ray=spared_ray,
             idle_seconds=session.idle_seconds,
+            caveat=claims.caveat(manifest),
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -170,7 +172,7 @@ class RunSummary:
         yield "Time", self._describe_time()
         yield "Idle", f"{self.idle_seconds:,.1f} s, over all workers" if on_ray else None
         yield "Done", SPARED_RAY if self.spared_ray else None
-        yield "Caveat", caveat(self.heuristic)
+        yield "Caveat", self.caveat
         yield "Results", self.results
 
     def _describe_time(self) -> str:
