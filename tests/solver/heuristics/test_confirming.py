@@ -47,9 +47,9 @@ def searcher(tmp_path, monkeypatch):
     return searcher
 
 
-def along(moves):
-    boards = [solver.play(FAR_BOARD, moves[:made], "6x6") for made in range(len(moves) + 1)]
-    return ALONG.format(path=[list(SIX.parse(board)) for board in boards])
+def along(moves, board=FAR_BOARD, puzzle=SIX):
+    boards = [solver.play(board, moves[:made], puzzle.goal) for made in range(len(moves) + 1)]
+    return ALONG.format(path=[list(puzzle.parse(each)) for each in boards])
 
 
 @pytest.mark.parametrize("limit", [{"max_length": 42}, {"max_nodes": 10}, {"timeout": 30}], ids=str)
@@ -61,10 +61,20 @@ def test_a_false_bound_names_its_board(tmp_path, monkeypatch, limit):
 
 
 def test_a_false_solved_names_its_board(searcher):
-    detour = solver.solve(FAR_BOARD, "6x6", max_nodes=500).best_moves
-    assert len(detour) > FAR_LENGTH
-    with pytest.raises(EstimateError, match=NAMES_THE_BOARD):
-        searcher(along(detour)).solve(boards_of(SIX, [FAR_BOARD]))
+    def detours():
+        """The first move is a bad one, and the path never comes back next to the start."""
+        for row in runs.reference("classic_random"):
+            board = row["board"]
+            neighbours = {solver.play(board, move): move for move in solver.legal_moves(board)}
+            for neighbour, move in neighbours.items():
+                rest = solver.solve(neighbour, heuristic="flow").moves
+                is_longer = len(rest) > int(row["true_length"])
+                if is_longer and solver.play(neighbour, rest[:2]) not in neighbours:
+                    yield board, (move, *rest)
+
+    board, moves = next(detours())
+    with pytest.raises(EstimateError, match=f"of {len(moves)} for the board {re.escape(board)}"):
+        searcher(along(moves, board, CLASSIC), CLASSIC).solve(boards_of(CLASSIC, [board]))
 
 
 def test_what_cannot_be_confirmed_is_not_claimed(searcher, monkeypatch):
