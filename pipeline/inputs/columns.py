@@ -189,11 +189,17 @@ class Layout:
     goal_kept_as: str | None = None  # the column that gets each row's goal as text, if any does
 
     @staticmethod
-    def of(schema: pa.Schema, board_column: str | None, place: object) -> "Layout":
+    def of(
+        schema: pa.Schema, board_column: str | None, place: object, partition: PartitionValues = ()
+    ) -> "Layout":
         """From the columns as they came, some of which may lack a name or share one."""
         own = pa.schema(zip(_distinct_names(schema.names), schema.types, strict=True))
         # Shared names stay for the search, so that two columns called board are refused.
         named = [field if field.name else own.field(at) for at, field in enumerate(schema)]
+        if not find_path(pa.schema(named), wanted := board_column or BOARD, place):
+            named += [
+                (name, pa.string()) for name, _ in partition if name_key(name) == name_key(wanted)
+            ]
         return Layout(own, find_board_column(pa.schema(named), board_column, place))
 
     @staticmethod

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
@@ -14,101 +14,21 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, BOARDS_ONLY, Layout, name_key, roots
+from pipeline.inputs.columns import BOARD, BOARDS_ONLY, Layout, name_key
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, suffix, text_blocks, text_start
+from pipeline.inputs.headers import Header, find_header, is_excel_hint, split_line
+from pipeline.inputs.likeness import looks_like_board
 from pipeline.inputs.textfiles import MAX_LINE, TextBlock, TextLine, at_line
 from pipeline.store.locations import Location
 from pipeline.terminal import Notify, counted
 from solver.board.puzzle import Puzzle
-from solver.board.spellings import MAX_BOARD_TEXT, is_board, to_ascii
-
-_SEPARATORS = ",;\t|"
-
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_BOARD_LIKE = re.compile(
-    r"(?=.*[01Nn])(?:[01*#._ ]{5,}|(?=.*[/*])(?:[01*#._ /]+|[\dNn/]*[Nn][\dNn/]*))"
-    r"|(?=.*[BW♘♞])(?=.*/)[BW♘♞*#._ /]+"
-)
+from solver.board.spellings import is_board, to_ascii
 
 _TABLE_SUFFIXES = ("csv", "tsv", "tab")
 _ESCAPED_QUOTE = '\\"'
 _ESCAPED_VALUE = r'"(?:[^"\\]|\\.)*+"'
 
 Record = tuple[int, list[str]]  # its first line, and its fields
-
-
-class _Header(NamedTuple):
-    line: int  # 0 if the rows start at once
-    separator: str
-
-
-def _split_line(text: str, separator: str) -> list[str]:
-    """The fields of a line that may not be CSV at all, so this never fails."""
-    try:
-        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return [text]
-
-
-def _is_excel_hint(line: TextLine) -> bool:
-    return bool(_EXCEL_HINT.fullmatch(line.text))
-
-
-def _find_header(
-    puzzle: Puzzle, head: list[TextLine], board_column: str | None, is_table: bool
-) -> _Header | None:
-    """None for a file that is not a table. `is_table` is what the file's name says."""
-    hint = _EXCEL_HINT.fullmatch(head[0].text) if head else None
-    separators = hint[1] if hint and hint[1] not in '"\0' else _SEPARATORS
-    value = re.compile(rf'[^\s"{re.escape(separators)}]')
-    lines = [
-        line for line in head if value.search(to_ascii(line.text)) and not _is_excel_hint(line)
-    ]
-    above, first_row = _split_at_field(lines, separators, lambda field: is_board(puzzle, field))
-    wanted = set(map(name_key, roots(board_column or BOARD)))
-    # A title may be the word "board" too, so of the lines above the boards the last one counts.
-    for line in reversed(above) if first_row else above:
-        for separator in _by_most_fields(line, separators):
-            if wanted & set(map(name_key, _split_line(line.text, separator))):
-                return _Header(line.number, separator)
-    return _unnamed_header(puzzle, lines, separators, is_table) if lines else None
-
-
-def looks_like_board(text: str) -> bool:
-    """Roughly: a faulty board, or one of another puzzle, is still not a header or a note."""
-    return len(text) <= MAX_BOARD_TEXT and bool(_BOARD_LIKE.fullmatch(to_ascii(text)))
-
-
-def _unnamed_header(
-    puzzle: Puzzle, lines: list[TextLine], separators: str, is_table: bool
-) -> _Header | None:
-    """The header if none names the board column. With several columns, an error lists them."""
-    above, first_row = _split_at_field(
-        lines, separators, lambda field: looks_like_board(field) or is_board(puzzle, field)
-    )
-    example = first_row or lines[0]
-    separator = _by_most_fields(example, separators)[0]
-    has_fields = len(_split_line(example.text, separator)) > 1 and not is_board(
-        puzzle, example.text
-    )
-    if not (is_table or (first_row and has_fields and above)):
-        return None
-    return _Header(above[-1 if first_row else 0].number if above else 0, separator)
-
-
-def _by_most_fields(line: TextLine, separators: str) -> list[str]:
-    return sorted(separators, key=lambda separator: -len(_split_line(line.text, separator)))
-
-
-def _split_at_field(
-    lines: list[TextLine], separators: str, is_wanted: Callable[[str], bool]
-) -> tuple[list[TextLine], TextLine | None]:
-    """The lines above the first that has a wanted field, and that line."""
-    for at, line in enumerate(lines):
-        fields = {field for separator in separators for field in _split_line(line.text, separator)}
-        if any(map(is_wanted, fields | {line.text})):
-            return lines[:at], line
-    return lines, None
 
 
 class Dialect(NamedTuple):
@@ -253,7 +173,7 @@ def inspect_delimited(
     notify: Notify,
 ) -> DelimitedInput | None:
     """None if the file is not a table."""
-    header = _find_header(puzzle, head, board_column, suffix(location) in _TABLE_SUFFIXES)
+    header = find_header(puzzle, head, board_column, suffix(location) in _TABLE_SUFFIXES)
     if header is None:
         return None
     if not header.line:
@@ -265,23 +185,40 @@ def inspect_delimited(
         dialect = dialect._replace(backslashes=True)
     records = _Records(location, header.line, dialect)
     (_, fields), *rows = islice(records.of(next(records.blocks)), SAMPLE_ROWS)
+    header_lines = 1 + len(re.findall(r"\r\n?|\n", "".join(fields)))
+    if _has_row_names(puzzle, fields, [row for _, row in rows], board_column):
+        fields = ["", *fields]
     width = max(1, _filled_width(fields), *(_filled_width(row) for _, row in rows))
     names = [name.strip() for name in fields[:width]]  # less separators that only end each line
     place = f"{location}, line {header.line},"
     layout = Layout.of(pa.schema((name, pa.string()) for name in names), board_column, place)
     if name_key((board := layout.board).name) != name_key(board_column or BOARD):
         notify(f"{location}: line {header.line}, {board.root[:60]!r}, is taken as the header.")
-    header_lines = 1 + len(re.findall(r"\r\n?|\n", "".join(fields)))
     return DelimitedInput(location, layout, header.line + header_lines, dialect)
+
+
+def _has_row_names(
+    puzzle: Puzzle, names: list[str], rows: list[list[str]], board_column: str | None
+) -> bool:
+    """R starts each row with its name, which the header leaves out. The boards show the shift."""
+
+    def has_boards(at: int) -> bool:
+        return any(looks_like_board(row[at]) or is_board(puzzle, row[at]) for row in filled)
+
+    filled, wanted = [row for row in rows if _filled_width(row)], name_key(board_column or BOARD)
+    return {len(row) for row in filled} == {len(names) + 1} and any(
+        name_key(name) == wanted and has_boards(at + 1) and not has_boards(at)
+        for at, name in enumerate(names)
+    )
 
 
 def _filled_width(row: list[str]) -> int:
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
-def _without_header(location: Location, head: list[TextLine], header: _Header) -> DelimitedInput:
-    first = next(line for line in head if line.text.strip() and not _is_excel_hint(line))
-    fields = _split_line(first.text, header.separator)
+def _without_header(location: Location, head: list[TextLine], header: Header) -> DelimitedInput:
+    first = next(line for line in head if line.text.strip() and not is_excel_hint(line))
+    fields = split_line(first.text, header.separator)
     if "".join(fields[1:]).strip() and not first.text.lstrip().startswith("["):
         raise UsageError(
             f"{location} has {len(fields)} columns but no header; "
@@ -304,10 +241,10 @@ def _is_padded(lines: list[TextLine], separator: str) -> bool:
 
 
 def _report_title(
-    location: Location, above: list[TextLine], header: _Header, notify: Notify
+    location: Location, above: list[TextLine], header: Header, notify: Notify
 ) -> None:
     title = [line for line in above if line.text.strip(f" {header.separator}")]
-    if title := [line for line in title if not _is_excel_hint(line)]:
+    if title := [line for line in title if not is_excel_hint(line)]:
         notify(
             f"{location}: skipped {counted(len(title), 'line')} above the header, "
             f"starting with {title[0].text[:60]!r}"

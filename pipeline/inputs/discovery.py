@@ -18,10 +18,12 @@ import pyarrow as pa
 from pyarrow import fs
 
 from pipeline.errors import UsageError
+from pipeline.inputs import hugging_face
 from pipeline.inputs.columns import PartitionValues
-from pipeline.inputs.files import reading
-from pipeline.inputs.formats import PARQUET_SUFFIXES, TEXT_SUFFIXES, is_data_file
-from pipeline.inputs.lakes import Lakes
+from pipeline.inputs.files import reading, suffix
+from pipeline.inputs.formats import DATA_SUFFIXES, is_data_file
+from pipeline.inputs.lakes.finding import Lakes, iceberg_version
+from pipeline.inputs.lakes.snapshot import ICEBERG_METADATA, Snapshot, TableFile
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import find_manifest
@@ -29,7 +31,9 @@ from pipeline.store.parts import list_parts, tile
 from pipeline.terminal import Notify, counted
 
 _HIDDEN = (".", "_", "~$")  # the last is Excel's mark for a file that is open
-_COMPANIONS = re.compile(rf"(readme|licen[cs]e)(\.\w+)?|{re.escape(layout.MANIFEST)}", re.I)
+_COMPANIONS = re.compile(
+    rf"(readme|licen[cs]e)(\.\w+)?|dataset_infos?\.json|{re.escape(layout.MANIFEST)}", re.I
+)
 _WILDCARD = re.compile(r"[*?[]")
 _MAX_DEPTH = 32  # a link to a parent folder would go on for ever
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -38,28 +42,38 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 class FoundFile(NamedTuple):
     location: Location
     partition_values: PartitionValues
+    in_table: TableFile | None
+
+
+# Each file with the table that it lies in, which may have dropped it.
+_Files = dict[Location, Snapshot | None]
 
 
 def discover(
     places: Sequence[Location], board_column: str | None, notify: Notify
 ) -> list[FoundFile]:
     """The data files at each place, in name order."""
-    lakes, files, bases = Lakes(notify), [], []
+    finder, bases = _Finder(places, board_column, notify), []
+    files: list[tuple[Location, Snapshot | None]] = []
     for place in places:
         with reading(place):
-            base, found = _Finder(lakes, board_column, notify).run(place)
-        files += found
+            base, found = finder.run(place)
+        files += found.items()
         bases.append(base.path.split("/"))
+    current = [(file, table) for file, table in files if not table or file in table.files]
+    if dead := [file for file, table in files if table and file not in table.files]:
+        left_out = f"{counted(len(dead), 'file')} that a table no longer holds, such as {dead[0]}"
+        if not current:
+            raise UsageError(f"the input is only {left_out}; give the table's folder")
+        notify(f"Left out {left_out}")
     # Only folders below the places' common parent give columns, as if a pattern had started there.
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))))
-    return [FoundFile(file, _partition_values(file, shared, lakes)) for file in files]
-
-
-def _partition_values(file: Location, shared: int, lakes: Lakes) -> PartitionValues:
-    """Inside a Delta table the folders' names mean nothing, and the log has the values."""
-    if table := lakes.table_by_file.get(file):
-        return _folder_values(table.root, shared) + table.files[file]
-    return _folder_values(file.parent, shared)
+    return [
+        FoundFile(file, _folder_values(table.root, shared), table.files[file])
+        if table
+        else FoundFile(file, _folder_values(file.parent, shared), None)
+        for file, table in current
+    ]
 
 
 def _folder_values(folder: Location, shared: int) -> PartitionValues:
@@ -69,18 +83,21 @@ def _folder_values(folder: Location, shared: int) -> PartitionValues:
 
 
 class _Finder:
-    """The search of one place."""
-
-    def __init__(self, lakes: Lakes, board_column: str | None, notify: Notify) -> None:
-        self._lakes, self._board_column, self._notify = lakes, board_column, notify
+    def __init__(
+        self, places: Sequence[Location], board_column: str | None, notify: Notify
+    ) -> None:
+        self._lakes, self._board_column, self._notify = Lakes(), board_column, notify
+        self._places = set(places)
         self._skipped: list[Location] = []
 
-    def run(self, asked: Location) -> tuple[Location, list[Location]]:
+    def run(self, asked: Location) -> tuple[Location, _Files]:
         """The folder in which the search starts, and the files."""
         kind = asked.info().type
+        if kind == fs.FileType.File and ICEBERG_METADATA.fullmatch(asked.name):
+            table = iceberg_version(asked)
+            return table.root, _current_files(table, table.root)
         if kind == fs.FileType.File:
-            self._lakes.check_named(asked)
-            return asked.parent, [asked]
+            return asked.parent, {asked: self._table_of_named(asked)}
         if kind == fs.FileType.Unknown:
             raise UsageError(f"{asked} is a device; save the boards to a file first")
         if kind == fs.FileType.Directory:
@@ -93,23 +110,41 @@ class _Finder:
             raise UsageError(f"no file matches {asked}")
         return base, self._files(asked, base, sorted(matches, key=lambda at: at.path.split("/")))
 
-    def _files(self, asked: Location, base: Location, places: list[Location]) -> list[Location]:
-        # `**` matches a folder and its files too.
-        found = dict.fromkeys(file for place in places for file in self._matched(place, base))
-        current = self._lakes.current(list(found), base)
-        if not current:
-            kinds = ", ".join(f".{kind}" for kind in (PARQUET_SUFFIXES[0], *TEXT_SUFFIXES))
+    def _table_of_named(self, file: Location) -> Snapshot | None:
+        """A file that is named alone is meant. Several may be a pattern that a shell expanded."""
+        try:
+            table = self._lakes.table_of(file.parent, file.parent)
+        except OSError:  # the user may have no right to look beside it
+            return None
+        except UsageError as error:
+            if len(self._places) > 1:
+                raise
+            self._notify(f"{file} is read as it is, though {error}")
+            return None
+        if table is None or file in table.files:
+            return table
+        if suffix(file) == "parquet" and any(
+            other != file and other.is_within(table.root) for other in self._places
+        ):
+            return table
+        self._notify(f"{file} is read as it is, though it is no part of the table {table.root}")
+        return None
+
+    def _files(self, asked: Location, base: Location, places: list[Location]) -> _Files:
+        found: _Files = {}  # `**` matches a folder and its files too
+        self._skipped = []
+        for place in places:
+            if place.is_folder():
+                found |= self._walk(self._parts_folder(place), base, 0)
+            elif not _COMPANIONS.fullmatch(place.name):
+                found[place] = self._lakes.table_of(place.parent, base)
+        if not found:
+            kinds = ", ".join(f".{kind}" for kind in DATA_SUFFIXES)
             raise UsageError(f"{asked} holds no data file ({kinds})")
         if skipped := [place for place in self._skipped if place not in found]:
             names = ", ".join(place.name for place in skipped[:5]) + ", ..." * (len(skipped) > 5)
             self._notify(f"Not read as boards: {counted(len(skipped), 'item')} in {asked}: {names}")
-        return current
-
-    def _matched(self, place: Location, base: Location) -> Iterator[Location]:
-        if place.is_folder():
-            yield from self._walk(self._parts_folder(place), base, 0)
-        elif not _COMPANIONS.fullmatch(place.name):
-            yield place
+        return found
 
     def _parts_folder(self, folder: Location) -> Location:
         """Where the rows of one of our own outputs are; any other folder stands for itself."""
@@ -128,27 +163,41 @@ class _Finder:
             raise UsageError(f"{folder} has lost rows or has some twice; its command repairs it")
         return parts
 
-    def _walk(self, folder: Location, base: Location, depth: int) -> Iterator[Location]:
+    def _walk(self, folder: Location, base: Location, depth: int) -> _Files:
         if depth > _MAX_DEPTH:
             raise UsageError(
                 f"{folder} is more than {_MAX_DEPTH} folders deep; is a link circular?"
             )
-        if table := self._lakes.table_of(folder, base):
-            yield from table.files_in(folder)
-            return
-        for child in folder.children():
-            place = folder / child.base_name
-            if place.name.startswith(_HIDDEN) or _COMPANIONS.fullmatch(place.name):
+        kinds = {child.base_name: child.type for child in folder.children()}
+        if table := self._lakes.table_at(folder, kinds) or self._lakes.table_of(folder, base):
+            return _current_files(table, folder)
+        found: _Files = {}
+        for name in hugging_face.saved_names(folder, kinds) or kinds:
+            if name not in kinds:
+                raise UsageError(f"{folder / name} is missing from its saved dataset")
+            place, is_folder = folder / name, kinds[name] == fs.FileType.Directory
+            if _is_hidden(name, is_folder) or _COMPANIONS.fullmatch(name):
                 continue
-            if child.type != fs.FileType.Directory:
-                if is_data_file(place, self._board_column):
-                    yield place
-                else:
-                    self._skipped.append(place)
-            elif find_manifest(place):  # perhaps the output of this very command
-                self._skipped.append(place)
+            if is_folder and not find_manifest(place):  # perhaps the output of this very command
+                found |= self._walk(self._parts_folder(place), base, depth + 1)
+            elif not is_folder and is_data_file(place, self._board_column):
+                found[place] = None
             else:
-                yield from self._walk(self._parts_folder(place), base, depth + 1)
+                self._skipped.append(place)
+        if hugging_face.CARD in kinds:
+            hugging_face.require_one_configuration(folder, list(found))
+        return found
+
+
+def _current_files(table: Snapshot, folder: Location) -> _Files:
+    if not table.files:
+        raise UsageError(f"the table {table.root} has no rows")
+    return dict.fromkeys(table.files_in(folder), table)
+
+
+def _is_hidden(name: str, is_folder: bool) -> bool:
+    """As in Spark, a partition is data even if its column's name starts with an underscore."""
+    return name.startswith(_HIDDEN) and not (is_folder and re.match(r"_[^=]*=", name))
 
 
 def _split_pattern(pattern: Location) -> tuple[Location, list[str]]:
@@ -172,7 +221,7 @@ def _descend(folder: Location, names: list[str], depth: int) -> Iterator[Locatio
         yield from _descend(folder, rest, depth)
     for child in folder.children():
         place, is_folder = folder / child.base_name, child.type == fs.FileType.Directory
-        is_hidden = place.name.startswith(_HIDDEN) and not name.startswith(_HIDDEN)
+        is_hidden = _is_hidden(place.name, is_folder) and not name.startswith(_HIDDEN)
         if is_hidden or not fnmatchcase(place.name, name):
             continue
         if not rest:

@@ -104,6 +104,10 @@ class InputFile:
         """Whether the column exists. A path into JSON text does only if some row has it."""
         return not column.steps or holds_any(self.values(column))
 
+    def beyond_bytes(self) -> dict[str, str]:
+        """Hashes of whatever decides the rows besides the file's own bytes."""
+        return {}
+
     def count_rows(self) -> int:
         with reading(self.location):
             return sum(map(len, self.batches()))

@@ -9,7 +9,7 @@ from itertools import islice
 import pyarrow as pa
 
 from pipeline.errors import UsageError
-from pipeline.inputs.columns import BOARD, BOARDS_ONLY, roots
+from pipeline.inputs.columns import BOARD, BOARDS_ONLY, PartitionValues, roots
 from pipeline.inputs.contests import (
     BoardLines,
     read_count,
@@ -17,9 +17,11 @@ from pipeline.inputs.contests import (
     read_grids,
     row_lines,
 )
-from pipeline.inputs.delimited import inspect_delimited, looks_like_board
+from pipeline.inputs.delimited import inspect_delimited
 from pipeline.inputs.files import InputFile, reading, suffix, text_blocks, text_head, text_start
 from pipeline.inputs.json_rows import inspect_json, is_document
+from pipeline.inputs.likeness import looks_like_board
+from pipeline.inputs.tables import ARROW_FILE, inspect_arrow, inspect_parquet
 from pipeline.inputs.textfiles import TextLine, numbered
 from pipeline.store.locations import Location
 from pipeline.store.parquet import BATCH_ROWS
@@ -27,26 +29,59 @@ from pipeline.terminal import Notify
 from solver.board.puzzle import GOALS, Puzzle
 from solver.board.spellings import is_board
 
-PARQUET_SUFFIXES = ("parquet", "pq", "parq")
-JSON_SUFFIXES = ("jsonl", "ndjson", "json")
-TEXT_SUFFIXES = ("csv", "tsv", "tab", *JSON_SUFFIXES, "txt", "in", "fen")
+_PARQUET_SUFFIXES = ("parquet", "pq", "parq")
+_JSON_SUFFIXES = ("jsonl", "ndjson", "json")
+DATA_SUFFIXES = (
+    *_PARQUET_SUFFIXES,
+    *("arrow", "arrows", "feather", "ipc"),
+    *("csv", "tsv", "tab", *_JSON_SUFFIXES, "txt", "in", "fen"),
+)
 
-_PARQUET_MAGIC = b"PAR1"
+# How files start.
+_PARQUET = b"PAR1"
+_ARROW = (ARROW_FILE, b"\xff\xff\xff\xff")
+_OLD_FEATHER = b"FEA1"
+_LFS_POINTER = b"version https://git-lfs"
+
 _NO_SUFFIX = re.compile(r"(c[0-9]+)?")  # Hive and Trino give none; Spark's may end in .c000
 
 _GRIDS_TRIED = 20
 
 
-def is_parquet(location: Location) -> bool:
-    if suffix(location) in PARQUET_SUFFIXES:
-        return True
+def _start(location: Location) -> bytes:
     with location.open() as file:
-        return bool(file.read(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC)
+        start = bytes(file.read(len(_LFS_POINTER)))
+    if start == _LFS_POINTER:
+        raise UsageError(
+            f"{location} is a Git LFS pointer, not the data; fetch that with `git lfs pull`"
+        )
+    return start
+
+
+def inspect_binary(
+    location: Location, board_column: str | None, partition: PartitionValues
+) -> InputFile | None:
+    """None if the file is neither Parquet nor Arrow."""
+    if is_named_parquet := suffix(location) in _PARQUET_SUFFIXES:
+        with suppress(pa.ArrowInvalid):  # first, since on S3 a look at its start is a request
+            return inspect_parquet(location, board_column, partition)
+    start = _start(location)
+    if start.startswith(_ARROW):
+        return inspect_arrow(location, board_column, partition)
+    if start.startswith(_OLD_FEATHER):
+        raise UsageError(f"{location} is Feather of version 1; save it as version 2 or as Parquet")
+    if is_named_parquet or start.startswith(_PARQUET):
+        return inspect_parquet(location, board_column, partition)
+    return None
 
 
 def is_data_file(file: Location, board_column: str | None) -> bool:
     """Whether a file in a folder holds boards. A .txt or .json may be notes or settings."""
     kind = suffix(file)
+    if _NO_SUFFIX.fullmatch(kind):
+        return file.is_file() and _start(file).startswith(_PARQUET)
+    if kind in ("txt", "json"):
+        _start(file)  # a pointer is not to be passed over as notes
     if kind == "txt":
         lines = [line.text for line in text_head(file)]
         has_words = any(re.search(r"[^\W\d_NnBW]", line) for line in lines)
@@ -54,9 +89,7 @@ def is_data_file(file: Location, board_column: str | None) -> bool:
         return not has_words or any(map(looks_like_board, fields))
     if kind == "json":
         return file.name.startswith("part-") or _is_json_data(text_start(file), board_column)
-    if _NO_SUFFIX.fullmatch(kind):
-        return file.is_file() and is_parquet(file)
-    return kind in PARQUET_SUFFIXES + TEXT_SUFFIXES
+    return kind in DATA_SUFFIXES
 
 
 def _is_json_data(start: str, board_column: str | None) -> bool:
@@ -98,13 +131,13 @@ def inspect_text(
 ) -> InputFile:
     with reading(location):
         if is_document(puzzle, text_start(location)):
-            return inspect_json(location, board_column, is_document=True)
+            return inspect_json(location, puzzle, board_column, is_document=True)
         head = text_head(location)
         first = next((line.text.strip() for line in head if line.text.strip()), "")
         if not head:
             notify(f"{location} is empty.")
-        if first.startswith("{") or suffix(location) in JSON_SUFFIXES:
-            return inspect_json(location, board_column, is_document=False)
+        if first.startswith("{") or suffix(location) in _JSON_SUFFIXES:
+            return inspect_json(location, puzzle, board_column, is_document=False)
         return (
             _inspect_grids(location, puzzle, head, first)
             or inspect_delimited(location, puzzle, head, board_column, notify)

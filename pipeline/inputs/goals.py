@@ -1,8 +1,10 @@
 """Which puzzle each row of the inputs belongs to. docs/inputs.md has the rules."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from itertools import chain, filterfalse
 from typing import Any
 
 import pyarrow as pa
@@ -12,14 +14,20 @@ from pipeline.errors import UsageError
 from pipeline.inputs.arrays import board_text, holds_boards, is_text
 from pipeline.inputs.columns import GOAL, ROW_GOAL, ColumnPath, find_path, no_such_column
 from pipeline.inputs.decoding import row_goal
-from pipeline.inputs.delimited import looks_like_board
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each
+from pipeline.inputs.likeness import is_misspelt, looks_like_board
 from pipeline.store.goals import Goals
 from pipeline.terminal import Notify, counted
 from solver.board.puzzle import GOALS, BoardError, Puzzle, split_rules
 from solver.board.spellings import read_goal
 
 MOST_GOALS_COUNTED = 10_000
+
+_FEWEST_CELLS = 9  # a shorter list of ones and zeros is more likely a position or a label
+_SIZE = re.compile(r"[0-9]+ ?[xX×] ?[0-9]+")  # a name such as 9x9
+_NUMBER_OR_DATE = re.compile(r"[0-9]{1,8}(\.[0-9]*|/[0-9]{1,3})?|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2,4}")
+# A name, rows, or nothing but the symbols of squares.
+_MAY_BE_GOAL = rf"{'|'.join(GOALS)}|/.*/|^[^3-9ac-mo-vx-z]{{5,}}(\+|$)"
 
 
 def default_puzzle(goal: str | None, files: Sequence[InputFile]) -> Puzzle:
@@ -45,7 +53,7 @@ def settle_goals(
 
     `is_given` says that `default` came from --goal, and `path` is --goal-column.
     """
-    columns = _named_columns(files, path) if path else _usual_columns(files, default, notify)
+    columns = _named_columns(files, path) if path else _usual_columns(files, default)
     files = [file.with_layout(goal=column) for file, column in zip(files, columns, strict=True)]
     if not any(columns) and (is_given or len({f.layout.named_goal for f in files} - {None}) < 2):
         is_foreign = any(GOAL in file.layout.extra_keys for file in files)
@@ -80,13 +88,11 @@ def _named_columns(files: Sequence[InputFile], path: str) -> list[ColumnPath | N
     return columns
 
 
-def _usual_columns(
-    files: Sequence[InputFile], default: Puzzle, notify: Notify
-) -> list[ColumnPath | None]:
+def _usual_columns(files: Sequence[InputFile], default: Puzzle) -> list[ColumnPath | None]:
     """Each file's column `goal`; or, if the board is nested as `doc.board`, its `doc.goal`."""
     own = [_column_at(file, GOAL) for file in files]
     nested = [_column_at(file, _nested_goal_path(file.layout.board)) for file in files]
-    own_hold, nested_hold = (_hold_goals(files, each, default, notify) for each in (own, nested))
+    own_hold, nested_hold = (_hold_goals(files, each, default) for each in (own, nested))
     if not nested_hold:
         return [None] * len(files) if own_hold is False else own
     return [(top if own_hold else None) or inner for top, inner in zip(own, nested, strict=True)]
@@ -103,26 +109,43 @@ def _column_at(file: InputFile, path: str | None) -> ColumnPath | None:
 
 
 def _hold_goals(
-    files: Sequence[InputFile],
-    columns: Sequence[ColumnPath | None],
-    default: Puzzle,
-    notify: Notify,
+    files: Sequence[InputFile], columns: Sequence[ColumnPath | None], default: Puzzle
 ) -> bool | None:
-    """Whether the columns hold goals, going by their first values. None if they are empty."""
-    others: list[str] = []
-    name = GOAL
+    """Whether any value in the columns is a goal, or was meant as one. None if they are empty.
+
+    A faulty goal counts, or its rows would be solved for another.
+    """
+    others: set[str] = set()
     for file, column in zip(files, columns, strict=True):
-        if column is None:
+        if column is None or not (texts := _first_texts(file, column)):
             continue
-        texts = _first_texts(file, column)
-        # A goal with a faulty rule counts, or its rows would be solved without their rules.
-        if any(_is_goal(default, text) or _has_rules(default, text) for text in texts):
+        if any(_is_goal(default, text) for text in chain(texts, _possible_goals(file, column))):
             return True
-        if not others:
-            others, name = texts, column.name
-    if near_miss := next(filter(_looks_like_goal, others), None):
-        notify(f"The column {name!r} is not taken for goals: {row_goal(default, near_miss)}")
+        if new := [text for text in texts if text not in others][: SAMPLE_ROWS - len(others)]:
+            boards = [default.board_text, *_first_texts(file, file.layout.board)[:1]]
+            if any(_is_faulty_goal(default, text, boards) for text in new):
+                return True
+            others.update(new)
     return False if others else None
+
+
+def _is_faulty_goal(default: Puzzle, text: str, boards: list[str]) -> bool:
+    board = split_rules(text)[0].strip()
+    if board and _is_goal(default, board):
+        return True
+    if _NUMBER_OR_DATE.fullmatch(board):
+        return False
+    is_name = _SIZE.fullmatch(board) or get_close_matches(board[:40].lower(), GOALS, cutoff=0.75)
+    is_board = len(board) >= _FEWEST_CELLS and looks_like_board(board)
+    return bool(is_name) or is_board or is_misspelt(board, boards)
+
+
+def _possible_goals(file: InputFile, column: ColumnPath) -> Iterator[str]:
+    """Of a whole column. Arrow sifts it, since it may hold millions of different values."""
+    for values in file.values(column):
+        texts = pc.unique(board_text(values))
+        sifted = texts.filter(pc.match_substring_regex(texts, _MAY_BE_GOAL, ignore_case=True))
+        yield from filterfalse(_NUMBER_OR_DATE.fullmatch, sifted.to_pylist())
 
 
 def _first_texts(file: InputFile, column: ColumnPath) -> list[str]:
@@ -132,15 +155,6 @@ def _first_texts(file: InputFile, column: ColumnPath) -> list[str]:
 
 def _is_goal(default: Puzzle, text: str) -> bool:
     return isinstance(row_goal(default, text), Puzzle)
-
-
-def _has_rules(default: Puzzle, text: str) -> bool:
-    board, rules = split_rules(text)
-    return bool(rules and board.strip()) and (_looks_like_goal(board) or _is_goal(default, board))
-
-
-def _looks_like_goal(text: str) -> bool:
-    return looks_like_board(text) or bool(get_close_matches(text[:40].lower(), GOALS, cutoff=0.75))
 
 
 def goal_column_fault(files: Sequence[InputFile], default: Puzzle) -> str | None:

@@ -26,13 +26,14 @@ from pipeline.inputs.columns import (
     shared_schema,
 )
 from pipeline.inputs.decoding import Decoded, decode_rows, row_goal
-from pipeline.inputs.delimited import looks_like_board
 from pipeline.inputs.discovery import FoundFile, discover, locate
 from pipeline.inputs.files import SAMPLE_ROWS, InputFile, for_each, holds_any, reading
-from pipeline.inputs.formats import inspect_text, is_parquet
+from pipeline.inputs.formats import inspect_binary, inspect_text
 from pipeline.inputs.goals import default_puzzle, goal_column_fault, settle_goals
+from pipeline.inputs.lakes.reading import LakeInput, inspect_table_file
+from pipeline.inputs.likeness import looks_like_board
 from pipeline.inputs.source import InputRows, stage
-from pipeline.inputs.tables import ParquetInput, frame_input, inspect_parquet, is_frame
+from pipeline.inputs.tables import frame_input, is_frame
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from solver.board.puzzle import Puzzle
@@ -63,6 +64,10 @@ class Inputs:
     @property
     def name(self) -> str:
         return str(self._files[0].location)
+
+    @property
+    def has_tables(self) -> bool:
+        return any(isinstance(file, LakeInput) for file in self._files)
 
     @property
     def layouts(self) -> list[Layout]:
@@ -139,13 +144,13 @@ def inspect_inputs(
     found = _in_order(discover(places, board_column, notify), first, others)
     if not found:
         raise UsageError(f"{first[0]} does not exist")
-    parquet = list(for_each(lambda file: _inspect_if_parquet(file, board_column), found))
-    puzzle = default_puzzle(goal, [file for file in parquet if file])
+    typed = list(for_each(lambda file: _inspect_unless_text(file, board_column), found))
+    puzzle = default_puzzle(goal, [file for file in typed if file])
     files = [
         (file or inspect_text(where.location, puzzle, board_column, notify)).with_layout(
             partition_values=where.partition_values
         )
-        for file, where in zip(parquet, found, strict=True)
+        for file, where in zip(typed, found, strict=True)
     ]
     goals, files = settle_goals(files, puzzle, goal is not None, goal_column, notify)
     checked = _checked(goals, files, list(map(str, places)))
@@ -212,9 +217,11 @@ def _in_order(found: list[FoundFile], first: Sequence[str], others: bool) -> lis
     return [placed[position] for position in sorted(placed)] + (rest if others else [])
 
 
-def _inspect_if_parquet(file: FoundFile, board_column: str | None) -> ParquetInput | None:
+def _inspect_unless_text(file: FoundFile, board_column: str | None) -> InputFile | None:
     with reading(file.location):
-        return inspect_parquet(file.location, board_column) if is_parquet(file.location) else None
+        if file.in_table:
+            return inspect_table_file(file.location, file.in_table, board_column)
+        return inspect_binary(file.location, board_column, file.partition_values)
 
 
 def _fingerprint(file: InputFile) -> dict[str, Any]:
@@ -226,6 +233,7 @@ def _fingerprint(file: InputFile) -> dict[str, Any]:
         "bytes": size,
         "sha256": digest.hexdigest(),
         "board_column": file.layout.board.name,
+        **file.beyond_bytes(),
     }
 
 
@@ -236,8 +244,8 @@ def _check_some_board_fits(inputs: Inputs, is_goal_named: bool) -> None:
             return
         sample.append((text, puzzle))
     if not is_goal_named and (fault := goal_column_fault(inputs._files, inputs.goals.default)):
-        default = inputs.goals.default.name
-        raise UsageError(fault + f". Nor do the boards fit the goal {default}." * bool(sample))
+        unfit = f"Nor do the boards fit the goal {inputs.goals.default.name}."
+        raise UsageError(f"{fault}. {unfit if sample else 'Correct it, or give --goal.'}")
     if not sample:
         return
     example, puzzle = max(sample, key=lambda row: bool(row[0]))

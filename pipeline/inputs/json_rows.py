@@ -15,7 +15,7 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.inputs import textfiles
 from pipeline.inputs.arrays import json_text, with_whole_characters
-from pipeline.inputs.columns import BOARD, Layout, find_board_column, name_key
+from pipeline.inputs.columns import BOARD, Layout, find_board_column, list_names, name_key, roots
 from pipeline.inputs.files import InputFile, text_blocks
 from pipeline.inputs.textfiles import at_line, check_encoding, line_ends, read_text
 from pipeline.store.locations import Location
@@ -64,11 +64,15 @@ class JsonInput(InputFile):
         return values
 
 
-def inspect_json(location: Location, board_column: str | None, is_document: bool) -> JsonInput:
+def inspect_json(
+    location: Location, puzzle: Puzzle, board_column: str | None, is_document: bool
+) -> JsonInput:
     wanted = board_column or BOARD
     kinds: dict[str, set[str]] = {}
     rival_keys: set[str] = set()  # spelt like the board's, but found beside it
+    first_rows: list[Row] = []
     for rows in _rows(location, wanted, is_document):
+        first_rows += rows[: 2 - len(first_rows)]
         for shape in dict.fromkeys(map(tuple, rows)):
             alike = [key for key in shape if name_key(key) == name_key(wanted)]
             rival_keys.update(alike if len(alike) > 1 else ())
@@ -77,6 +81,12 @@ def inspect_json(location: Location, board_column: str | None, is_document: bool
             raise UsageError(f"{location} has more than {MAX_KEYS:,} different keys")
         for key in keys:
             kinds.setdefault(key, set()).update(_kinds_of(_values(rows, key)))
+    if len(first_rows) == 1 and _is_whole_table(puzzle, first_rows[0], wanted):
+        raise UsageError(
+            f"{location} is one JSON object, not an object for each board. Write records, as "
+            "pandas does with to_json(orient='records', lines=True), or name the board of "
+            f"this one object with --board-column; its keys are {list_names(list(kinds))}."
+        )
     spellings = [key for key in kinds if name_key(key) == name_key(wanted)]
     others = [] if rival_keys else spellings[1:]
     names = [key for key in kinds if key not in others] or [wanted]
@@ -88,6 +98,24 @@ def inspect_json(location: Location, board_column: str | None, is_document: bool
     schema = pa.schema((name, _type_for(kinds[name])) for name in names)
     layout = Layout(schema, find_board_column(schema, board_column, location))
     return JsonInput(location, layout, (board.root, *others), is_document)
+
+
+def _is_whole_table(puzzle: Puzzle, row: Row, board_column: str) -> bool:
+    """Whether it holds columns or a list of rows, as most of pandas' orientations do."""
+    values = {name_key(key): value for key, value in row.items()}
+    if values.keys() & set(map(name_key, roots(board_column)[1:])):
+        return False  # a path leads into it
+    named = values.get(name_key(board_column))
+    return any(
+        isinstance(value, dict) or (isinstance(value, list) and _starts_rows(puzzle, value[:1]))
+        for value in (row.values() if named is None else [named])
+    )
+
+
+def _starts_rows(puzzle: Puzzle, items: list[Any]) -> bool:
+    """Whether a list's first item is more than one row or square of a board."""
+    first = spelt(items[0]) if items else ""
+    return "/" in first or is_board(puzzle, first) or bool(first and fitting_goal(first))
 
 
 def _rows(location: Location, board_key: str, is_document: bool) -> Iterator[list[Row]]:
@@ -147,10 +175,10 @@ def is_document(puzzle: Puzzle, start: str) -> bool:
         return True
     try:
         opening = re.match(r"\s*\[\s*", start)
-        first = spelt(_DECODER.raw_decode(start, opening.end())[0]) if opening else ""
+        items = [_DECODER.raw_decode(start, opening.end())[0]] if opening else []
     except (ValueError, RecursionError):
         return False
-    return "/" in first or is_board(puzzle, first) or bool(first and fitting_goal(first))
+    return _starts_rows(puzzle, items)
 
 
 def _line_values(location: Location) -> Iterator[list[Any]]:

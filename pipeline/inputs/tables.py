@@ -1,13 +1,13 @@
-"""Inputs that Arrow describes: Parquet files, and lists, dicts and frames in memory."""
+"""Inputs that Arrow describes: Parquet and Arrow files, and lists, dicts and frames in memory."""
 
 import json
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from pipeline.errors import UsageError
 from pipeline.inputs.arrays import is_list, with_whole_characters
-from pipeline.inputs.columns import BOARD, PANDAS_INDEX, Layout, list_names
+from pipeline.inputs.columns import BOARD, PANDAS_INDEX, Layout, PartitionValues, list_names
 from pipeline.inputs.files import InputFile, reading
 from pipeline.store.locations import Location
 from pipeline.store.parquet import (
@@ -27,6 +27,8 @@ from pipeline.store.parquet import (
     stream_row_groups,
 )
 from solver.board.spellings import spelt
+
+ARROW_FILE = b"ARROW1"  # how it starts; a stream does not
 
 _NOWHERE = Location("the data")  # for messages
 _NOT_FOR_ARROW = pa.ArrowException, OverflowError, UnicodeError
@@ -41,10 +43,11 @@ class RowGroup(NamedTuple):
     first: int  # row of the file
     rows: int
     size: float  # bytes when decoded, at most
+    deleted: bytes = b""  # a bit for each stored row, set for those that `rows` does not count
 
 
 @dataclass(frozen=True)
-class _ArrowInput(InputFile):
+class _TypedInput(InputFile):
     index: range | None  # the layout's last column, which pandas keeps in metadata alone
 
     def _named(self, columns: list[pa.Array], first: int) -> pa.Table:
@@ -54,17 +57,23 @@ class _ArrowInput(InputFile):
             columns = [*columns, pa.array(np.arange(numbers.start, numbers.stop, numbers.step))]
         return pa.Table.from_arrays(columns, self.layout.schema.names)
 
+    def _sliced(self, table: pa.Table | pa.RecordBatch, first: int) -> Iterator[pa.Table]:
+        fitting = BATCH_BYTES * len(table) // max(table.get_total_buffer_size(), 1)
+        step = min(max(fitting, 64), BATCH_ROWS)
+        for at in range(0, len(table), step):
+            yield self._named(table.slice(at, step).columns, first + at)
+
 
 @dataclass(frozen=True)
-class ParquetInput(_ArrowInput):
+class ParquetInput(_TypedInput):
     row_groups: tuple[RowGroup, ...]
 
-    def only(self, *groups: RowGroup) -> "ParquetInput":
+    def only(self, *groups: RowGroup) -> Self:
         return replace(self, row_groups=groups)
 
     def batches(self) -> Iterator[pa.Table]:
         with open_parquet(self.location) as file:
-            for number, first, _, _ in self.row_groups:
+            for number, first, *_ in self.row_groups:
                 try:
                     for batch in stream_row_groups(file, [number]):
                         yield self._named(batch.columns, first)
@@ -94,15 +103,20 @@ class ParquetInput(_ArrowInput):
         return sum(group.rows for group in self.row_groups)
 
 
-def inspect_parquet(location: Location, board_column: str | None) -> ParquetInput:
+def row_groups_of(file: pq.ParquetFile) -> tuple[RowGroup, ...]:
+    sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
+    return tuple(
+        RowGroup(at, end - sizes[at], sizes[at], decoded_size(file, at))
+        for at, end in enumerate(accumulate(sizes))
+    )
+
+
+def inspect_parquet(
+    location: Location, board_column: str | None, partition: PartitionValues
+) -> ParquetInput:
     try:
         with open_parquet(location) as file:
-            sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
-            layout, index = _arrow_layout(file.schema_arrow, sum(sizes), board_column, location)
-            groups = tuple(
-                RowGroup(at, end - sizes[at], sizes[at], decoded_size(file, at))
-                for at, end in enumerate(accumulate(sizes))
-            )
+            schema, groups = file.schema_arrow, row_groups_of(file)
     except pa.ArrowNotImplementedError as error:
         if "64 bits" in str(error) and (names := _wide_integers(location)):
             raise UsageError(
@@ -110,6 +124,8 @@ def inspect_parquet(location: Location, board_column: str | None) -> ParquetInpu
                 "Cast them to text or to 64 bits, or give the frame to solve_table."
             ) from None
         raise
+    rows = sum(group.rows for group in groups)
+    layout, index = _arrow_layout(schema, rows, board_column, location, partition)
     return ParquetInput(location, layout, index, groups)
 
 
@@ -123,9 +139,13 @@ def _wide_integers(location: Location) -> list[str]:
 
 
 def _arrow_layout(
-    schema: pa.Schema, rows: int, board_column: str | None, place: object
+    schema: pa.Schema,
+    rows: int,
+    board_column: str | None,
+    place: object,
+    partition: PartitionValues = (),
 ) -> tuple[Layout, range | None]:
-    layout = Layout.of(schema, board_column, place)
+    layout = Layout.of(schema, board_column, place, partition)
     name, index = _range_index(schema, rows)
     own = layout.schema if index is None else layout.schema.append(pa.field(name, pa.int64()))
     return replace(layout, schema=own, named_goal=goal_in(schema)), index
@@ -144,14 +164,49 @@ def _range_index(schema: pa.Schema, rows: int) -> tuple[str, range | None]:
 
 
 @dataclass(frozen=True)
-class FrameInput(_ArrowInput):
+class ArrowInput(_TypedInput):
+    """An Arrow file or stream, which is also what Feather and `save_to_disk` write."""
+
+    def batches(self) -> Iterator[pa.Table]:
+        first = 0
+        with _open_arrow(self.location) as (_, batches):
+            for batch in batches:
+                yield from self._sliced(batch, first)
+                first += len(batch)
+
+
+@contextmanager
+def _open_arrow(location: Location) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
+    """A local file is mapped, since one record batch may be all of it."""
+    with location.open() if location.on_s3 else pa.memory_map(location.path) as file:
+        is_stream = file.read(len(ARROW_FILE)) != ARROW_FILE
+        file.seek(0)
+        if is_stream:
+            stream = pa.ipc.open_stream(file)
+            yield stream.schema, iter(stream)
+        else:
+            reader = pa.ipc.open_file(file)
+            yield reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+
+
+def inspect_arrow(
+    location: Location, board_column: str | None, partition: PartitionValues
+) -> ArrowInput:
+    rows = 0
+    with _open_arrow(location) as (schema, batches):
+        for batch in batches:
+            batch.validate(full=True)  # Arrow trusts a file's offsets, and would crash on bad ones
+            rows += len(batch)
+    pq.write_table(pa.Table.from_batches([], schema), pa.MockOutputStream())  # as staging will
+    return ArrowInput(location, *_arrow_layout(schema, rows, board_column, location, partition))
+
+
+@dataclass(frozen=True)
+class FrameInput(_TypedInput):
     table: pa.Table
 
     def batches(self) -> Iterator[pa.Table]:
-        fitting = BATCH_BYTES * len(self.table) // max(self.table.get_total_buffer_size(), 1)
-        step = min(max(fitting, 64), BATCH_ROWS)
-        for first in range(0, len(self.table), step):
-            yield self._named(self.table.slice(first, step).columns, first)
+        return self._sliced(self.table, 0)
 
 
 def frame_input(data: Any, board_column: str | None) -> FrameInput:

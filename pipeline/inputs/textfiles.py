@@ -77,10 +77,7 @@ def _decoded(stream: Any) -> io.TextIOWrapper:
     # The pair hides the file's name, so that xopen goes by its content.
     unnamed: Any = io.BufferedRWPair(stream, io.BytesIO())
     data: Any = xopen(unnamed, "rb", threads=0)
-    head = data.peek(4)
-    if (encoding := json.detect_encoding(head)) == "utf-8":
-        # Without a byte-order mark it needs an ASCII character, and a title may have none.
-        encoding = json.detect_encoding(head[head.find(b"\n") & ~1 :][:2])
+    encoding = json.detect_encoding(data.peek(4))
     # Escaping keeps a bad byte until `check_encoding` can tell its line.
     errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
     return io.TextIOWrapper(data, encoding, errors, newline="")
@@ -94,10 +91,6 @@ def check_encoding(text: str, name: object, first_line: int) -> None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        if "\0" in text:
-            raise UsageError(
-                f"{name} is neither text nor plain Parquet. Unpack an archive, "
-                "save an Excel workbook as CSV, and any other table as Parquet."
-            ) from None
+        cause = "this is not UTF-8 or UTF-16 text. Save text as UTF-8 and an Excel workbook as CSV"
         line = first_line + line_ends(text[: error.start])
-        raise at_line(name, line, "this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        raise at_line(name, line, f"{cause}, and unpack an archive") from None

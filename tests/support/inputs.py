@@ -1,9 +1,11 @@
 """Reading inputs as the commands do."""
 
+import pickle
 from pathlib import Path
 
 from pipeline.inputs.decoding import decode_rows
 from pipeline.inputs.inspection import inspect_inputs
+from pipeline.store.locations import Location
 
 SAMPLES = Path(__file__).parents[1] / "pipeline" / "inputs" / "samples"
 
@@ -29,3 +31,15 @@ def read_rows(places, **options):
 
 def read_boards(places, **options):
     return [row["board"] for row in read_rows(places, **options)]
+
+
+def staged_rows(places, scratch, **options):
+    """Every row as workers get it: from slices that were pickled, and that cut across groups."""
+    source = inspect_inputs(places, **options).stage(Location.of(scratch / "_staging"))
+    slices = (source.slice(first, first + 2) for first in range(0, source.rows, 2))
+    return [row for each in slices for row in pickle.loads(pickle.dumps(each)).read().to_pylist()]
+
+
+def upload(folder, bucket):
+    for file in filter(Path.is_file, folder.rglob("*")):
+        (bucket / str(file.relative_to(folder))).write_bytes(file.read_bytes())

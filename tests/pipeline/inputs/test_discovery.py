@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -7,7 +6,7 @@ import pipeline
 from pipeline import UsageError
 from pipeline.inputs.inspection import inspect_inputs
 from pipeline.store.locations import Location
-from tests.support.inputs import BOARDS, read_boards, read_rows
+from tests.support.inputs import BOARDS, read_boards, read_rows, upload
 from tests.support.runs import manifest, write_boards
 from tests.support.s3 import s3_store
 
@@ -110,9 +109,7 @@ def test_a_circular_link_is_refused(folder):
 @pytest.mark.slow
 def test_s3(folder):
     with s3_store("inputs") as endpoint:
-        bucket = Location.of("s3://inputs/in", endpoint)
-        for file in filter(Path.is_file, folder.rglob("*")):
-            (bucket / str(file.relative_to(folder))).write_bytes(file.read_bytes())
+        upload(folder, Location.of("s3://inputs/in", endpoint))
         assert read_boards("s3://inputs/in/", s3_endpoint=endpoint) == BOARDS
         assert read_boards("s3://inputs/*/**/x.*", s3_endpoint=endpoint) == BOARDS[1:2]
         pipeline.export(folder, "s3://inputs/out.gz", format="uva", s3_endpoint=endpoint)

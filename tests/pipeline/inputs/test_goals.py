@@ -69,8 +69,16 @@ def test_a_given_goal_wins_with_a_notice_and_the_column_is_kept(capsys):
     assert "differs in 2 rows" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("values", [["win"], ["1.0"], [3], [[0.0, 1.0, 2.0]], [{"x": 1}]])
-def test_a_goal_column_that_holds_something_else_passes_through(tmp_path, values):
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("win", "swap the knights", "win/lose/draw", "1.0", "100.0", "10/10", "10/10/2010"),
+        *(3, [0.0, 1.0, 2.0], [0.1, 1.0, 0.01], {"x": 1}),
+    ],
+    ids=str,
+)
+def test_a_goal_column_that_holds_something_else_passes_through(tmp_path, value):
+    values = [value]
     inputs = inspect_inputs(write_boards(tmp_path / "a.parquet", BOARDS[:1], goal=values))
     assert (inputs.goals.foreign_column, goals_of(inputs)) == (True, [CLASSIC])
     assert inputs.table()["goal"].to_pylist() == values
@@ -88,11 +96,32 @@ def test_an_overridden_column_takes_no_others_place():
     assert list(table.to_pylist()[0].values()) == [GUARINI, "a", "b", REVERSED]
 
 
-def test_a_column_of_faulty_goals_is_not_passed_over_in_silence(capsys):
-    assert inspect_frame(
-        {"board": BOARDS[:1], "goal": [CLASSIC.replace("*", "1")]}
-    ).goals.foreign_column
-    assert "no empty square" in capsys.readouterr().err
+FAULTY_GOALS = [
+    *("clasic", "9x9", "classic+kings", CLASSIC.replace("*", "1"), CLASSIC.replace("0", "O")),
+    *("xxxxx/oxxxx/oo-xx/oooox/ooooo", "nnnnn/Nnnnn/NN1nn/NNNNn/NNNN", CLASSIC.replace("/", "-")),
+]
+
+
+@pytest.mark.parametrize("goal", FAULTY_GOALS)
+def test_no_row_with_a_faulty_goal_is_solved_for_another(tmp_path, goal):
+    frame = inspect_frame({"board": BOARDS[:1], "goal": [goal]})
+    assert not frame.decode(frame.table()).valid.any()
+    file = write_boards(tmp_path / "a.parquet", BOARDS[:1], goal=[goal])
+    with pytest.raises(UsageError, match=r"'goal' holds no goal: .*or give --goal"):
+        inspect_inputs(file)
+    assert goals_of(inspect_inputs(file, goal="classic")) == [CLASSIC]
+
+
+@pytest.mark.parametrize("last", ["guarini", GUARINI, "N1N/3/n1n", "0.0...1.1", "W.W ... B.B"])
+@pytest.mark.parametrize("first", [["?"] * 70_000, [f"job {n}" for n in range(1500)]], ids=len)
+def test_one_goal_after_many_other_values_makes_a_column_of_goals(first, last):
+    inputs = inspect_frame({"board": [BOARDS[0]] * len(first) + [REVERSED], "goal": [*first, last]})
+    assert inputs.decode(inputs.table()).valid.tolist() == [False] * len(first) + [True]
+
+
+def test_one_number_among_many_does_not_pass_for_a_goal():
+    rewards = [*(str(n / 2000) for n in range(2000)), "0.1001101"]
+    assert inspect_frame({"board": BOARDS[:1] * 2001, "goal": rewards}).goals.foreign_column
 
 
 @pytest.mark.parametrize(
@@ -110,11 +139,6 @@ def test_a_faulty_goal_is_blamed_and_not_the_default(tmp_path, board, goal, caus
         inspect_inputs(nested, board_column="doc.board")
     with pytest.raises(UsageError, match=f"column 'goal' holds no goal: .*{cause}"):
         inspect_inputs(write_boards(tmp_path / "a.parquet", [board], goal=[goal]))
-
-
-def test_a_misspelt_name_beside_classic_boards_gives_a_notice(capsys):
-    assert inspect_frame({"board": BOARDS[:1], "goal": ["clasic"]}).goals.foreign_column
-    assert "not taken for goals: the goal 'clasic' is neither" in capsys.readouterr().err
 
 
 def test_a_row_without_a_goal_has_its_files_and_a_file_without_one_the_default(tmp_path):

@@ -7,6 +7,7 @@ import lzma
 import re
 from contextlib import suppress
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -105,9 +106,50 @@ def test_tables_as_people_save_them(save, text):
     assert read_rows(save("a.csv", text)) == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_unmarked_utf16_below_a_title_without_ascii(save, encoding):
-    assert read_rows(save("a.csv", f"骑士精神\n{table()}".encode(encoding))) == ROWS
+@pytest.mark.parametrize(
+    ("faulty", "good"),
+    [
+        (A.replace("0", "O"), B),
+        (A.replace("*", "x"), B),
+        (A + "?", B),
+        ("xoxxo/ox-xx/xoxxx/oxoox/ooooo", B),
+        (A.replace("/", "").replace("*", "-"), B.replace("/", "")),
+        ("nNnnN/Nn1nn/nNnnn/NnNNn/NNNM w - - 0 1", "nNnnN/Nn1nn/nNnnn/NnNNn/NNNNN w - - 0 1"),
+        (str([1] * 12 + [7] + [0] * 12), str([1] * 12 + [2] + [0] * 12)),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])
+def test_a_misspelt_first_board_is_no_header_and_no_title(save, name, faulty, good):
+    for header in "", "board\n", "position\n" * (name != "a.txt"):
+        boards = read_boards(save(name, f"{header}{faulty}\n{faulty}\n{good}\n"))
+        assert (boards[:2], len(boards)) == ([faulty] * 2, 3)
+
+
+def test_rows_above_a_repeated_header_are_no_title(save):
+    text = f"board,goal\n1*1/***/0*0,guarini\nboard,goal\n{A},classic\n"
+    assert read_boards(save("a.csv", text)) == ["1*1/***/0*0", "board", A]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+def test_row_names_as_r_writes_them(save, separator):
+    text = f'"id" "board"\n"1" 7 "{A}"\n"2" 8 "{B}"\n'.replace(" ", separator)
+    assert read_rows(save("a.txt", text)) == [
+        {"board": A, "column_1": "1", "id": "7"},
+        {"board": B, "column_1": "2", "id": "8"},
+    ]
+    assert read_rows(save("a.tsv", f'"board"\n"a"\t"{A}"\n')) == [{"board": A, "column_1": "a"}]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "dict"])
+@pytest.mark.parametrize("indent", [0, 1])
+def test_a_whole_table_in_one_json_object_gets_advice(save, orient, indent):
+    frame = pd.DataFrame(ROWS)
+    if orient == "dict":
+        text = json.dumps(frame.to_dict("list"), indent=indent or None)
+    else:
+        text = frame.to_json(orient=orient, indent=indent)
+    with pytest.raises(UsageError, match=r"a.json is one JSON object.*orient='records'"):
+        read_rows(save("a.json", text))
 
 
 def test_a_folder_stands_for_its_compressed_files_too(save):
@@ -146,6 +188,8 @@ def test_what_is_passed_over_is_announced(save, capsys):
         ("a.in", "2\n" + grids([A, B.replace("*", "x")]), [A, B.replace("*", "x")]),
         ("a.jsonl", f'"{A}"\n{json.dumps(B.split("/"))}\n7\n', [A, B, "7"]),
         ("a.jsonl", f'{{"Board": "{A}"}}\n{{"board": "{B}"}}\n{{}}\n', [A, B, None]),
+        ("a.json", json.dumps({"board": A.split("/"), "by": {"name": "me"}}), [A]),
+        ("a.csv", f"0\n{A}\n", [A]),
         ("a.jsonl", f'{{"fen": "{A}"}}\n', [A]),
     ],
 )
@@ -239,6 +283,9 @@ def test_csv_values_are_kept_across_blocks(tmp_path_factory, notes, quoting):
     [
         ("a.csv", f"id,board\n1,{A}\n2,{B},3\n", "line 3: 3 fields, but the header has 2"),
         ("a.csv", f'id,board\n1,{A}\n"2,{B}\n3,{C}\n', "line 3: a quote is not closed"),
+        ("a.csv", f"board,moves\n{A},a1b3,b3c5\n", "line 2: 3 fields, but the header has 2"),
+        ("a.csv", f"1,{A}x\n2,{B}\n", "2 columns but no header"),
+        ("a.csv", f"骑士精神\n{table()}".encode("utf-16-le"), "line 1: .*Save text as UTF-8"),
         ("a.csv", f"id,start\n1,{A}\n", "its columns are 'id', 'start'.*--board-column"),
         ("a.csv", f"1,{A}\n2,{B}\n", "2 columns but no header"),
         ("a.csv", f"board,board\n{A},{B}\n", "several columns"),
