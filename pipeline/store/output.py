@@ -126,6 +126,13 @@ class OutputFolder(LockedFolder):
         if success_in is not None and not (success_in / layout.SUCCESS).exists():
             self.write(success_in / layout.SUCCESS, b"")
 
+    def discard(self) -> None:
+        """Remove all that the command has written. A new folder goes too, unless it holds more."""
+        self._close_log()
+        self._clear()
+        self._remove_manifest()
+        self.manifest.complete = True  # so that leaving records nothing
+
     def save(self) -> None:
         self._save_in(self.location)
 
@@ -151,8 +158,7 @@ class OutputFolder(LockedFolder):
         is_in_vain = isinstance(error, EmptyResult) and not self._holds_products()
         if is_in_vain or (isinstance(error, UsageError) and not self._holds_work(self.manifest)):
             # A mistake that was found late leaves no more behind than one found early.
-            self._clear()
-            self._remove_manifest()
+            self.discard()
         elif not self.manifest.complete:
             was_stopped = isinstance(error, KeyboardInterrupt | OutOfTime)
             self._end_session("interrupted" if was_stopped else "failed")
@@ -276,10 +282,13 @@ class OutputFolder(LockedFolder):
 
     def _end_session(self, outcome: str) -> None:
         self.session.ended, self.session.outcome = time.time(), outcome
+        self._close_log()
+        self.save()
+
+    def _close_log(self) -> None:
         if self._log is not None:
             self._log.close()
             self._log = None
-        self.save()
 
 
 def _remove_if_empty(folder: Location) -> None:

@@ -10,6 +10,7 @@ import pytest
 import pipeline
 from pipeline import UsageError
 from pipeline.store import locks
+from pipeline.store.layout import part_name
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.output import OutputFolder
@@ -69,6 +70,14 @@ def test_overwrite_with_more_memory_than_is_allowed_keeps_the_old_run(tmp_path, 
     with pytest.raises(UsageError, match="3,000 MiB, but this machine has 2,000"):
         pipeline.solve(boards, run, heuristic="flow", memory=3000, overwrite=True)
     assert contents(run) == before
+
+
+def test_a_discarded_folder_is_gone(tmp_path):
+    with claim(tmp_path / "run", "now") as folder:
+        folder.write(folder.location / "results" / part_name(0, 1), b"rows")
+        folder.log_task({"rows": 1})
+        folder.discard()
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_holder_of_a_folder_can_be_seen(tmp_path):
