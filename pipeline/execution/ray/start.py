@@ -52,6 +52,7 @@ def private_ray(workers: int | None, memory: int, shared_bytes: int) -> Iterator
             ["/bin/sh", "-c", _CLEANER, folder], stderr=subprocess.DEVNULL, **detached
         )
         stack.enter_context(cleaner)
+        stack.callback(_reread_environment)  # for a Ray that the caller starts afterwards
         # Ray would otherwise keep a token in the home folder, which may not be writable.
         token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
         stack.enter_context(environment(ON_LOOPBACK | token))
@@ -109,8 +110,7 @@ def is_running() -> bool:
 def _connected(address: str) -> Iterator[None]:
     import ray
 
-    tokens = importlib.import_module("ray._raylet").AuthenticationTokenLoader.instance()
-    tokens.reset_cache()  # it may hold an earlier Ray's
+    _reread_environment()
     # As a "client", it keeps the working directory off the workers' path, where a user's own
     # solver.py or numpy.py would come first; unless this package is being run from there.
     job = ray.job_config.JobConfig(_client_job=os.getcwd() != str(Path(__file__).parents[3]))
@@ -129,6 +129,13 @@ def _connected(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _reread_environment() -> None:
+    """Ray keeps the token and the mode of authentication that it first saw."""
+    native = importlib.import_module("ray._raylet")
+    native.AuthenticationTokenLoader.instance().reset_cache()
+    native.Config.initialize("")
 
 
 def _check_reachable(address: str) -> None:
