@@ -12,9 +12,10 @@ from benchmarks.harness import Figure, Harness, reference_boards, require
 _COMPLETIONS, _BYTES = 512, 1024
 _ENDINGS: dict[str, Callable[[tuple[str, ...]], str]] = {
     "in answer tags": lambda moves: f"<answer>{' '.join(moves)}</answer>",
-    "as the last run of moves": lambda moves: f"So I play {', '.join(moves)}.",
-    "as a numbered list": lambda moves: "\n".join(
-        f"{number}. {move[:2]} to {move[2:]}" for number, move in enumerate(moves, 1)
+    "after a label": lambda moves: f"Final answer: {', '.join(moves)}.",
+    "as a numbered list": lambda moves: (
+        "Answer:\n"
+        + "\n".join(f"{number}. {move[:2]} to {move[2:]}" for number, move in enumerate(moves, 1))
     ),
 }
 

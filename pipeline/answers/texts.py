@@ -1,25 +1,22 @@
-"""The values of a moves column as texts. A value may be a text, a list, or a chat's messages."""
+"""The values of a column as replies. A reply may be a text, a list, or a chat's messages."""
 
-import ast
 import json
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import dropwhile, takewhile
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from pipeline.answers.reading import Unreadable, read_answer
+from pipeline.answers.chats import RAN_OUT, parsed, said_in
+from pipeline.answers.reading import SeveralAnswers, Unreadable
 from pipeline.inputs.arrays import as_text, is_list, is_text, one_array
 
-_LITERAL = r"""(?>'(?>[^'\\]+|\\.)*'|"(?>[^"\\]+|\\.)*"|None)"""
-_PRINTED_LIST = re.compile(rf"\[\s*+(?>(?:{_LITERAL}[\s,]*+)+)\]")
+Replies: TypeAlias = pa.Array | list[Any]  # in Arrow if they are all text
 
-_THOUGHT_TYPE = re.compile("thinking|thought|reasoning|summary_text")
-_KEYS_OF_ANSWERS = ("from", "move", "moves", "answer")
+STRICT_MOVE = "[a-z][1-9]?[0-9][a-z][1-9]?[0-9]"
 
 
 def holds_moves(kind: pa.DataType) -> bool:
@@ -28,15 +25,40 @@ def holds_moves(kind: pa.DataType) -> bool:
     return bool(is_text(kind) or pa.types.is_struct(kind))
 
 
-def one_text_each(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+def replies_in(column: pa.Array | pa.ChunkedArray) -> Replies:
+    """One for each row."""
     column = one_array(column)
     if is_text(column.type):
         return as_text(column)
-    if not (is_list(column.type) and is_text(column.type.value_type)):
-        return texts_of(column.to_pylist())
-    lists = column.cast(pa.list_(pa.binary()))
-    items = pa.ListArray.from_arrays(lists.offsets, as_text(lists.values).fill_null("null"))
-    return pc.if_else(lists.is_valid(), pc.binary_join(items, " "), None)
+    if _is_list_of_texts(column.type) and _are_plainly_moves(lists := _lists_of_texts(column)):
+        return pc.binary_join(lists, " ")
+    return values_in(column)
+
+
+def _are_plainly_moves(lists: pa.Array) -> bool:
+    """Such lists need no look from Python."""
+    items, rows = lists.flatten(), pc.list_parent_indices(lists)
+    if not pc.all(pc.match_substring_regex(items, f"^{STRICT_MOVE}$").fill_null(False)).as_py():
+        return False
+    return not pc.any(pc.and_(*(pc.equal(each[1:], each[:-1]) for each in (items, rows)))).as_py()
+
+
+def values_in(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    column = one_array(column)
+    if is_text(column.type):  # Parquet does not check that strings are UTF-8
+        column = as_text(column)
+    elif _is_list_of_texts(column.type):
+        column = _lists_of_texts(column)
+    return list(column.to_pylist())
+
+
+def _is_list_of_texts(kind: pa.DataType) -> bool:
+    return is_list(kind) and is_text(kind.value_type)
+
+
+def _lists_of_texts(column: pa.Array) -> pa.Array:
+    lists = pa.concat_arrays([column.cast(pa.list_(pa.binary()))])  # which is no slice
+    return pa.ListArray.from_arrays(lists.offsets, as_text(lists.values), mask=lists.is_null())
 
 
 def values_as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -46,22 +68,31 @@ def values_as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def texts_of(values: Iterable[Any]) -> pa.Array:
-    texts = map(text_of, values)  # half a character cannot be held in Arrow
+    """Text and null as they are, and any other value as JSON."""
+    texts = (
+        value
+        if isinstance(value, str | None)
+        else json.dumps(value, ensure_ascii=False, default=str)
+        for value in values
+    )
+    # Half a character cannot be held in Arrow.
     return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
+
+
+def say_ran_out(reasons: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    """For each reason why a model stopped, whether it is a limit on tokens."""
+    texts = as_text(one_array(reasons)) if is_text(reasons.type) else texts_of(reasons.to_pylist())
+    return np.asarray(pc.match_substring_regex(texts, RAN_OUT).fill_null(False))
 
 
 def lists_in(column: pa.Array | pa.ChunkedArray) -> list[list[Any]]:
     """Each value as a list of at least one item. A value that is no list becomes a list of one."""
-    column = one_array(column)
-    values = (as_text(column) if is_text(column.type) else column).to_pylist()
-    return [_items(_from_json(value)) or [None] for value in values]
+    return list(map(_items, values_in(column)))
 
 
 def _items(value: Any) -> list[Any]:
-    if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):  # as pandas writes one to CSV
-        with suppress(ValueError, SyntaxError):
-            return list(map(ast.literal_eval, re.findall(_LITERAL, value)))
-    return value if isinstance(value, list) else [value]
+    items = parsed(value)
+    return (items or [None]) if isinstance(items, list) else [value]
 
 
 def unwrapped(items: list[Any]) -> list[Any]:
@@ -73,79 +104,13 @@ def is_wrapped(rows: list[list[Any]]) -> bool:
     lists = [items for items in rows if items != [None]]
     if not all(len(items) == 1 and isinstance(items[0], list) for items in lists):
         return False
-    return len(lists) > 1 or any(looks_like_samples(items[0]) for items in lists)
+    return len(lists) > 1 or any(map(may_be_several, lists))
 
 
-def looks_like_samples(items: list[Any]) -> bool:
-    """Several answers, not one answer's moves: an item has several moves, or all are the same."""
-    if len(items) < 2 or any(map(_is_message, items)):
-        return False
-    answers = []
-    for item in items:
-        with suppress(Unreadable):
-            answers.append(read_answer(text_of(item) or "", extract=True))
-    return any(" " in moves for moves in answers) or len(set(answers)) == 1 < len(answers)
-
-
-def text_of(value: Any) -> str | None:
-    """Of a chat, what the assistant said last; of any other list, its items in a row."""
-    try:
-        return _text(_from_json(value))
-    except RecursionError:
-        return "[" * 40  # unparsable
-
-
-def _from_json(value: Any) -> Any:
-    """CSV and JSON Lines keep lists and messages as JSON text."""
-    if isinstance(value, str) and (value[:1] == "[" or (value[:1] == "{" and '"role"' in value)):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
-
-
-def _is_message(value: Any) -> bool:
-    return isinstance(value, Mapping) and value.get("role") is not None
-
-
-def _text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, Mapping):
-        return _text_of_object(value)
-    if not isinstance(value, list | tuple | np.ndarray):
-        return str(value)
-    if messages := list(filter(_is_message, value)):
-        return _last_turn(messages)
-    return " ".join("null" if text is None else text for text in map(_text, value))
-
-
-def _text_of_object(value: Mapping[Any, Any]) -> str | None:
-    if _is_thought(value):
-        return ""
-    keys = [key for key in ("content", "parts", "text") if key in value]
-    if _is_message(value) or (keys and value.keys().isdisjoint(_KEYS_OF_ANSWERS)):
-        # Arrow gives each object the keys of all the others, with nulls.
-        return next(filter(None, (_text(value[key]) for key in keys)), "")
-    return json.dumps({str(key): _text(item) for key, item in value.items()}, ensure_ascii=False)
-
-
-def _is_thought(part: Mapping[Any, Any]) -> bool:
-    return (
-        bool(_THOUGHT_TYPE.search(str(part.get("type"))))  # Anthropic, OpenAI, Mistral, Inspect
-        or part.get("thought") is True  # Gemini
-        or part.get("reasoningContent") is not None  # Bedrock
-        or str(part.get("channel")) in ("analysis", "commentary")  # gpt-oss
-    )
-
-
-def _last_turn(messages: Sequence[Mapping[Any, Any]]) -> str | None:
-    """If the assistant's last turn says nothing, an earlier one does not stand in for it."""
-
-    def is_assistant(message: Mapping[Any, Any]) -> bool:
-        return str(message["role"]).lower() in ("assistant", "model")
-
-    backwards = dropwhile(lambda message: not is_assistant(message), reversed(messages))
-    turn = takewhile(lambda message: str(message["role"]).lower() != "user", backwards)
-    return next(filter(None, map(_text, filter(is_assistant, turn))), None)
+def may_be_several(reply: Any) -> bool:
+    with suppress(Unreadable):
+        try:
+            said_in(reply)
+        except SeveralAnswers:
+            return True
+    return False

@@ -69,4 +69,5 @@ def judged(answers: Answers, distances: Distances, span: slice) -> dict[str, pa.
         "remaining": pa.array(at_most[:, END], mask=~is_exact[:, END]),
         "score": pa.array(scores(some, at_least, at_most), mask=~valid),
         "goal": boards.goal[span],
+        "truncated": pa.array(some.is_truncated),
     }

@@ -1,5 +1,7 @@
 """The flags and help of `grade`."""
 
+import click
+
 import pipeline
 from pipeline.cli.definition import Definition, writes_a_folder
 from pipeline.cli.options import INPUTS, flags, output
@@ -13,6 +15,9 @@ def grade() -> Definition:
     """
     from pipeline.commands.grade.settings import NOT_FOR_GRADING, OF_ANSWERS, GradeSettings
 
-    of_answers = flags(GradeSettings, only=OF_ANSWERS)
+    extract = click.Option(
+        ["--extract/--no-extract"], default=None, help=GradeSettings.declared()["extract"].help
+    )
+    of_answers = [*flags(GradeSettings, only=OF_ANSWERS, without=["extract"]), extract]
     others = flags(GradeSettings, without=[*NOT_FOR_GRADING, *OF_ANSWERS])
     return writes_a_folder(pipeline.grade, [INPUTS, *of_answers, output(), *others])

@@ -26,5 +26,6 @@ GRADE_SCHEMA = pa.schema(
         added("remaining", pa.int32()),
         added("score", pa.float64()),
         added("goal", pa.string()),
+        added("truncated", pa.bool_()),
     ]
 )

@@ -32,14 +32,21 @@ _MENTION = re.compile(
 )
 _LAST, _ALL_BUT_LAST = itemgetter(-1), itemgetter(slice(-1))
 _SQUARES = re.compile(f"({_SQUARE})")
+_ANY_SQUARE = re.compile(rf"(?!(?<=[0-9])x[0-9]){_SQUARE}")  # not the x3 of 3x3
 _BACKWARDS = re.compile(
     r"(?!.*(?:to|>))(?=.*(?:from|source|src|start|<[-=]|[←⟵⇐]|leftarrow))", re.DOTALL
 )
 _PLAIN = re.compile(rf"(?>(?:{_SQUARE}{_SQUARE}(?:, | |,?\n|,))*){_SQUARE}{_SQUARE}")
-_PLAIN_ITEM = re.compile(
-    rf"^([0-9]{{1,4}})\. ({_SQUARE})(?: to | ?-> ?| ?→ ?|-|)({_SQUARE})$", re.M
-)
 _SQUARE_A_LINE = re.compile(rf"(?>(?:\s*+{_SQUARE}\s++{_SQUARE})+)\s*")
+
+
+def is_square(text: str) -> bool:
+    return bool(_SQUARES.fullmatch(text))
+
+
+def squares_in(text: str) -> set[str]:
+    """Also those that are part of no move that can be read, as in Nc1."""
+    return set(_ANY_SQUARE.findall(text))
 
 
 def mentions_in(text: str) -> tuple[list[str], list[str]]:
@@ -62,12 +69,6 @@ def moves_in(mention: str) -> str:
     return " ".join("".join(squares[at : at + 2]) for at in starts)
 
 
-def is_surely_a_move(mention: str) -> bool:
-    """Unlike "a1, c1" in a sentence on where the knights stand."""
-    parts = _SQUARES.split(mention)
-    return _is_jump((parts[1], parts[3])) or bool(re.search(f"^x?$|{_ARROW}", parts[2]))
-
-
 def _is_jump(squares: tuple[str, str]) -> bool:
     files, ranks = _distances(*squares)
     return files * ranks == 2
@@ -84,16 +85,23 @@ def _distances(source: str, target: str) -> tuple[int, int]:
 
 
 def joined(mentions: list[str]) -> str:
-    """A move that is said again in another spelling, as in "a2c1 (a2 to c1)", is one move."""
+    return " ".join(map(moves_in, mentions))
+
+
+def without_echoes(mentions: list[str], gaps: list[str]) -> tuple[list[str], list[str]]:
+    """A move that is said again in another spelling, as in "a2c1 (a2 to c1)", is one move.
+
+    It gives the other mentions, and the gaps between them.
+    """
     moves = list(map(moves_in, mentions))
     if not any(map(eq, moves, moves[1:])):
-        return " ".join(moves)
+        return mentions, gaps[1:-1]
     kept = [
-        move
+        at
         for at, move in enumerate(moves)
         if not at or move != moves[at - 1] or mentions[at] == mentions[at - 1]
     ]
-    return " ".join(kept)
+    return [mentions[at] for at in kept], [gaps[at] for at in kept[1:]]
 
 
 def read_plain(text: str) -> str | None:
@@ -102,17 +110,3 @@ def read_plain(text: str) -> str | None:
         return " ".join(text.replace(",", " ").split())
     squares = text.split() if _SQUARE_A_LINE.fullmatch(text) else []
     return " ".join(map(add, squares[::2], squares[1::2])) or None
-
-
-def read_closing_list(text: str) -> str | None:
-    """A short cut too: the numbered list that ends a text, if each item is a bare move."""
-    _, opening, rest = text.rpartition("\n1. ")
-    if not opening:
-        return None
-    closing = "1. " + rest.rstrip()
-    items = _PLAIN_ITEM.findall(closing)
-    if len(items) < 2 or len(items) != closing.count("\n") + 1:
-        return None
-    numbers, sources, targets = zip(*items, strict=True)
-    is_in_order = list(map(int, numbers)) == list(range(1, len(items) + 1))
-    return " ".join(map(add, sources, targets)) if is_in_order else None

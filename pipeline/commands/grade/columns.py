@@ -1,12 +1,17 @@
 """Which of an input's columns are what, settled once before any row is graded."""
 
+from itertools import chain
+from typing import Any
+
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from pipeline.answers import texts
+from pipeline.answers.chats import parsed
 from pipeline.commands.grade.settings import GradeSettings
 from pipeline.errors import UsageError
-from pipeline.inputs.arrays import one_array
+from pipeline.inputs.arrays import is_text, one_array
 from pipeline.inputs.columns import ColumnPath, find_path
 from pipeline.inputs.inspection import Inputs
 from pipeline.searching.searchers import goals_with_tables
@@ -15,6 +20,7 @@ from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
 
 _ROWS_LOOKED_AT = 200
+_FINISH_COLUMNS = ("finish_reason", "stop_reason")
 
 
 class InputColumns:
@@ -27,41 +33,98 @@ class InputColumns:
                 "but moves are text or a list of texts"
             )
         head = next(inputs.batches(), pa.Table.from_batches([], inputs.schema))[:_ROWS_LOOKED_AT]
-        lists = texts.lists_in(moves.of(head))
-        self.is_wrapped = texts.is_wrapped(lists)  # each list of samples lies in a list of one
-        if self.is_wrapped:
-            lists = list(map(texts.unwrapped, lists))
-        if not settings.samples and any(map(texts.looks_like_samples, lists)):
-            notify(
-                f"The column {moves.name!r} seems to hold several answers in a row. They are "
-                "joined into one; --samples grades each."
-            )
+        if not self.samples and _is_of_lists(moves.of(head)):
+            _refuse_several_answers(inputs, moves)
+        self._is_wrapped = texts.is_wrapped(texts.lists_in(moves.of(head)))
+        lists = self.samples_in(head) if self.samples else []
         # At most: from its board, and from where each of its answers ends.
-        self.searches_a_row = 1 + (max(map(len, lists), default=1) if self.samples else 1)
+        self.searches_a_row = 1 + max(map(len, lists), default=1)
         with_tables = goals_with_tables(settings.search(), self.goals)
         self.searches = any(
             goal not in with_tables and not goal.has_rules for goal in self.goals.puzzles
         )
         self.schema = _schema(inputs, moves if self.samples else None)
         self.passed = inputs.extra_schema.names  # the input's columns, which end the schema
-        self.lengths = _lengths(inputs, settings, self.searches)  # trusted without a search
-        is_own_run = inputs.own_lengths and not settings.length_column and inputs.find("status")
-        self._heuristics = inputs.find("heuristic") if is_own_run else None
+        self.lengths = _lengths(inputs, settings, self.searches)  # believed without a search
+        self._finishes = _finish_columns(inputs, settings.finish_column, moves, head)
+        self.ran_out(head, list(map(len, lists)) if self.samples else None)  # to refuse early
+
+    def samples_in(self, rows: pa.Table) -> list[list[Any]]:
+        lists = texts.lists_in(self.moves.of(rows))
+        return list(map(texts.unwrapped, lists)) if self._is_wrapped else lists
+
+    def ran_out(self, rows: pa.Table, samples: list[int] | None) -> NDArray[np.bool_]:
+        """For each answer, whether a limit on tokens ended it. A row has so many `samples`."""
+        found = np.zeros(len(rows) if samples is None else sum(samples), np.bool_)
+        for column in self._finishes:
+            reasons = column.of(rows)
+            found |= texts.say_ran_out(
+                reasons if samples is None else _reason_of_each(column, reasons, samples)
+            )
+        return found
 
     def labels(self, rows: pa.Table) -> pa.Array | None:
-        """The optimal lengths that the input gives for these rows."""
-        if self.lengths is None:
-            return None
-        labels = self.lengths.of(rows)
-        if self._heuristics is not None:  # a user's MODULE:FUNCTION may overestimate
-            labels = pc.if_else(pc.match_substring(self._heuristics.of(rows), ":"), None, labels)
-        return one_array(labels)
+        """The optimal lengths that the user vouches for."""
+        return None if self.lengths is None else one_array(self.lengths.of(rows))
 
     @property
     def optimum_from(self) -> str:
         if not self.searches:
             return "table"
         return "search" if self.lengths is None else "length column"
+
+
+def _is_of_lists(column: pa.Array | pa.ChunkedArray) -> bool:
+    """Unlike a column of replies, of which some happen to be lists."""
+    values = map(parsed, texts.values_in(column.drop_null()))
+    return len(column) > column.null_count and all(
+        isinstance(value, list | dict) for value in values if value != ""
+    )
+
+
+def _refuse_several_answers(inputs: Inputs, moves: ColumnPath) -> None:
+    """Every row is looked at, since lists of one-move answers pass for lists of moves."""
+    first = 0
+    for batch in inputs.batches():
+        replies = texts.replies_in(moves.of(batch))
+        if is_text(moves.type) or isinstance(replies, list):  # else they are plainly moves
+            for row, reply in enumerate(texts.values_in(moves.of(batch)), first):
+                if texts.may_be_several(reply):
+                    raise UsageError(
+                        f"{inputs.name}: in row {row}, the list in {moves.name!r} may be several "
+                        "answers. --samples grades each. If a list is one answer, give it one move "
+                        "to an item, or join it into one text."
+                    )
+        first += len(batch)
+
+
+def _finish_columns(
+    inputs: Inputs, named: str | None, moves: ColumnPath, head: pa.Table
+) -> list[ColumnPath]:
+    """By default, columns with the usual names, also in the records that hold the reply."""
+    if named is not None:
+        return [inputs.column(named, "--finish-column")]
+    steps = [moves.root, *moves.steps]
+    paths = (".".join([*steps[:at], name]) for at in range(len(steps)) for name in _FINISH_COLUMNS)
+    found = filter(None, (find_path(inputs.extra_schema, path, inputs.name) for path in paths))
+    return [
+        column for column in found if not column.steps or column.of(head).null_count < len(head)
+    ]
+
+
+def _reason_of_each(column: ColumnPath, reasons: pa.Array, samples: list[int]) -> pa.Array:
+    """A row has a reason for each of its answers, or one for all."""
+    lists = list(map(texts.unwrapped, texts.lists_in(reasons)))
+    for own, size in zip(lists, samples, strict=True):
+        if len(own) not in (1, size):
+            raise UsageError(
+                f"a row has {size} answer(s), but {len(own)} values of {column.name!r}"
+            )
+    return texts.texts_of(
+        chain.from_iterable(
+            own * (size // len(own)) for own, size in zip(lists, samples, strict=True)
+        )
+    )
 
 
 def _schema(inputs: Inputs, split: ColumnPath | None) -> pa.Schema:
@@ -74,12 +137,11 @@ def _schema(inputs: Inputs, split: ColumnPath | None) -> pa.Schema:
 def _lengths(inputs: Inputs, settings: GradeSettings, searches: bool) -> ColumnPath | None:
     if settings.length_column is not None:
         return _flat(inputs.column(settings.length_column, "--length-column"), "--length-column")
-    if inputs.own_lengths:
-        return inputs.find("length")
+    # Even a run's own lengths may have been edited, and only a search shows that none is too long.
     if searches and (column := inputs.find("length")):
         notify(
-            f"The column {column.name!r} is not Knightshift's own, so optimal lengths are searched "
-            f"for. If it holds them, --length-column {column.name} saves the search."
+            f"Optimal lengths are searched for. If you trust the column {column.name!r} to hold "
+            f"them, --length-column {column.name} saves the search."
         )
     return None
 

@@ -16,10 +16,14 @@ from pipeline.searching import runner
 from pipeline.settings.options import ConfigPath
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
+from pipeline.store.manifest import find_manifest
 from pipeline.store.output import OutputFolder
+from pipeline.store.parts import survey, tile
+from pipeline.terminal import notify
 from solver.settings import SEARCH_SETTINGS
 
 _FIXED = (*SEARCH_SETTINGS, *OF_ANSWERS, "goal_column")
+_READING_VERSION = 2  # of the rule by which a reply is read. Rows of two rules are never mixed.
 
 
 def grade(
@@ -43,14 +47,19 @@ def grade(
         grouping = None if settings.group_by is None else group_column(inspected, settings.group_by)
         if overwrite:
             runtime.check_usable(settings.memory * columns.searches)
+        manifest = runner.new_manifest("grades", settings, inspected.goals, inspected.fingerprints)
+        manifest.details["reading_version"] = _READING_VERSION
+        is_older = not overwrite and _holds_older_grades(location)
         with OutputFolder(
             location,
-            runner.new_manifest("grades", settings, inspected.goals, inspected.fingerprints),
-            fixed=_FIXED,
+            manifest,
+            fixed=[name for name in _FIXED if not (is_older and name == "extract")],
             entries=[RESULTS],
             overwrite=overwrite,
             reads=inspected.files,
         ) as folder:
+            if is_older:
+                notify(f"{location} was graded by an earlier rule; --overwrite grades it again.")
             _regroup(folder, settings.group_by, grouping)
             job = GradeJob(settings, columns)
             runner.run_in_folder(runtime, folder, lambda staging: (job, inspected.stage(staging)))
@@ -79,6 +88,26 @@ def grade_table(
     inputs = runner.open_frame(data, settings)
     job = GradeJob(settings, InputColumns(inputs, settings))
     return runner.run_on_frame(settings, job, FrameSource(inputs.table()), progress)
+
+
+def _holds_older_grades(location: Location) -> bool:
+    """Those may be summed up again, but not added to."""
+    try:
+        earlier = find_manifest(location)
+    except OSError:  # opening the folder will say why
+        return False
+    if not earlier or earlier.kind != "grades":
+        return False
+    if earlier.details.get("reading_version") == _READING_VERSION:
+        return False
+    rows = earlier.rows or 0
+    found = survey(location / RESULTS, rows)
+    if not earlier.complete or found.unsound or not tile(found.sound, rows):
+        raise UsageError(
+            f"{location} cannot be resumed: its replies were read by an earlier rule.\n"
+            "Use another -o, or --overwrite to start again."
+        )
+    return True
 
 
 def _regroup(folder: OutputFolder, group_by: str | None, column: str | None) -> None:

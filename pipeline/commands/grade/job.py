@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.answers.distances import Distances
 from pipeline.answers.playing import Answers, play_answers, play_moves
-from pipeline.answers.texts import lists_in, one_text_each, texts_of, unwrapped
+from pipeline.answers.texts import replies_in, texts_of
 from pipeline.answers.totals import manifest_totals, part_totals
 from pipeline.answers.verdicts import judged
 from pipeline.commands.grade.columns import InputColumns
@@ -68,19 +68,21 @@ class GradeJob(SearchJob):
         return manifest_totals(totals)
 
     def _play(self, rows: pa.Table) -> _Played:
-        columns = self._columns
+        columns, given = self._columns, rows
         if columns.samples:
-            starts, rows, texts = self._one_row_a_sample(rows)
+            starts, given, replies = self._one_row_a_sample(rows)
+            ran_out = columns.ran_out(rows[: len(starts) - 1], np.diff(starts).tolist())
         else:
-            starts, texts = np.arange(len(rows) + 1), one_text_each(columns.moves.of(rows))
-        answers = play_answers(decode_rows(self.goals.default, rows), texts, columns.extract)
-        distances = Distances(answers, self.searchers.tables, columns.labels(rows))
-        return _Played(starts, rows, answers, distances)
+            starts, replies = np.arange(len(rows) + 1), replies_in(columns.moves.of(rows))
+            ran_out = columns.ran_out(rows, None)
+        boards = decode_rows(self.goals.default, given)
+        answers = play_answers(boards, replies, columns.extract, ran_out)
+        distances = Distances(answers, self.searchers.tables, columns.labels(given))
+        return _Played(starts, given, answers, distances)
 
     def _one_row_a_sample(self, rows: pa.Table) -> tuple[NDArray[np.int64], pa.Table, pa.Array]:
         """For as many of the rows as stay small, and at least one."""
-        moves, lists = self._columns.moves, lists_in(self._columns.moves.of(rows))
-        lists = list(map(unwrapped, lists)) if self._columns.is_wrapped else lists
+        moves, lists = self._columns.moves, self._columns.samples_in(rows)
         place = rows.schema.get_field_index(moves.root)
         others = rows if moves.steps else rows.remove_column(place)
         starts = np.cumsum([0, *map(len, lists)])

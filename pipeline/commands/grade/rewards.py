@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from pipeline.answers.distances import Distances
 from pipeline.answers.playing import play_answers
-from pipeline.answers.texts import texts_of
 from pipeline.answers.verdicts import scores
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
@@ -34,11 +33,11 @@ def reward(completions: Sequence[Any], board: Any, goal: Any = None, **ignored: 
 
     `board` and `goal` hold one for each completion, or one text for all.
     """
-    texts = texts_of([completions] if isinstance(completions, str) else completions)
+    replies = [completions] if isinstance(completions, str) else list(completions)
     boards = decode_boards(
         puzzle_of(None),
-        _column("board", board, len(texts)),
-        None if goal is None else _column("goal", goal, len(texts)),
+        _column("board", board, len(replies)),
+        None if goal is None else _column("goal", goal, len(replies)),
     )
     if not boards.valid.all():
         row = int(np.argmin(boards.valid))
@@ -46,7 +45,7 @@ def reward(completions: Sequence[Any], board: Any, goal: Any = None, **ignored: 
             f"board {row}, {str(boards.text[row])[:100]!r}, is not one of the goal "
             f"{str(boards.goal[row])[:100]}: {boards.message[row]}"
         )
-    answers = play_answers(boards, texts, extract=True)
+    answers = play_answers(boards, replies, extract=True)
     goals = {puzzle: len(rows) for puzzle, rows in boards.groups()}
     _rewarded.update(goals)
     tables = {goal: kept_exact_table(goal) for goal in goals if _is_worth_a_table(goal)}

@@ -8,7 +8,7 @@ from pipeline.settings.search import Settings
 
 # A limit on length or a chosen heuristic would only get in the way of finding the optimum.
 NOT_FOR_GRADING = ("heuristic", "max_length", "pruning")
-OF_ANSWERS = ("moves_column", "extract", "samples", "length_column")
+OF_ANSWERS = ("moves_column", "extract", "samples", "finish_column", "length_column")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,13 @@ class GradeSettings(Settings):
     moves_column: str | None = option(
         None, "Where the moves to be graded are.  [required]", metavar="NAME"
     )
-    extract: bool = option(False, "Take the final answer out of a longer text.")
+    extract: bool = option(
+        True, "Read the answer that a reply marks, or all its text as moves.  [default: extract]"
+    )
     samples: bool = option(False, "The moves column holds a list of answers; grade each.")
+    finish_column: str | None = option(
+        None, "Why the model stopped.  [default: finish_reason or stop_reason]", metavar="NAME"
+    )
     length_column: str | None = option(
         None, "Believe these optimal lengths, where there is no exact table.", metavar="NAME"
     )

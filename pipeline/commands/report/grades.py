@@ -9,7 +9,8 @@ from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
 from pipeline.commands.report.shared import MOST_CHARTED, GoalLabels
 from pipeline.measures.distribution import Figures
-from pipeline.measures.grades import grade_statistics
+from pipeline.measures.grade_summary import interval_text
+from pipeline.measures.grades import grade_statistics, truncated_answers
 from pipeline.measures.scan import result_files, stream
 from pipeline.measures.timing import progress
 from pipeline.store import layout
@@ -23,10 +24,13 @@ _MOST_LINES = 12
 _MOST_BANDS = 4
 _MOST_LISTED = 100  # groups
 _RATES = {"solve_rate": "Solve rate", "optimal_rate": "Optimal rate", "mean_score": "Mean score"}
+_UNREAD = {"unparsable_rate": "Unparsable", "truncated_rate": "Truncated"}
 _MEANINGS = {
     "solve_rate": "The share of answers that reach the goal.",
     "optimal_rate": "The share of answers that reach it in the fewest moves.",
     "mean_score": "1 for an optimal answer, over 0.5 for any solution, and less for progress.",
+    "unparsable_rate": "The share of replies that give no readable answer, cut off or not.",
+    "truncated_rate": "The share of replies that were cut off. They count as unparsable too.",
 }
 _INTERVALS = "In brackets are 95% intervals, with a board as the unit. Invalid rows are left out."
 
@@ -64,7 +68,7 @@ def describe_grades(folder: Location, manifest: Manifest) -> Document:
         summary,
         _headlines(summary, len(groups)),
         [
-            Section("Accuracy", tables=[_overall(listed, names, goals)]),
+            Section("Accuracy", tables=[_overall(listed, names, goals), _differences(summary)]),
             Section("By length", [*_length_charts(groups, goals)], [_by_length(listed, names)]),
             Section(
                 "Several answers to a board",
@@ -84,24 +88,28 @@ def _headlines(summary: Figures, groups: int) -> dict[str, str]:
     found = {"Answers": f"{sum(summary['verdicts'].values()):,}", "Boards": f"{whole['boards']:,}"}
     if groups == 1:  # one rate over several models or puzzles would describe none of them
         found |= {label: _estimate(key, whole[key]) for key, label in _RATES.items() if whole[key]}
+        found |= {label: _share(whole[key]) for key, label in _UNREAD.items() if whole["answers"]}
     return found | shared.progress_headlines(summary["progress"])
 
 
 def _facts(settings: Figures) -> dict[str, str]:
     named = {"Answers in": "moves_column", "Lengths from": "length_column", "Groups": "group_by"}
     facts = {label: text(settings[name]) for label, name in named.items() if settings.get(name)}
-    return facts | {"Read as": "the final answer of a longer text" * bool(settings.get("extract"))}
+    return facts | {"Read as": "the answer that a reply gives" * bool(settings.get("extract"))}
 
 
 def _warnings(manifest: Manifest, summary: Figures, groups: int) -> dict[str, object]:
     unplaced = summary["all"]["answers"] - sum(f["answers"] for f in summary["by_length"].values())
     unproven = summary["verdicts"].get("unproven", 0)
+    cut_off = truncated_answers(summary["all"]) or 0
     return {
         **shared.unfinished("grading", summary["progress"]),
         "The results do not hold the rows that the manifest counts. The command that graded "
         "them repairs that.": manifest.complete and not summary["complete"],
         f"The search ran out on {counted(unproven, 'answer')} that may be optimal, so the optimal "
         "rate and the mean score may be too low.": unproven,
+        f"A limit on tokens cut off {counted(cut_off, 'answer')}. Those count as unparsable, "
+        "however well the model would have planned.": cut_off,
         f"The figures by length leave out {counted(unplaced, 'answer')} to boards that have no "
         "solution, or whose optimal length is not known.": unplaced,
         f"The tables show the first {_MOST_LISTED} of {groups:,} groups; `--json` has "
@@ -124,23 +132,49 @@ def _estimates(headings: Mapping[str, str]) -> list[Column]:
     return [Column(heading, key, partial(_estimate, key)) for key, heading in headings.items()]
 
 
+def _share(estimate: Figures | None) -> str:
+    return formats.percent(estimate["value"]) if estimate else "unknown"
+
+
+def _with_shares(figures: Figures) -> Figures:
+    return figures | {key: _share(figures[key]) for key in _UNREAD if figures["answers"]}
+
+
+def _rate_columns() -> list[Column]:
+    return [*_estimates(_RATES), *(Column(heading, key, str) for key, heading in _UNREAD.items())]
+
+
+def _differences(summary: Figures) -> Listing:
+    pairs = [pair for pair in summary["differences"] if pair["boards"]]
+    records = [pair | dict(zip(("first", "second"), pair["groups"], strict=True)) for pair in pairs]
+    columns = [
+        *(Column(key.capitalize(), key, _group_label, "text") for key in ("first", "second")),
+        *(Column(name, key, partial(interval_text, key, sign="+")) for key, name in _RATES.items()),
+        Column("Boards", "boards"),
+    ]
+    note = "The first less the second, on the boards that both answered; for rates, in points."
+    if len(records) > _MOST_LISTED:
+        note += f" These are the first {_MOST_LISTED} pairs; `--json` has them all."
+    return Listing("Paired differences", columns, records[:_MOST_LISTED], note)
+
+
 def _overall(groups: list[Figures], names: list[Column], goals: GoalLabels) -> Listing:
-    records = [group | group["all"] for group in groups]
+    records = [group | _with_shares(group["all"]) for group in groups]
     counts = [Column("Answers", "answers"), Column("Boards", "boards")]
-    columns = [*names, *_estimates(_RATES), *counts, *goals.explained(records)]
+    columns = [*names, *_rate_columns(), *counts, *goals.explained(records)]
     return Listing("Rates", columns, records, _INTERVALS)
 
 
 def _by_length(groups: list[Figures], names: list[Column]) -> Listing:
     records = [
-        group | figures | {"length": length}
+        group | _with_shares(figures) | {"length": length}
         for group in groups
         for length, figures in group["by_length"].items()
     ]
     columns = [
         *names,
         Column("Length", "length", str),
-        *_estimates(_RATES),
+        *_rate_columns(),
         Column("Answers", "answers"),
     ]
     return Listing("Rates by length", columns, records, folded=True)
@@ -169,7 +203,12 @@ def _panels(groups: list[Figures], goals: GoalLabels) -> Iterator[tuple[str, dic
 
 
 def _length_charts(groups: list[Figures], goals: GoalLabels) -> Iterator[charts.Lines]:
-    for key, name in _RATES.items():
+    unread = {
+        key: f"{name} rate"
+        for key, name in _UNREAD.items()
+        if any((group["all"][key] or {}).get("value") for group in groups)
+    }
+    for key, name in (_RATES | unread).items():
         for of, panel in _panels(groups, goals):
             points = {label: own["by_length"] for label, own in panel.items()}
             yield _chart(

@@ -1,16 +1,20 @@
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pipeline
 import solver
 from pipeline import UsageError
 from pipeline.inputs.inspection import inspect_inputs
-from tests.support.runs import manifest, part_files, reference, results, write_boards
+from solver.version import SEARCH_VERSION
+from tests.support import editing
+from tests.support.runs import ROOT, manifest, part_files, reference, results, write_boards
 
 GOAL, TWO, UNSOLVABLE = "0*0/***/1*1", "0*0/1*1/***", "*0*/*11/**0"
 RIGHT, SAMPLES = "a2c1 c2a1", Path(__file__).with_name("samples")
@@ -50,12 +54,14 @@ def test_every_verdict(tmp_path):
     assert rows["illegal_move_number"] == [*[None] * 4, 2, *[None] * 7]
     assert rows["message"][4:6] == [
         "move 2, 'a3c2', lands on a knight",
-        "move 2, 'then', is not a move such as b1c3",
+        "it marks no moves as its answer, and move 2, 'then', is not a move such as b1c3; "
+        "an answer looks like <answer>b1c3 a2b4</answer>",
     ]
     assert rows["extracted_moves"] == [*answers[:5], None, None, "", "", None, "b3a1", None]
     assert rows["remaining"] == [0, 0, 1, 1, 1, None, 2, 2, 0, 0, None, None]
     assert rows["score"] == pytest.approx([1, 0.8, 1 / 6, 0.1, 1 / 6, 0, 0, 0, 1, 0, 0, None])
     assert (rows["sample"], rows["goal"]) == ([0] * 12, [GOAL] * 12)
+    assert rows["truncated"] == [False] * 12
     assert "character 1" in rows["message"][11]
     assert (summary.optimum_from, summary.excess_moves) == ("table", 2)
     assert summary.verdicts == {name: verdicts.count(name) for name in summary.verdicts}
@@ -129,19 +135,30 @@ def test_a_strangers_length_is_not_believed(tmp_path, capsys):
     assert "--length-column length saves the search" in capsys.readouterr().err
 
 
-def test_a_runs_length_is_believed(tmp_path, solved_6x6):
-    file = write_boards(tmp_path / "a.parquet", [solved_6x6[0].board])
-    pipeline.solve(file, tmp_path / "run", goal="6x6", memory=1)
-    summary = pipeline.grade(tmp_path / "run", tmp_path / "out", moves_column="moves", max_nodes=0)
-    assert (summary.optimum_from, summary.verdicts["optimal"]) == ("length column", 1)
+@pytest.mark.parametrize(("length", "moves"), [(1, "d3c5"), (3, "d3c5 c5d3 d3c5"), (0, "")])
+def test_a_runs_length_is_not_believed_either(tmp_path, length, moves):
+    near = "111111/01*111/001111/000111/000001/000000"
+    answers = ["d3c5", "d3c5 c5d3 d3c5"]
+    file = write_boards(tmp_path / "a.parquet", [near] * 2, answer=answers)
+    pipeline.solve(file, run := tmp_path / "run", goal="6x6", memory=1)
+    for part in part_files(run):
+        table = pq.ParquetFile(part).read()
+        edits = dict.fromkeys(["length", "lower_bound", "upper_bound"], length) | {"moves": moves}
+        for name, value in edits.items():
+            field, at = table.schema.field(name), table.schema.get_field_index(name)
+            table = table.set_column(at, field, pa.array([value] * len(table), field.type))
+        pq.write_table(table, part)
+    pipeline.grade(run, tmp_path / "out", moves_column="answer", memory=1)
+    rows = results(tmp_path / "out").to_pydict()
+    assert (rows["verdict"], rows["optimal_length"]) == (["optimal", "suboptimal"], [1, 1])
 
 
 def test_answers_as_models_and_judges_write_them(tmp_path):
-    rows = grade_sample(tmp_path, "answer-forms.jsonl", "answer")
+    rows = grade_sample(tmp_path, "answer-forms.jsonl", "answer", extract=False)
     assert [
         text for text, score in zip(rows["answer"], rows["score"], strict=True) if score < 1
     ] == ["<think>try a3b1 first</think>\na2c1 c2a1"]
-    rows = grade_sample(tmp_path, "answer-forms.jsonl", "answer", extract=True)
+    rows = grade_sample(tmp_path, "answer-forms.jsonl", "answer")
     assert set(zip(rows["verdict"], rows["extracted_moves"], strict=True)) == {("optimal", RIGHT)}
     rows = grade_sample(tmp_path, "says-unsolvable.csv", "answer")
     assert rows["verdict"] == ["optimal", "missing", "optimal", "optimal", "incomplete"]
@@ -151,16 +168,79 @@ def test_answers_as_models_and_judges_write_them(tmp_path):
         assert rows["verdict"] == ["optimal"]
 
 
-def test_several_answers_are_graded_apart_or_noticed(tmp_path, capsys):
+def test_several_answers_are_graded_apart_or_refused(tmp_path):
     rows = grade_sample(tmp_path, "several-samples.jsonl", "responses", samples=True)
     assert rows["verdict"] == ["optimal", "optimal", "optimal", "suboptimal"]
     assert (rows["row"], rows["sample"]) == ([0, 0, 1, 1], [0, 1, 0, 1])
     assert rows["responses"] == rows["extracted_moves"]
-    assert "--samples" not in capsys.readouterr().err
-    assert grade_sample(tmp_path, "several-samples.jsonl", "responses")["row"] == [0, 1]
-    assert "--samples grades each" in capsys.readouterr().err
-    grade_sample(tmp_path, "answer-forms.jsonl", "answer")
-    assert "--samples" not in capsys.readouterr().err
+    with pytest.raises(UsageError, match="--samples grades each"):
+        grade_sample(tmp_path, "several-samples.jsonl", "responses")
+    late = {"board": [TWO] * 501, "a": [*[["a2c1", "c2a1"]] * 500, [RIGHT, RIGHT]]}
+    with pytest.raises(UsageError, match="in row 500"):
+        pipeline.grade_table(late, "a", goal=GOAL)
+
+
+@pytest.mark.parametrize(("name", "column"), [("replies", "reply"), ("chat-parts", "messages")])
+def test_the_samples_are_graded_as_expected(tmp_path, name, column):
+    rows = grade_sample(tmp_path, f"{name}.jsonl", column)
+    assert len(rows["row"]) == len((SAMPLES / f"{name}.jsonl").read_text().splitlines())
+    for verdict, expected in zip(rows["verdict"], rows["expected"], strict=True):
+        assert verdict in expected.split(" or ")
+    assert pipeline.reward(rows[column], rows["board"], rows["goal"]) == rows["score"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"finish_reason": ["stop", "length", "LENGTH", None]}, {}),
+        ({"stop_reason": ["end_turn", "max_tokens", "max_tokens", "end_turn"]}, {}),
+        ({"finish_reason": [None, "length", None, None], "stop_reason": [2, None, 2, 2]}, None),
+        ({"why": ["STOP", "MAX_TOKENS", "MAX_TOKENS", "STOP"]}, {"finish_column": "why"}),
+    ],
+)
+def test_a_reply_that_was_cut_off_is_unparsable_and_counted(tmp_path, columns, options):
+    answers = [RIGHT, RIGHT, "<think>Hm" if options is None else None, "Hm."]
+    summary, rows = grade(tmp_path, [TWO] * 4, answers, columns, **options or {})
+    assert rows["verdict"] == ["optimal", *["unparsable"] * 3]
+    assert (rows["truncated"], rows["score"]) == ([False, True, True, False], [1, 0, 0, 0])
+    for figures in summary.statistics["all"], summary.statistics["by_length"][2]:
+        assert figures["unparsable_rate"]["value"] == 0.75
+        assert figures["truncated_rate"]["value"] == 0.5
+    assert "3 answers, 2 of them cut off" in str(summary)
+
+
+def test_finish_reasons_of_samples_and_within_records():
+    frame = {"board": [TWO] * 2, "a": [[RIGHT, RIGHT]] * 2}
+    frame["finish_reason"] = [["stop", "length"], ["length"]]
+    table = pipeline.grade_table(frame, "a", goal=GOAL, samples=True)
+    assert table["truncated"].to_pylist() == [False, True, True, True]
+    frame["finish_reason"][0].append("stop")
+    with pytest.raises(UsageError, match=r"2 answer.*but 3 values"):
+        pipeline.grade_table(frame, "a", goal=GOAL, samples=True)
+    choices = [
+        [{"message": {"content": RIGHT}, "finish_reason": why}] for why in ("length", "stop")
+    ]
+    table = pipeline.grade_table(
+        {"board": [TWO] * 2, "c": choices}, "c.0.message.content", goal=GOAL
+    )
+    assert table["truncated"].to_pylist() == [True, False]
+
+
+def test_grades_of_an_earlier_rule_are_summed_up_but_never_added_to(tmp_path, knightshift):
+    fixtures = ROOT / "tests" / "fixtures"
+    old = shutil.copytree(fixtures / "grades-v1", tmp_path / "old")
+    command = ["grade", fixtures / "inputs-v1" / "answers.csv", "--goal=guarini", "-o", old]
+    command.append("--moves-column=answer")
+    result = knightshift(*command)
+    assert ("unknown" in result.stdout, "earlier rule" in result.stderr) == (True, True)
+    statistics = json.loads(knightshift(*command, "--json").stdout)["statistics"]
+    assert statistics["all"]["truncated_rate"] is None
+    part_files(old)[0].unlink()
+    for complete in True, False:
+        editing.set_manifest(old, complete=complete, search_version=SEARCH_VERSION)
+        assert "were read by an earlier rule" in knightshift(*command).stderr
+        assert len(part_files(old)) == 1
+    assert knightshift(*command, "--overwrite").exit_code == 0
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 import json
 import random
+import re
 from itertools import combinations
 from statistics import mean
 
+import numpy as np
 import pytest
 
 import pipeline
+from pipeline.measures.differences import mean_difference
 from pipeline.measures.grades import AnswerTally, figures
 from tests.support.puzzles import breadth_first, successors
 from tests.support.runs import manifest, snapshot, write_boards
@@ -16,7 +19,7 @@ RIGHT, LONG = "a2c1 c2a1", "a2c1 c2a1 a1b3 b3a1"
 
 def tally(answers, solved, boards=1):
     return AnswerTally(
-        GOAL, None, 2, answers, solved, solved, boards, boards * solved, boards * solved**2
+        GOAL, None, 2, answers, solved, solved, 0, 0, boards, boards * solved, boards * solved**2
     )
 
 
@@ -96,3 +99,45 @@ def test_by_length_group_and_goal(tmp_path, knightshift):
     assert (snapshot(out / "results"), manifest(out)["settings"]["group_by"]) == (parts, "sample")
     with pytest.raises(pipeline.UsageError, match="--group-by needs single values"):
         pipeline.grade(file, out, moves_column="answers", samples=True, group_by="answers")
+
+
+def test_groups_are_compared_on_the_boards_that_both_answered(tmp_path):
+    answers = {  # the last board is one move from the goal
+        "big": [(TWO, RIGHT), (TWO, LONG), (GOAL, ""), ("0*0/**1/**1", "c2a1")],
+        "small": [(TWO, "Hm."), (GOAL, "")],
+        "other": [("0*0/1**/1**", "a2c1")],
+    }
+    model, board, answer = zip(*((m, *pair) for m in answers for pair in answers[m]), strict=True)
+    file = write_boards(tmp_path / "a.parquet", board, answer=answer, model=model)
+    options = {"goal": GOAL, "moves_column": "answer", "group_by": "model"}
+    summary = pipeline.grade(file, tmp_path / "out", **options)
+    apart, shared, _ = summary.statistics["differences"]
+    assert (apart["groups"], apart["boards"], apart["solve_rate"]) == (["big", "other"], 0, None)
+    assert (shared["groups"], shared["boards"]) == (["big", "small"], 2)
+    assert [shared[name]["value"] for name in ("optimal_rate", "solve_rate", "mean_score")] == [
+        0.25,
+        0.5,
+        0.45,
+    ]
+    for shown in str(summary), str(pipeline.report(tmp_path / "out")):
+        assert re.search(r"big[ -]+small .*\+25.0 \[", shown)
+    labels = re.findall(r"^(.*\b(?:length \d|all)) ", str(summary), re.MULTILINE)
+    assert "model small, length 2" in labels
+    assert all(label.startswith("model ") for label in labels)
+
+
+def test_the_interval_of_a_difference_is_bonett_and_prices():
+    """8 boards won and 2 lost of 50 give 6/52 +- 1.96 sqrt((12/52 - (6/52)^2) / 52)."""
+    assert ends(mean_difference(np.repeat([1.0, -1, 0], [8, 2, 40]))) == (-0.0114, 0.2421)
+    assert ends(mean_difference(np.zeros(10))) == (-0.231, 0.231)
+
+
+@pytest.mark.parametrize(("boards", "samples"), [(20, 1), (200, 1), (50, 8)])
+def test_the_interval_of_a_difference_covers_the_truth(boards, samples):
+    chance, hits = np.random.default_rng(1), 0
+    for _ in range(500):
+        skill = chance.random(boards)
+        first, second = (chance.binomial(samples, share * skill) / samples for share in (1, 0.8))
+        found = mean_difference(first - second)
+        hits += found["low"] <= 0.1 <= found["high"]
+    assert hits / 500 > 0.93

@@ -27,7 +27,7 @@ def two_models(tmp_path_factory):
     columns = {
         "board": [NEAR, FAR, NEAR, FAR],
         "model": ["<b>good", "<b>good", "_weak", "_weak"],
-        "answer": [[LAST, LAST], [BEST, BEST], [LAST, "what?"], ["what?", "what?"]],
+        "answer": [[LAST, LAST], [BEST, BEST], [LAST, "what?"], ["what?", "<think>"]],
     }
     folder = tmp_path_factory.mktemp("graded")
     return graded(folder, columns, goal="guarini", samples=True, group_by="model")
@@ -46,6 +46,7 @@ def test_each_group_has_its_rates_by_length(knightshift, two_models):
     shown = knightshift("report", two_models).stdout
     assert re.search(r"_weak +25.0% \[[\d.]+, [\d.]+\]", shown)
     assert re.search(r"_weak +2 +50.0% ", shown)  # pass@2
+    assert re.search(r"_weak .* 75.0% +25.0% ", shown)  # unparsable, and truncated
     assert "62.5%" not in shown.partition("Counts of verdicts")[0]  # the two taken together
 
 
@@ -79,3 +80,4 @@ def test_grades_of_the_first_format():
     assert report.as_dict()["verdicts"] == runs.manifest(folder)["totals"]["verdicts"]
     assert "Solve rate against length" in report.html()
     assert "Mean score against length" not in report.html()
+    assert re.search("Truncated +unknown", str(report))

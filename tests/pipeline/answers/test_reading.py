@@ -2,17 +2,12 @@
 
 import json
 import random
-from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import pipeline
-from pipeline.answers.reading import NO_SOLUTION, Unreadable, read_answer
-from pipeline.answers.reading.moves import read_closing_list
-from pipeline.answers.reading.prose import Prose
+from pipeline.answers.reading import NO_SOLUTION, CutOff, Unreadable, read_answer
 from tests.support.runs import ROOT
 
 RIGHT, WRONG = "a2c1 c2a1", "a3b1 b1c3"
@@ -72,109 +67,130 @@ MARKED_UP = [
 ]
 
 BOARD = "\n```\n3 | 0 * 0\n2 | * * 1\n1 | * * 1\n    a b c\n```\n"
-IN_PROSE = [
+MARKED = [
+    # The last place counts, whatever its kind, and a code block only if there is no other.
     f"<answer>{WRONG}</answer> No, wait. <answer>{RIGHT}</answer>",
-    f"<answer>{RIGHT}</answer>\n\\boxed{{{WRONG}}}\nAnswer: {WRONG}\n```\n{WRONG}\n```\n{WRONG}",
-    f"\\boxed{{{RIGHT}}}\nAnswer: {WRONG}\n```\n{WRONG}\n```\n{WRONG}",
-    f"Answer: {RIGHT}\n```\n{WRONG}\n```\n{WRONG}",
-    f"```\n{WRONG}\n```\nBetter:\n```\n{RIGHT}\n```\nand not {WRONG}.",
-    f"<ANSWER>\n{RIGHT}\n</ANSWER> I used <answer> tags, as asked.",
-    f"I will use <answer></answer> tags. Not {WRONG}. <answer>{RIGHT}",
-    f"<final_answer>The moves are {RIGHT}.</final_answer> {WRONG}",
-    f"<answer>Since {WRONG} fails, \\boxed{{{RIGHT}}}</answer>",
-    f"<think><answer>{WRONG}</answer></think>{RIGHT}",
-    f"\\boxed{{{WRONG}}}, I think.</think>\n{RIGHT}",
-    f"{RIGHT}\n<think>or \\boxed{{{WRONG}}}",
-    f"<thinking>Answer: {WRONG}</thinking> {RIGHT} <think>{WRONG}</think>",
-    f"[THINK]Answer: {WRONG}[/THINK]{RIGHT}",
-    f"<|channel|>analysis<|message|>Answer: {WRONG}<|end|><|channel|>final<|message|>{RIGHT}",
-    f"The moves are {RIGHT}, so the minimum is $\\boxed{{2}}$.",
-    f"{RIGHT}\n\nFinal answer: 2 moves",
+    f"<answer>{WRONG}</answer>\n<answer>{RIGHT}</answer>",
+    f"<answer>{WRONG}</answer> That fails.\nFinal answer: {RIGHT}",
+    f"Answer: {WRONG}\nThat is illegal, so \\boxed{{{RIGHT}}}",
     f"Answer: {WRONG}\nThat is illegal.\n**Final Answer:** {RIGHT}",
-    f"**Answer**: {RIGHT}\n\nExplanation: a2c1 frees a2, whereas {WRONG} fails.",
-    f"Answer: {RIGHT}\na2c1 is the key move.",
-    f"### Final Answer\n\n{RIGHT}\n\nNote that {WRONG} fails.",
-    f"The final answer is {RIGHT}. I hope it is correct; {WRONG} was not.",
-    f"Answer: The shortest sequence is {RIGHT}. Note that {WRONG} fails.",
-    f"Answer: Let me think. {WRONG} fails. So it must be {RIGHT}.",
-    "Answer:\n1. a2c1\n2. c2a1\n\nCheck:\n1. a2c1 is legal.",
-    f'{{"moves": ["a2c1", "c2a1"], "reasoning": "{WRONG} fails"}}',
-    f"So the answer is **{RIGHT}** (a3b1 does not work).",
-    f"The answer is {WRONG}. Wait, it is {RIGHT}.",
-    f"Answer: {RIGHT}\n\nLet me verify the answer: a2c1 is legal.",
-    f"Answer:\nAfter trying a3b1, I found:\n```\n{RIGHT}\n```",
+    f"Answer: {WRONG}. Hm, no. The final answer is {RIGHT}.",
+    f"<answer>{RIGHT}</answer>\n```\n{WRONG}\n```\n{WRONG}",
+    f"```\n{WRONG}\n```\nBetter:\n```\n{RIGHT}\n```\nand not {WRONG}.",
+    f"Start:{BOARD}Play\n```text\n{RIGHT}\n```\nto get:{BOARD}",
+    f"The answer is as follows:\n```\n{RIGHT}\n```",
+    # Tags.
+    f"<ANSWER>\n{RIGHT}\n</ANSWER> I used <answer> tags, unlike {WRONG}.",
+    f"I will use <answer></answer> tags. Not {WRONG}. <answer>{RIGHT}",
+    f"<final_answer>{RIGHT}</final_answer> {WRONG}",
     f"<answer>{RIGHT}</answer> in the form <answer>...</answer>",
-    f"It goes in \\boxed{{}}. Answer: {RIGHT}",
-    "To begin, send a2 to c1, which frees a2. Next, move c2 to a1.",
-    "a2c1 (frees a square), c2a1 (done)",
-    f"{WRONG}\n1. a2c1\n2. c2a1",
-    f"<answer>{WRONG} fails. Answer: {RIGHT}</answer>",
-    f"{RIGHT}. And I thought that it was unsolvable!",
-    f"Maybe the answer is {WRONG}? No. The moves are {RIGHT}",
-    f"Start:{BOARD}Play {RIGHT} to get:{BOARD}",
-    f"Try {WRONG}.\n\n{RIGHT}",
-    f"Try a3b1\n{RIGHT}",
-    "Try a3b1.\na2c1\nc2a1",
-    f"{WRONG}\n\n{RIGHT}",
-    f"a3b1? {RIGHT}",
-    f"Not a3b1. {RIGHT}",
-    f"a3b1 (illegal)\n{RIGHT}",
-    f"Draft: {WRONG}\n{RIGHT}",
-    f"{WRONG}\nMoves: {RIGHT}",
-    f"{WRONG} or {RIGHT}",
-    f"The solution is {RIGHT}. Now the black knights are on a1, c1 and the white on a3 and c3.",
-    f"{RIGHT}. There is no solution in 1 move, and no shorter solution.",
-    f"At first it looks unsolvable, but it is not: {RIGHT}",
-    f"On this 3x3 board (step1 of v2): {RIGHT}",
-    "First, move the black knight from a2 to c1. Then move the other black knight from c2 to a1.",
-    "a2c1 and then c2a1",
-    "The knight on a2 jumps to the empty square c1, followed by c2 to a1.",
-    "The moves are: a2c1\nc2a1\nand that is all.",
-    "a2c1  # frees a2\nc2a1  # done",
-    "Here you go:\n1. a2c1 (the left knight goes home)\n2. c2a1 (unlike a3b1, this helps)\nDone.",
-    "1. **a2c1**: Move the knight from a2 to c1.\n2. **c2a1**: Move the knight from c2 to a1.",
-    "1. Free the corner: a2c1\n   - so c2a1 can follow\n2. Finish: c2a1\n   - not a3b1",
-    f"**Step 1:** a2 → c1{BOARD}Next comes c2a1.\n\n**Step 2:** c2 → a1{BOARD}Solved!",
-    "### Move 1\nSend a2 to c1.\n\n### Move 2\nSend c2 to a1.",
-    "Candidates:\n- a3b1\n- c3b1\n\nBest:\n- a2c1 frees a2\n- c2a1 ends it",
-    "1. a3b1\n2. b1c3\n\n1. a2c1\n2. c2a1",
-    f"1. a2c1\n2. c2a1\n\n{RIGHT}",
-    f"1. Try a3b1: no use.\n2. Try c3b1: no use.\n3. Try a2c1. Good, so play {RIGHT}.",
-    f"1. Try a3b1.\n2. Instead {RIGHT} works.",
-    "| # | Move | Why |\n|---|---|---|\n| 1 | a2c1 | goes home |\n| 2 | c2a1 | so does this |",
-    # Remarks after the answer.
     f"<answer>{RIGHT}</answer> They are between `<answer>` and `</answer>`, unlike {WRONG}.",
     f"<answer>{RIGHT}</answer> I used the <answer></answer> tags.",
     f"<answer>{RIGHT}</answer> It is in <answer></answer>.",
     f"<answer>{RIGHT}</answer> I opened an <answer> tag and closed it with </answer>.",
-    f"<answer>{RIGHT}</answer> This is not the only way, and it does not fail.",
-    f"<answer>{RIGHT} (there is no shorter solution)</answer>",
-    f"{RIGHT}. No solution takes a single move.",
-    f"{RIGHT}\n\nNo solution can beat this.",
-    f"{RIGHT}. It cannot be solved more quickly.",
-    f"{RIGHT}, not {WRONG}.",
-    f"I play {RIGHT} rather than {WRONG}.",
-    f"Play {RIGHT}. Note that {WRONG} would not help.",
-    f"{RIGHT} is not only legal but optimal.",
-    f"{RIGHT}. That is right, and no move is illegal.",
-    f"{RIGHT}\nIllegal moves: none.",
-    f"{RIGHT} (no illegal moves)",
-    f"{WRONG} is wrong: {RIGHT}",
-    f"<answer>{RIGHT}</answer>\n\nThis does not work in fewer moves.",
-    f"<answer>{RIGHT}, which cannot be shortened</answer>",
-    f"{RIGHT}\nEach knight must move, and no solution skips either.",
-    f"Why not play {RIGHT}",
-    f"If I am not wrong: {RIGHT}",
-    f"Answer: not {WRONG} but {RIGHT}",
+    f"<answer>{RIGHT}</answer>\n\nThere is no solution in fewer moves.",
+    f"<answer>{RIGHT}</answer>\n\nSo the answer is {RIGHT}, which is optimal.",
+    f"<answer>{RIGHT}</answer>\n\nThe answer is optimal, since {WRONG} fails.",
+    f"<answer>{RIGHT}</answer>\n\nLet me check the answer: a2c1 is legal.",
+    f"## Final Answer\n\nBoth knights go down.\n\n**<answer>{RIGHT}</answer>**",
+    f"```xml\n<answer>{RIGHT}</answer>\n```",
+    f"&lt;answer&gt;{RIGHT}&lt;/answer&gt;",
+    f"<answer><answer>{RIGHT}</answer></answer>",
+    f"Question: can a3b1 help? No.\nModel: a graph.\n<answer>{RIGHT}</answer>",
+    # Boxes.
+    f"**Final Answer**\n\n$$\\boxed{{\\text{{{RIGHT}}}}}$$\n\nThe minimum is $\\boxed{{2}}$.",
+    f"Final Answer: The final answer is $\\boxed{{{RIGHT}}}$. I hope it is correct.",
+    f"The answer is <|begin_of_box|>{RIGHT}<|end_of_box|>, unlike {WRONG}.",
+    f"<answer>{RIGHT}</answer>\n\n\\boxed{{{RIGHT}}}",
+    # Labels.
+    f"It goes in \\boxed{{}}. Answer: {RIGHT}",
+    f"{WRONG} fails.\n\nANSWER: {RIGHT}",
+    f"**Answer**: {RIGHT}\n\nExplanation: a2c1 frees a2, whereas {WRONG} fails.",
+    f"### Final Answer\n\n{RIGHT}\n\nNote that {WRONG} fails.",
+    f"{WRONG} fails.\nAnswer\n{RIGHT}",
+    f"### ✅ Final Answer (2 moves):\n```\n{RIGHT}\n```\nLet me know if you need more!",
+    f"Final answer: {RIGHT}. This puts the black knights on a1 and c1.",
+    f"The final answer is {RIGHT}. I hope it is correct.",
+    f"{WRONG} fails. So the answer is **{RIGHT}**.",
+    f"Here is my answer: {RIGHT}",
+    f"Answer: {RIGHT}\n\nLet me verify the answer: a2c1 is legal.",
+    f"Answer: {RIGHT}\n\nA wrong answer: c2a1",
+    "Answer:\n1. a2c1\n2. c2a1\n\nCheck:\n1. a2c1 is legal.",
+    f"\\textbf{{Answer:}} {RIGHT}",
     # JSON.
-    f'{{"answer": "{RIGHT}", "explanation": "A wrong answer: <answer>{WRONG}</answer>"}}',
+    f'{{"moves": ["a2c1", "c2a1"], "reasoning": "{WRONG} fails"}}',
+    f'Here it is:\n```json\n{{"tried": "{WRONG}",\n "moves": ["a2c1", "c2a1"], "n": 2}}\n```',
+    f'{{"answer": "{RIGHT}", "note": "A wrong answer: <answer>{WRONG}</answer>"}}',
     f'{{"result": "{RIGHT}", "thoughts": ["Try {WRONG}", "Answer: \\"{WRONG}\\""]}}',
-    f"{{'moves': '{RIGHT}', 'tried': '{WRONG}'}}",
-    f'{{"answer": "{RIGHT}", "start": "a3", "end": "b1"}}',
-    # Words that only look like the marks of a thought.
-    f"Analysis of the board shows {RIGHT}",
+    f'{{"moves": "{RIGHT}", "rejected": [{{"moves": "{WRONG}"}}]}}',
+    f"{{'moves': '{RIGHT}', 'why': \"it's short\", 'tried': '{WRONG}'}}",
+    f'{{"moves": "{RIGHT}", "answer": 2, "start": "a3", "end": "b1"}}',
+    '<answer>{"moves": [{"from": "a2", "to": "c1"}, {"from": "c2", "to": "a1"}]}</answer>',
+    f"With the graph {{'a3': ['b1', 'c2'], and so on: <answer>{RIGHT}</answer>.",
+    # Thoughts, and words that only look like their marks.
+    f"<think><answer>{WRONG}</answer></think>{RIGHT}",
+    f"<thinking>Answer: {WRONG}</thinking> {RIGHT} <think>{WRONG}</think>",
+    f"<|channel|>analysis<|message|>Answer: {WRONG}<|end|><|channel|>final<|message|>{RIGHT}",
     f"analysis: two knights must move.\nanswer: {RIGHT}",
     f"Sure. Here is my thought process: {WRONG} fails. <answer>{RIGHT}</answer>",
+]
+
+UNCLEAR = [
+    *("I don't know", "42", "-12", "a2", "no idea", "If there is no solution, say so.", "..."),
+    # Prose.
+    f"I play {RIGHT}, since a3b1 does not work.",
+    "First move a2 to c1, then c2 to a1. No solution uses one move, so this is optimal.",
+    f"{RIGHT}. No, that is wrong.",
+    f"I tried {WRONG}, and more. Hence the puzzle is unsolvable.",
+    f"I will use <answer></answer> tags. The moves are {RIGHT}.",
+    f"{RIGHT}\n\nFinal answer: two moves",
+    f"```python\nprint(check('{RIGHT}'))\n```",
+    f"<think>{RIGHT}</think> Done.",
+    f"<think>{RIGHT}</think>",
+    # A marked place that holds more than moves. No earlier one stands in for it.
+    f"{RIGHT} <answer>I give up</answer>",
+    f"<answer>anything except {RIGHT}</answer>",
+    f"<answer>{WRONG} or {RIGHT}</answer>",
+    f"<answer>~~{WRONG}~~ {RIGHT}</answer>",
+    f"<answer>❌ {RIGHT}</answer>",
+    f"<answer>不是 {RIGHT}</answer>",
+    f"<answer>not \\boxed{{{RIGHT}}}</answer>",
+    f"<answer>{RIGHT}</answer> Better: <answer>Nc1 Na1</answer>",
+    f"<answer>{RIGHT}</answer> Better: <answer>c2a1 a2",
+    f"<answer>{RIGHT}</answer> No: <answer>By parity, this cannot be solved.</answer>",
+    f"<answer>{RIGHT}</answer> No move is needed after all.\n<answer></answer>",
+    f"\\boxed{{{RIGHT}, or it is unsolvable}}",
+    f"\\boxed{{\\neg {RIGHT}}}",
+    "\\boxed{a2c1",
+    f"Answer: {WRONG}\n\n## Final answer\n\nThe moves are these.\n\n{RIGHT}",
+    f"Answer: {WRONG}. No. So the answer is {RIGHT}, which is optimal.",
+    f"Answer: not {RIGHT}",
+    f"Answer: no solution is shorter than {RIGHT}",
+    f"The answer is not {RIGHT}.",
+    f"I don't think the answer is {RIGHT}",
+    f"Maybe the final answer is {RIGHT}",
+    f"So the answer is {RIGHT}. Wait, is the first move legal",
+    f"So the answer is {RIGHT}. Let me make sure that",
+    f'{{"moves": null, "tried": "{RIGHT}"}}',
+    '{"solvable": false, "moves": []}',
+    f'{{"hint": "Answer: {RIGHT}"}}',
+    f'Answer: {WRONG}\n{{"moves": ["a2c1", "c2',
+    # An answer in pieces, or two answers.
+    "The moves are \\boxed{a2c1} and \\boxed{c2a1}.",
+    "Move 1: \\boxed{a2c1}, which frees a2.\nMove 2: \\boxed{c2a1}",
+    "<answer>a2c1</answer>\n<answer>c2a1</answer>",
+    "First\n```\na2c1\n```\nand after that\n```\nc2a1\n```",
+    f"\\boxed{{{RIGHT}}} The last move, \\boxed{{c2a1}}, fills the corner.",
+    f"<answer>{RIGHT}</answer> or <answer>{WRONG}</answer>",
+    f'<answer>["{RIGHT}", "c2a1 a2c1"]</answer>',
+    '{"moves": [["a2c1", "c2a1"], ["c2a1", "a2c1"]]}',
+    f"<answer>{RIGHT} (a2 to c1, c2 to a1)</answer>",
+    f"Answer: {RIGHT}\n1. a2c1\n2. c2a1",
+    f"Answer: {RIGHT}\n```\n{WRONG}\n```",
+    "Answer: a2c1. Then the knight on c2 goes home.",
+    "Answer:\n1. a2c1\n2. c2a1 (home)",
+    f"{WRONG}\n\n{RIGHT}",
+    f"a3b1? {RIGHT}",
 ]
 
 CLAIMS = [
@@ -186,7 +202,7 @@ CLAIMS = [
 ]
 
 
-def read(text, extract):
+def read(text, extract=True):
     try:
         return read_answer(text, extract)
     except Unreadable:
@@ -201,9 +217,8 @@ def test_markup_never_changes_an_answer(extract):
 @pytest.mark.parametrize(
     "frame",
     [
-        "I tried a3b1, which fails. Here is what works:\n\n{}\n\nThat should do it.",
         "<think>a3b1</think>\n<answer>\n{}\n</answer>\nnot a3b1",
-        "a3b1 fails.\n\n**Final answer:**\n{}\n\nUnlike a3b1, it works.",
+        "a3b1 fails.\n\n**Final answer:**\n{}\n\nThat should do it.",
     ],
 )
 def test_any_markup_goes_with_any_place(frame):
@@ -211,8 +226,8 @@ def test_any_markup_goes_with_any_place(frame):
     assert {text: got for text in texts if (got := read(text, True)) != RIGHT} == {}
 
 
-def test_the_final_answer_is_taken_out_of_prose():
-    assert {text: got for text in IN_PROSE if (got := read(text, True)) != RIGHT} == {}
+def test_the_marked_answer_is_read():
+    assert {text: got for text in MARKED if (got := read(text, True)) != RIGHT} == {}
 
 
 def test_the_manuals_replies():
@@ -222,7 +237,7 @@ def test_the_manuals_replies():
 
 
 def test_it_is_the_place_that_decides_and_not_the_moves():
-    for text in filter(lambda text: RIGHT in text and WRONG in text, IN_PROSE):
+    for text in filter(lambda text: RIGHT in text and WRONG in text, MARKED):
         swapped = text.replace(RIGHT, "\0").replace(WRONG, RIGHT).replace("\0", WRONG)
         assert read(swapped, True) == WRONG
 
@@ -248,52 +263,26 @@ def test_other_readings(text, moves):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "expected"),
     [
-        f"I tried {WRONG}, and more. Hence the puzzle is unsolvable.",
-        f"{WRONG} fails.\n\nNo",
-        f"Answer: no solution. For instance, {WRONG} fails.",
-        f"{WRONG} fails. There is no solution, because one move cannot change the order.",
-        f'{{"answer": "no solution", "tried": "{WRONG}"}}',
-        f"{WRONG} <answer>By parity, this cannot be solved.</answer>",
+        (f"{WRONG} fails. <answer>no solution</answer>", NO_SOLUTION),
+        (
+            f"<answer>{WRONG}</answer> No.\nAnswer: impossible. The knights cannot pass.",
+            NO_SOLUTION,
+        ),
+        (f'{{"answer": "no solution", "tried": "{WRONG}"}}', NO_SOLUTION),
+        ("The knights are on a1 and c1 already.\n\n<answer></answer>", ""),
+        ("No move is needed: <answer>\n</answer>.", ""),
+        ("It is solved already: $\\boxed{}$", ""),
+        ('{"reasoning": "a1 and c1 are filled", "moves": []}', ""),
     ],
 )
-def test_a_claim_in_prose(text):
-    assert read(text, True) == NO_SOLUTION
+def test_an_answer_without_moves(text, expected):
+    assert read(text) == expected
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("I don't know", "42", "-12", "a2", "no idea", "If there is no solution, say so.", "..."),
-        f"<think>{RIGHT}",
-        f"<think>{RIGHT}</think> Done.",
-        f"{RIGHT} <answer>I give up</answer>",
-        f"{RIGHT}\nAnswer: I give up",
-        f"<answer>{WRONG} or {RIGHT}</answer>",
-        f"<answer>{RIGHT} or {WRONG}</answer>",
-        f"\\boxed{{{RIGHT}, or it is unsolvable}}",
-        f"<answer>{RIGHT} does not work</answer>",
-        f"<answer>{RIGHT}</answer> Wait, that's wrong.",
-        f"\\boxed{{\\text{{not }} {RIGHT}}}",
-        f"\\boxed{{{RIGHT}}} is illegal.",
-        f"The answer is not {RIGHT}.",
-        f"I don't think the answer is {RIGHT}",
-        f"Answer: {RIGHT}\nNo, that doesn't work.",
-        f"{RIGHT} is wrong because c1 is taken.",
-        f"<answer>I can't tell whether {RIGHT} works</answer>",
-        f"<answer>Definitely NOT: {RIGHT}</answer>",
-        f"{RIGHT} cannot be right.",
-        f"{RIGHT} isn't the solution",
-        f"I tried {RIGHT}, but it failed.",
-        f"Try {RIGHT}. But then c2a1 is illegal.",
-        "It is not true that there is no solution.",
-        "No solution takes 1 move.",
-        f'{{"moves": null, "tried": "{RIGHT}"}}',
-    ],
-)
-def test_no_answer_is_made_up(text):
-    assert read(text, False) is read(text, True) is None
+def test_no_answer_is_made_up():
+    assert {text: got for text in UNCLEAR if (got := read(text)) is not None} == {}
 
 
 @pytest.mark.parametrize(
@@ -302,13 +291,13 @@ def test_no_answer_is_made_up(text):
         ("a2c1 then home", "move 2, 'then'"),
         (f"I think {RIGHT}", "move 1, 'i'"),
         ("a2c1 b3 c2a1", "move 2, 'b3'"),
-        (f"<think>a3b1</think>{RIGHT}", "only --extract"),
+        (f"<think>a3b1</think>{RIGHT}", "a thought"),
         (f"Answer: {WRONG}\nAnswer: {RIGHT}", "move 3, 'answer:'"),
     ],
 )
 def test_without_extraction_a_stray_word_is_named(text, cause):
     with pytest.raises(Unreadable, match=cause):
-        read_answer(text)
+        read_answer(text, extract=False)
 
 
 THOUGHTS = [
@@ -338,25 +327,18 @@ def test_a_thought_is_never_the_answer(opening, closing):
     assert read(f"{opening}{thought}{closing}{RIGHT}", True) == RIGHT
     assert read(f"{thought}{closing}{RIGHT}", True) == RIGHT  # the prompt opened it
     for extract in False, True:
-        assert not read(f"{opening}{thought}", extract)
         assert not read(f"{opening}{thought}{closing}", extract)
-        assert not read(f"{opening}<analysis>So</analysis>{thought}", extract)
+    for cut_off in f"{opening}{thought}", f"{opening}<analysis>So</analysis>{thought}":
+        with pytest.raises(CutOff):
+            read_answer(cut_off)
 
 
 def test_other_thoughts():
-    assert read(f"final{RIGHT}", True) == RIGHT
-    assert not read(f"thought\nPerhaps <answer>{RIGHT}</answer>", True)  # its end leaves no mark
-    assert not read(f'{{"reasoning": "The final answer is {RIGHT}, or', True)
-
-
-@pytest.mark.parametrize(("name", "column"), [("replies", "reply"), ("chat-parts", "messages")])
-def test_the_samples_are_graded_as_expected(tmp_path, name, column):
-    sample = Path(__file__).parent / "samples" / f"{name}.jsonl"
-    pipeline.grade(sample, tmp_path / "grades", moves_column=column, extract=True)
-    rows = pq.read_table(tmp_path / "grades" / "results").to_pylist()
-    assert len(rows) == len(sample.read_text().splitlines())
-    for row in rows:
-        assert row["score"] == (row["expected"] == "optimal"), row[column]
+    assert read(f"final{RIGHT}") == RIGHT
+    assert not read(f"thought\nPerhaps <answer>{RIGHT}</answer>")  # its end leaves no mark
+    for cut_off in f'{{"reasoning": "Answer: {RIGHT}', f"<answer>{RIGHT}</answer><think>Or":
+        with pytest.raises(CutOff):
+            read_answer(cut_off)
 
 
 PIECES = [
@@ -381,6 +363,7 @@ PIECES = [
     ),
     *("<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "Answer:", "no", "-1", "\ud800"),
     *('{"reason": ["', '{"to": "c1"', '"moves": "', "not ", "no solution "),
+    *("the answer is ", "\nuser\n", "\nUser:", "<tool_call>", "'", '"', "[", "<|", "```output "),
 ]
 
 
@@ -392,24 +375,11 @@ def test_what_was_read_reads_the_same_again(pieces, extract):
         assert read(moves, extract) == moves
 
 
-@given(
-    st.lists(st.sampled_from([*PIECES, "\n1. a3b1\n2. b1c3", "\n- a3b1", " then "]), max_size=12),
-    st.lists(st.sampled_from(["a2c1", "c2a1", "a1a2", "a10b8"]), min_size=2, max_size=5),
-    st.sampled_from(["", "-", " to ", "->", " → "]),
-)
-def test_the_short_cut_for_a_closing_list_reads_as_the_long_way_does(before, moves, link):
-    items = (f"\n{at}. {move[:-2]}{link}{move[-2:]}" for at, move in enumerate(moves, 1))
-    text = "".join([*before, *items])
-    [the_long_way, _, _] = next(Prose(text).sequences(backwards=True))
-    assert read_closing_list(text) == the_long_way == " ".join(moves)
-
-
 def test_long_repetitive_texts_end():
     """In quadratic time, any of these would take hours."""
     pairs = random.Random(1).sample([a + b for a in PIECES for b in PIECES], 10)
-    assert read("a1" + " " * 10**6 + "c1" + "\u0301\u0316" * 10**5, True) is None
+    assert read("a1" + " " * 10**6 + "c1" + "\u0301\u0316" * 10**5) == "a1c1"
     for piece in [*PIECES, *pairs]:
-        assert read(piece * 20_000 + f"</think> <answer>{RIGHT}</answer>", True) == RIGHT
-        assert read(f"{piece * 20_000}\n\nSo I say {RIGHT}", False) is None
-        if not any(mark in piece.lower() for mark in "<{`"):
-            assert read(f"{piece * 20_000}\n\nSo I say {RIGHT}", True) in (RIGHT, NO_SOLUTION)
+        assert read(f"{piece * 20_000}</think>\nassistant\n\\boxed{{{RIGHT}}}") == RIGHT
+        for extract in False, True:
+            assert read(f"{piece * 20_000}\n\nI say a5b7, or so", extract) is None

@@ -1,0 +1,217 @@
+"""The place that a turn marks as its answer. docs/grading.md gives the rule."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from pipeline.answers.reading.errors import Unreadable
+from pipeline.answers.reading.moves import read_plain, squares_in
+from pipeline.answers.reading.whole import (
+    NO_SOLUTION,
+    NotAMove,
+    is_blank,
+    names_an_answer,
+    read_moveless,
+    read_whole,
+)
+
+# A tag is only spoken of in "between <answer> and </answer>", and in "the <answer> tags".
+_TAG = re.compile(
+    r"<(/?) ?(?:final[-_ ]?)?answer(?: [^<>\n]{0,80})?>"
+    r"(?:(?<=/answer>)|(?![`'\"* ]{1,4}(?:and|tags?)\b))"
+)
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?\{")
+_BOX_TOKENS = {"<|begin_of_box|>": "\\boxed{", "<|end_of_box|>": "}"}  # GLM
+_BRACE = re.compile(r"[{}]")
+_FENCE = re.compile(r"```+|~~~+")
+
+_LABEL = re.compile(
+    r"answer(?<![a-z</]answer)(?: ?\([^()\n]{0,40}\))?[\"'*_} ]*+"
+    r"(?:(?P<is>is\b[*_ ]*+:?)|:|(?P<heading>\r?\n|[-–—] ))"
+)
+_OTHER_LABEL = re.compile(r"final (?:solution|moves|sequence)[*_ ]*+:")
+_OPENS_SENTENCE = re.compile(r"(?:(?:^|[.!\n])[^a-z]*+(?:\\[a-z]+\{)?|final[ _])\Z")
+_NOT_ASSERTED = re.compile(
+    r"(?:\b(?:not|if|whether|maybe|perhaps|suppose|wrong|incorrect|example|format"
+    r"|(?:verif|check|confirm|test)[a-z]*)|n't)\b[^.!,:\n]*\Z"
+)
+_DOUBT = re.compile(
+    r"\?|\b(?:wait|but|however|actually|hmm+|wrong|no,|let(?: me(?! know)|'s))(?!\w)"
+)
+_EXPLAINS = re.compile(r"\W*+(?:explanation|reason|justif|note|verif|check|why|proof)")
+_SENTENCE_END = re.compile(r"[.!][*_]*+\s|\n")
+_CONJUNCTION = re.compile(r"[\W_]*?(?:,|\b(?:and|then|or|and then|followed by)\b)[\W_]*+")
+_PREPOSITION = re.compile(r"\b(?:in|inside|within|between|use|using|the)[ `]*\Z")
+
+_TAGS, _BOXED, _LABELLED, _IN_PASSING, _CODE = range(5)
+
+
+class _Place(NamedTuple):
+    start: int  # of its mark
+    kind: int
+    inside: int  # where its text starts
+    end: int | None  # of its text; None if that runs on to the next place
+
+
+def marked_answer(text: str) -> str:
+    """The moves, or NO_SOLUTION. Raises Unreadable."""
+    if text.rstrip().endswith("</answer>"):  # a short cut for the form that our prompt asks for
+        before, tag, last = text.rstrip().removesuffix("</answer>").rpartition("<answer>")
+        if tag and "</answer>" not in before and (plain := read_plain(last)):
+            return plain
+    for token, mark in _BOX_TOKENS.items():
+        text = text.replace(token, mark)
+    places = _marked_places(text)
+    named = [place for place in places if _names_an_answer(text, place)]
+    if places and _is_left_empty(text, places[-1]):
+        if named:
+            raise Unreadable("it marks an answer, and then an empty one")
+        return ""
+    if named := named or [place for place in _code_blocks(text) if _names_an_answer(text, place)]:
+        return _last_answer(text, named)
+    try:
+        return read_whole(text, is_enclosed=False)
+    except Unreadable as error:
+        raise Unreadable(f"it marks no moves as its answer, and {error}") from None
+
+
+def _marked_places(text: str) -> list[_Place]:
+    """In order, each with its end. A mark within tags or a box is part of their text."""
+    outer: list[_Place] = []
+    for place in sorted([*_tags(text), *_boxes(text), *_labels(text)]):
+        if not outer or place.start >= (outer[-1].end or 0):
+            outer.append(place)
+    starts = [*(place.start for place in outer[1:]), len(text)]
+    return [
+        place if place.end is not None else place._replace(end=start)
+        for place, start in zip(outer, starts, strict=False)
+    ]
+
+
+def _tags(text: str) -> Iterator[_Place]:
+    for tag, following in pairwise([*_TAG.finditer(text), None]):
+        if tag and not tag[1]:  # the closing tag may have been the stop sequence
+            end = following.start() if following and following[1] else None
+            yield _Place(tag.start(), _TAGS, tag.end(), end)
+
+
+def _boxes(text: str) -> Iterator[_Place]:
+    boxes = [*_BOX.finditer(text)]
+    for box, limit in zip(boxes, [*(box.start() for box in boxes[1:]), len(text)], strict=False):
+        depth = 1
+        for brace in _BRACE.finditer(text, box.end(), limit):
+            if not (depth := depth + (1 if brace[0] == "{" else -1)):
+                yield _Place(box.start(), _BOXED, box.end(), brace.start())
+                break
+        else:
+            yield _Place(box.start(), _BOXED, box.end(), None)
+
+
+def _labels(text: str) -> Iterator[_Place]:
+    for label in _OTHER_LABEL.finditer(text):
+        yield _Place(label.start(), _LABELLED, label.end(), None)
+    for label in _LABEL.finditer(text):
+        before = text[max(label.start() - 30, 0) : label.start()]
+        if _NOT_ASSERTED.search(before):
+            continue
+        if _OPENS_SENTENCE.search(before) and not label["is"]:
+            yield _Place(label.start(), _LABELLED, label.end(), None)
+        elif not label["heading"]:
+            yield _Place(label.start(), _IN_PASSING, label.end(), None)
+
+
+def _code_blocks(text: str) -> Iterator[_Place]:
+    fences = [*_FENCE.finditer(text)] if "`" in text or "~" in text else []
+    for opening, closing in zip(fences[::2], [*fences[1::2], None], strict=False):
+        end = closing.start() if closing else len(text)
+        yield _Place(opening.start(), _CODE, opening.start(), end)
+
+
+def _names_an_answer(text: str, place: _Place) -> bool:
+    inside = text[place.inside : place.end]
+    if place.kind == _IN_PASSING:  # unlike "the answer is short, since a2c1 is forced"
+        return _starts_with_answer(inside)
+    return names_an_answer(inside) or (place.kind == _LABELLED and _starts_with_answer(inside))
+
+
+def _starts_with_answer(text: str) -> bool:
+    try:
+        return bool(read_moveless(_first_sentence(text)) or read_whole(text))
+    except NotAMove as error:
+        return bool(squares_in(text[: error.position]))
+    except Unreadable:
+        return True
+
+
+def _first_sentence(text: str) -> str:
+    return _SENTENCE_END.split(text.lstrip(" \t\r\n*_"), 1)[0]
+
+
+def _is_left_empty(text: str, place: _Place) -> bool:
+    """That is how our prompt asks for no moves. Empty tags within a sentence are spoken of."""
+    after = text[place.end :]
+    if not after.startswith("</" if place.kind == _TAGS else "}"):
+        return False
+    return (
+        is_blank(text[place.inside : place.end])
+        and is_blank(after.lstrip("}").partition("\n")[0].rstrip(". *"))
+        and not _PREPOSITION.search(text, max(place.start - 12, 0), place.start)
+        and not names_an_answer(after)
+    )
+
+
+def _last_answer(text: str, places: list[_Place]) -> str:
+    *earlier, last = places
+    try:
+        answer = _read_place(text, last)
+    except Unreadable as error:
+        if last.kind == _IN_PASSING and earlier:  # it may just speak of the answer before it
+            spoken_of = squares_in(_first_sentence(text[last.inside : last.end]))
+            if spoken_of and spoken_of <= squares_in(_read_place(text, earlier[-1])):
+                return _read_place(text, earlier[-1])
+        raise Unreadable(f"in its answer, {error}") from None
+    if earlier and _may_belong_together(text, earlier[-1], last, answer):
+        raise Unreadable("its moves are marked in several places")
+    return answer
+
+
+def _read_place(text: str, place: _Place) -> str:
+    inside = text[place.inside : place.end]
+    if place.kind == _BOXED and not text.startswith("}", place.end):
+        raise Unreadable("the box is never closed")
+    if place.kind not in (_LABELLED, _IN_PASSING):
+        return read_whole(inside)
+    answer, remark = _answer_and_remark(inside)
+    if not (squares_in(remark) <= squares_in(answer) or _EXPLAINS.match(remark)):
+        raise Unreadable("the words after the moves name other squares")
+    if place.kind == _IN_PASSING and _DOUBT.search(inside):
+        raise Unreadable("the moves are still in doubt")
+    return answer
+
+
+def _answer_and_remark(text: str) -> tuple[str, str]:
+    """A label has no closing mark, so its answer ends with a line or a sentence."""
+    if read_moveless(_first_sentence(text)):
+        return NO_SOLUTION, text
+    try:
+        return read_whole(text, is_enclosed=False), ""
+    except NotAMove as error:
+        end = max((end.end() for end in _SENTENCE_END.finditer(text, 0, error.position)), default=0)
+        if squares_in(text[end : error.position]) or not squares_in(text[:end]):
+            raise
+        return read_whole(text[:end], is_enclosed=False), text[end:]
+
+
+def _may_belong_together(text: str, first: _Place, last: _Place, answer: str) -> bool:
+    """As the steps of one answer do, or a choice of two. Then the last alone is not the answer."""
+    try:
+        before = _read_place(text, first)
+    except Unreadable:
+        return False
+    if before == answer:
+        return False
+    if " " not in answer and (answer in before or (first.kind == last.kind and " " not in before)):
+        return True
+    gap = _TAG.sub("", text[first.end : last.start])
+    return first.kind == last.kind and bool(_CONJUNCTION.fullmatch(gap[:80]))
