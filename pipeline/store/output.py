@@ -103,8 +103,8 @@ class OutputFolder(LockedFolder):
             self.remove(folder / layout.SUCCESS)
             folder.make_folder()
         for part, fault in found.unsound.items():
-            aside = self._set_aside(part.location)
-            notify(f"{part.location} {fault}; its rows are done again. It is kept as {aside}.")
+            notify(f"{part.location} {fault}; its rows are done again.")
+            self._drop_part(part.location, fault)
         if missing and found.sound:
             done = sum(part.end - part.first for part in found.sound)
             notify(f"Resuming: {done:,} of {counted(rows, 'row')} are done.")
@@ -146,13 +146,13 @@ class OutputFolder(LockedFolder):
     def _save_in(self, folder: Location) -> None:
         self.write(folder / layout.MANIFEST, self.manifest.to_json())
 
-    def _set_aside(self, file: Location) -> Location:
+    def _drop_part(self, file: Location, fault: str) -> None:
         """It may be a part that the user has edited, or a file of the user's own."""
         aside = self.location / layout.SET_ASIDE / f"{file.name}.{uuid.uuid4().hex[:8]}"
         aside.parent.make_folder()
         self.while_held(lambda: file.publish_as(aside))
         self.remove(file)
-        return aside
+        notify(f"It is kept as {aside}, which you may delete.")
 
     def _record_end(self, error: BaseException | None) -> None:
         is_in_vain = isinstance(error, EmptyResult) and not self._holds_products()

@@ -20,6 +20,8 @@ PART_KEY = b"knightshift.part"  # in the footer: the part's range, length and to
 # Up to this size every page of a finished folder is checked again; past it, only changed parts.
 ALWAYS_CHECKED_BYTES = 256 * 2**20
 
+DAMAGED = "is damaged"  # how a fault begins if the file cannot be read whole
+
 _NEARLY_UNIQUE = ("row", "board", "moves", "canonical")
 
 
@@ -117,7 +119,7 @@ def survey(folder: Location, rows: int) -> Survey:
     unsound, totals = {}, Counter[str]()
     for part, checked in zip(parts, checks, strict=True):
         if isinstance(checked, str):
-            unsound[part] = f"is damaged ({checked})"
+            unsound[part] = checked
         elif part.end > rows:
             unsound[part] = "lies past the last row"
         elif sound and part.first < sound[-1].end:
@@ -145,14 +147,15 @@ def _check(part: Part, every_page: bool) -> dict[str, float] | str:
             parquet = pq.ParquetFile(file, page_checksum_verification=True)
             footer = json.loads((parquet.metadata.metadata or {})[PART_KEY])
             if (footer["first"], footer["end"]) != (part.first, part.end):
-                return "it holds other rows than its name says"
+                return "holds other rows than its name says"
             length = parquet.metadata.num_rows
             if every_page:
                 length = sum(map(len, parquet.iter_batches(use_threads=False)))
-            return dict(footer["totals"]) if length == footer["length"] else "rows are missing"
+            return dict(footer["totals"]) if length == footer["length"] else "has lost rows"
         except (KeyError, TypeError):
-            return "it was rewritten"
+            return "was written by another program"
         except (pa.ArrowException, OSError, ValueError) as error:
             if "AWS Error" in str(error):
                 raise
-            return str(error).strip().partition("\n")[0]
+            cause = str(error).strip().partition("\n")[0]
+            return f"{DAMAGED} ({cause})"

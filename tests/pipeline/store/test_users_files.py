@@ -138,3 +138,13 @@ def test_a_folder_with_a_file_named_like_a_lock_or_a_draft_is_refused(name, tmp_
     with pytest.raises(UsageError, match="did not write"):
         claim(tmp_path).__enter__()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_generate_sets_aside_a_part_that_was_edited(tmp_path):
+    pipeline.generate(3, tmp_path, **HERE)
+    [part] = own_parts(tmp_path)
+    pq.write_table(pq.read_table(part).append_column("note", pa.array("abc")), part)
+    pipeline.generate(3, tmp_path, **HERE)
+    [kept] = (tmp_path / "_set_aside").iterdir()
+    assert pq.read_table(kept)["note"].to_pylist() == list("abc")
+    assert pq.read_table(tmp_path).column_names == ["board"]
