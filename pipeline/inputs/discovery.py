@@ -23,7 +23,7 @@ from pipeline.inputs.columns import PartitionValues
 from pipeline.inputs.files import reading, suffix
 from pipeline.inputs.formats import DATA_SUFFIXES, is_data_file
 from pipeline.inputs.lakes.finding import Lakes, iceberg_version
-from pipeline.inputs.lakes.snapshot import ICEBERG_METADATA, Snapshot, TableFile
+from pipeline.inputs.lakes.snapshot import Snapshot, TableFile
 from pipeline.store import layout
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import find_manifest
@@ -93,8 +93,7 @@ class _Finder:
     def run(self, asked: Location) -> tuple[Location, _Files]:
         """The folder in which the search starts, and the files."""
         kind = asked.info().type
-        if kind == fs.FileType.File and ICEBERG_METADATA.fullmatch(asked.name):
-            table = iceberg_version(asked)
+        if kind == fs.FileType.File and (table := iceberg_version(asked)):
             return table.root, _current_files(table, table.root)
         if kind == fs.FileType.File:
             return asked.parent, {asked: self._table_of_named(asked)}
@@ -141,6 +140,7 @@ class _Finder:
         if not found:
             kinds = ", ".join(f".{kind}" for kind in DATA_SUFFIXES)
             raise UsageError(f"{asked} holds no data file ({kinds})")
+        hugging_face.require_one_configuration(base.parent if base.name == "data" else base, found)
         if skipped := [place for place in self._skipped if place not in found]:
             names = ", ".join(place.name for place in skipped[:5]) + ", ..." * (len(skipped) > 5)
             self._notify(f"Not read as boards: {counted(len(skipped), 'item')} in {asked}: {names}")
@@ -185,7 +185,7 @@ class _Finder:
             else:
                 self._skipped.append(place)
         if hugging_face.CARD in kinds:
-            hugging_face.require_one_configuration(folder, list(found))
+            hugging_face.require_one_configuration(folder, found, is_whole=True)
         return found
 
 

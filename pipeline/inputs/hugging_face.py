@@ -1,10 +1,10 @@
 """Folders of Hugging Face's `datasets`, which hold more files than the rows of one table."""
 
+import fnmatch
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import Any
 
 from pipeline.errors import UsageError
@@ -26,14 +26,22 @@ def saved_names(folder: Location, names: Collection[str]) -> list[str] | None:
     return None
 
 
-def require_one_configuration(folder: Location, files: Sequence[Location]) -> None:
-    """Configurations are different tables, or the same rows in other forms."""
+def require_one_configuration(
+    folder: Location, files: Collection[Location], *, is_whole: bool = False
+) -> None:
+    """Configurations are different tables, or the same rows in other forms.
+
+    Unless the files are the whole folder's, the user has chosen those that the card does not name.
+    """
     configurations = _configurations(folder / CARD)
-    paths = [file.path.removeprefix(f"{folder.path}/") for file in files]
-    if len(configurations) < 2 or any(
-        all(any(fnmatchcase(path, pattern) for pattern in patterns) for path in paths)
+    if len(configurations) < 2:
+        return
+    paths = {file.path.removeprefix(f"{folder.path}/") for file in files}
+    owned = [
+        {path for pattern in patterns for path in fnmatch.filter(paths, pattern)}
         for patterns in configurations.values()
-    ):
+    ]
+    if (paths if is_whole else set().union(*owned)) in owned:
         return
     shown = [
         f"{name!r} ({' '.join(patterns)})" if patterns else repr(name)
@@ -49,7 +57,7 @@ def _configurations(card: Location) -> dict[str, list[str]]:
     """The patterns of each one's files. An old card names them in `dataset_info` alone."""
     try:
         front = _FRONT_MATTER.match(text_start(card))
-    except UsageError:
+    except (OSError, UsageError):
         return {}
     if not front or "config_name" not in front[1]:
         return {}

@@ -7,12 +7,13 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from pipeline.errors import KnightshiftError, UsageError
-from pipeline.inputs.lakes.snapshot import ICEBERG_METADATA, Snapshot
+from pipeline.inputs.lakes.snapshot import Snapshot
 from pipeline.store.locations import Location
 
 _PYICEBERG = "pyiceberg>=0.12,<0.13"  # as the extra `iceberg` has it
 
 _RANDOM_PREFIX = re.compile(r"[A-Za-z0-9]{2}")  # a folder that Delta may use in a partition's place
+_ICEBERG_FILE = re.compile(r"v?[0-9]+\b.*\.metadata\.json|snap-.*\.avro")
 _COLOUR = re.compile(r"\x1b\[\d*m")
 
 _DELTA, _ICEBERG = "_delta_log", "metadata"
@@ -82,11 +83,13 @@ def _table_at(folder: Location, names: Collection[str] | None) -> Snapshot | Non
 
 def _is_iceberg(folder: Location) -> bool:
     files = (folder / _ICEBERG).children() if (folder / _ICEBERG).is_folder() else ()
-    return any(ICEBERG_METADATA.fullmatch(file.base_name) for file in files)
+    return any(_ICEBERG_FILE.fullmatch(file.base_name) for file in files)
 
 
-def iceberg_version(metadata_file: Location) -> Snapshot:
-    return _read_table("an Iceberg", metadata_file)
+def iceberg_version(file: Location) -> Snapshot | None:
+    """The table as of one of its metadata files. None for any other file."""
+    is_metadata = file.name.endswith(".metadata.json") and _is_iceberg(file.parent.parent)
+    return _read_table("an Iceberg", file) if is_metadata else None
 
 
 def _read_table(kind: str, place: Location) -> Snapshot:

@@ -1,5 +1,6 @@
 """Iceberg tables, by pyiceberg, with no catalogue."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
@@ -17,7 +18,6 @@ from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.transforms import IdentityTransform
 
 from pipeline.inputs.lakes.snapshot import (
-    ICEBERG_METADATA,
     Snapshot,
     TableColumns,
     TableFile,
@@ -25,6 +25,8 @@ from pipeline.inputs.lakes.snapshot import (
     unpacked,
 )
 from pipeline.store.locations import Location
+
+_NUMBERED = re.compile(r"v?(?P<version>[0-9]+)\b.*\.metadata\.json")
 
 
 class _StoredFile(InputFile):
@@ -92,9 +94,14 @@ def _latest_metadata(folder: Location) -> Location:
     """A commit that failed, or a table that was dropped, leaves its metadata behind."""
     versions = defaultdict[int, list[Location]](list)
     for child in folder.children():
-        if numbered := ICEBERG_METADATA.fullmatch(child.base_name):
+        if numbered := _NUMBERED.fullmatch(child.base_name):
             versions[int(numbered["version"])].append(folder / child.base_name)
-    if versions and len(latest := versions[max(versions)]) == 1:
+    latest = versions[max(versions)] if versions else []
+    if (hint := folder / "version-hint.text").is_file():
+        named = hint.read_bytes().decode().strip().removesuffix(".metadata.json")
+        if not named.isdigit():  # a number is only where Hadoop starts to look for the latest
+            latest = [file for file in latest if file.name == f"{named}.metadata.json"]
+    if len(latest) == 1:
         ends = {*latest, *versions[min(versions)]}
         if len({_read_metadata(file).table_uuid for file in ends}) == 1:
             return latest[0]

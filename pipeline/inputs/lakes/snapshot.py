@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from pipeline.store.locations import Location
 
-ICEBERG_METADATA = re.compile(r"v?(?P<version>[0-9]+)\b.*\.metadata\.json")
 _ABSOLUTE = re.compile(r"(?:(?P<scheme>[a-zA-Z][\w+.-]*):/*|/+)(?P<path>.*)", re.DOTALL)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import pipeline
 from pipeline import UsageError
 from pipeline.inputs.inspection import inspect_inputs
 from pipeline.store.locations import Location
@@ -147,7 +148,25 @@ def test_several_configurations_are_not_one_table(tmp_path, metadata):
     for place in folder, tmp_path:
         with pytest.raises(UsageError, match=r"2 configurations.*'easy'.*'hard'"):
             read_rows(place)
+    assert read_boards([folder / "easy", folder / "hard"]) == BOARDS[:2]
     assert read_boards(folder / "hard") == read_boards(folder / "hard/*") == BOARDS[1:2]
+
+
+def test_no_pattern_joins_configurations(tmp_path):
+    with pytest.raises(UsageError, match=r"'easy' \(easy/train-\*\), 'hard' \(hard/\*\)"):
+        read_rows(hub_folder(tmp_path, TWO_CONFIGURATIONS) / "**/*.parquet")
+    assert read_boards(tmp_path / "e*/*") == BOARDS[:1]
+
+
+def test_our_own_dataset_of_several_goals_is_one_table(tmp_path):
+    given = write_boards(
+        tmp_path / "a.parquet", ["0*0/1*1/***", "1*1/0*0/***"], goal=["guarini", "1*1/***/0*0"]
+    )
+    pipeline.dataset(made := tmp_path / "made", boards=given, in_process=True)
+    assert (made / "README.md").read_text().count("config_name") == 3
+    assert len(read_rows(made)) == len(read_rows(made / "data/*.parquet")) == 2
+    (made / "manifest.json").unlink()
+    assert len(read_rows(made)) == 2
 
 
 @pytest.mark.parametrize(

@@ -145,6 +145,15 @@ def test_a_table_that_was_dropped_does_not_pass_for_its_successor(table, create,
     assert ids(successor.metadata_location) == [11]
 
 
+def test_two_latest_versions_need_a_hint(table, folder):
+    committed = Path(table.metadata_location.removeprefix("file://"))
+    shutil.copy(min(folder.glob("metadata/0*.json")), committed.with_name("00001-z.metadata.json"))
+    with pytest.raises(UsageError, match="give that file as the input"):
+        ids(folder)
+    committed.with_name("version-hint.text").write_text(f"{committed.name}\n")
+    assert ids(folder) == list(range(10))
+
+
 def test_without_pyiceberg_the_refusal_installs_the_extra(table, folder, monkeypatch):
     monkeypatch.delitem(sys.modules, "pipeline.inputs.lakes.iceberg", raising=False)
     monkeypatch.setitem(sys.modules, "pyiceberg.io", None)
