@@ -203,10 +203,11 @@ def _has_row_names(
     """R starts each row with its name, which the header leaves out. The boards show the shift."""
 
     def has_boards(at: int) -> bool:
-        return any(looks_like_board(row[at]) or is_board(puzzle, row[at]) for row in filled)
+        return any(looks_like_board(row[at]) or is_board(puzzle, row[at]) for row in longer)
 
-    filled, wanted = [row for row in rows if _filled_width(row)], name_key(board_column or BOARD)
-    return {len(row) for row in filled} == {len(names) + 1} and any(
+    longer = [row for row in rows if len(row) == len(names) + 1]
+    wanted = name_key(board_column or BOARD)
+    return not any(len(row) == len(names) and _filled_width(row) for row in rows) and any(
         name_key(name) == wanted and has_boards(at + 1) and not has_boards(at)
         for at, name in enumerate(names)
     )

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import shutil
 
 import datasets
 import pandas as pd
@@ -165,8 +166,8 @@ def test_our_own_dataset_of_several_goals_is_one_table(tmp_path):
     pipeline.dataset(made := tmp_path / "made", boards=given, in_process=True)
     assert (made / "README.md").read_text().count("config_name") == 3
     assert len(read_rows(made)) == len(read_rows(made / "data/*.parquet")) == 2
-    (made / "manifest.json").unlink()
-    assert len(read_rows(made)) == 2
+    shutil.copytree(made, tmp_path / "copy", ignore=shutil.ignore_patterns("*.json", "tasks"))
+    assert len(read_rows(tmp_path / "copy")) == 2
 
 
 @pytest.mark.parametrize(
