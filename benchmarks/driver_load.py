@@ -18,8 +18,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.execution.job import Job, Numbers, Output
-from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, TASKS_A_SECOND
+from pipeline.execution.planner import LONGEST_SLICE, TASKS_A_SECOND
 from pipeline.execution.runtime import Runtime
+from pipeline.execution.tasks import REPORTS_A_SECOND
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest

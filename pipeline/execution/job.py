@@ -102,10 +102,12 @@ class GiveUp(NamedTuple):
 class Job:
     """Turns rows of a source into rows of Parquet. It is pickled, and sent once to each worker.
 
-    Large NumPy arrays in it, such as the exact table, are shared by all workers of a node.
+    Large NumPy arrays in it, such as the exact table, are shared by all workers of a node. A task
+    whose worker dies or falls silent is run again, so it must have no effect but its output.
     """
 
     schema: pa.Schema
+    unit = "boards"  # what the progress line calls the rows
     memory: int = 0  # MiB that a worker needs besides its code
     max_rows: int = 250_000  # in one task, and so in one part
     fixed_parts: bool = False  # every part has max_rows, whatever the clock and the workers
@@ -132,6 +134,10 @@ class Job:
         Each replaces the one before, so the driver is sent only some of them, and the last.
         """
         raise NotImplementedError
+
+    def confirm_seconds(self) -> float:
+        """All that it has spent on checking its own results, which is not timed as work."""
+        return 0.0
 
     def totals(self, table: pa.Table) -> Totals:
         return {}

@@ -8,13 +8,14 @@ import heapq
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from pipeline.errors import KnightshiftError, Outage, ShortOfMemory
+from pipeline.errors import KnightshiftError
+from pipeline.execution.attempts import MOST_CRASHES, History, Setback, Suspicion
 from pipeline.execution.job import GiveUp, Job, Source
-from pipeline.execution.worker import Failure, TimeSlice
+from pipeline.execution.tasks import REPORTS_A_SECOND as REPORTS_A_SECOND
+from pipeline.execution.tasks import TimeSlice
 
 LONGEST_SLICE = 15.0
 LONGEST_HOLD = 22.0  # with the time to write, a kill costs a worker under 30 s of finished rows
@@ -22,24 +23,9 @@ SHORTEST_SLICE = 0.4
 SHORTEST_RANGE = 0.1
 FIRST_SLICE = 1.0  # short, since nothing is known yet
 TASKS_A_SECOND = 100  # with many workers, tasks are long enough that the driver sees no more
-REPORTS_A_SECOND = 20
 SLICES_A_RANGE = 16  # a range lasts several slices, so that few parts are cut short by its end
 SPLIT_WAYS = 8
 WORTH_RAY_SECONDS = 6.0  # on one core; less is over before Ray has started and caught up
-
-MOST_CRASHES = 3  # of one row alone
-MOST_FAILURES = 3  # to read or write one range
-MOST_MEMORY_KILLS = 8  # of one range
-
-_SHARE_THE_INPUT = (
-    "Every node must see the input: put it on a file system that they all mount at the same "
-    "path, or on s3:// with credentials on every node."
-)
-
-
-class Crash(NamedTuple):
-    node: str
-    memory_kills: int = 0  # by its kernel, before the task
 
 
 @dataclass(frozen=True, order=True)
@@ -48,10 +34,7 @@ class Span:
 
     first: int
     end: int
-    crashes: tuple[Crash, ...] = field(default=(), compare=False)
-    failures: int = field(default=0, compare=False)
-    memory_kills: int = field(default=0, compare=False)
-    needs_working_node: bool = field(default=False, compare=False)
+    history: History = field(default=History(), compare=False)
     give_up: GiveUp | None = field(default=None, compare=False)
 
     @property
@@ -90,16 +73,14 @@ class RangePlanner:
         self._row_seconds = math.sqrt(latest * (self._row_seconds or latest))
 
     def time_slice(self, workers: int, task_timeout: float | None) -> TimeSlice:
-        report_every = max(1.0, workers / REPORTS_A_SECOND)
         if self._job.fixed_parts:
-            return TimeSlice(math.inf, math.inf, report_every)
+            return TimeSlice(math.inf, math.inf)
         seconds = max(FIRST_SLICE, (time.monotonic() - self._began) / 2 if self._began else 0)
         if self._row_seconds is not None:
             seconds = min(seconds, self.waiting_rows * self._row_seconds / workers / 2)
         seconds = min(max(seconds, shortest_slice(workers)), LONGEST_SLICE)
         limit = task_timeout or math.inf
-        hold_for = min(LONGEST_HOLD, limit / 2)
-        return TimeSlice(min(seconds, limit / 4), hold_for, min(report_every, hold_for))
+        return TimeSlice(min(seconds, limit / 4), min(LONGEST_HOLD, limit / 2))
 
     def take(self, workers: int, time_slice: TimeSlice) -> Span:
         span = heapq.heappop(self.waiting)
@@ -153,53 +134,34 @@ class InProcessTrial:
         return is_long and now > self._began + self.SHORTEST_SECONDS
 
 
-def after_kill(left: Span, was_alone: bool, task_timeout: float, found: object) -> list[Span]:
+def after_setback(left: Span, setback: Setback, was_alone: bool, found: object) -> list[Span]:
+    """What becomes of the rows that an attempt has left. `found` is about the first of them."""
+    left = replace(left, history=setback.history)
+    if setback.suspicion is Suspicion.OVERRUN:
+        return _after_overrun(left, GiveUp("timeout", setback.message, found), was_alone)
+    if setback.suspicion is Suspicion.CRASH:
+        return _after_crash(left, GiveUp("error", setback.crash_message))
+    return [left]
+
+
+def _after_overrun(left: Span, reason: GiveUp, was_alone: bool) -> list[Span]:
     """Only a row that had a task's whole time to itself is given up."""
-    message = f"it overran the task timeout of {task_timeout:g} s"
     if left.give_up is not None:
-        raise KnightshiftError(f"row {left.first} could not even be read and written: {message}")
-    reason = GiveUp("timeout", message, found)
+        raise KnightshiftError(
+            f"row {left.first} could not even be read and written: {reason.message}"
+        )
     return [replace(left, give_up=reason)] if was_alone else left.split()
 
 
-def after_crash(
-    left: Span,
-    crash: Crash,
-    cause: str,
-    is_alive: Callable[[str], bool],
-    was_for_memory: Callable[[Crash], bool],
-) -> list[Span]:
+def _after_crash(left: Span, reason: GiveUp) -> list[Span]:
     """Try again; then narrow down to the row that does it, and give that one up."""
-    crashes = (*left.crashes, crash)
-    if left.rows > 1:
-        if len(crashes) == 1:
-            return [replace(left, crashes=crashes)]
+    crashes, clean = left.history.crashes, replace(left.history, crashes=(), silences=0)
+    if left.rows > 1 and len(crashes) > 1:
         # One crash is kept so that a piece which crashes is split at once; a lone row starts clean.
-        return [replace(s, crashes=(crash,) if s.rows > 1 else ()) for s in left.split()]
-    for _ in filter(was_for_memory, crashes):
-        left = after_memory_kill(left)
-    # A dying node may take its workers down first.
-    crashes = tuple(each for each in crashes if is_alive(each.node) and not was_for_memory(each))
+        suspect = replace(clean, crashes=crashes[-1:])
+        return [replace(s, history=suspect if s.rows > 1 else clean) for s in left.split()]
     if len(crashes) < MOST_CRASHES:
-        return [replace(left, crashes=crashes)]
+        return [left]
     if left.give_up is not None:
         raise KnightshiftError(f"workers crash even on reading and writing row {left.first}")
-    message = f"its worker crashed {len(crashes)} times: {cause}"
-    return [replace(left, crashes=(), give_up=GiveUp("error", message))]
-
-
-def after_memory_kill(left: Span) -> Span:
-    """A worker's memory is fixed whatever the board, so no row is to blame."""
-    if left.memory_kills + 1 >= MOST_MEMORY_KILLS:
-        raise ShortOfMemory(
-            "workers keep being killed as their node runs out of memory; fewer --workers may fit"
-        )
-    return replace(left, memory_kills=left.memory_kills + 1, needs_working_node=True)
-
-
-def after_failure(left: Span, failure: Failure, on_cluster: bool) -> list[Span]:
-    """A disk may hiccup. Anything that lasts stops the run, since no row is to blame."""
-    if failure.is_transient and left.failures + 1 < MOST_FAILURES:
-        return [replace(left, failures=left.failures + 1)]
-    is_unseen = on_cluster and failure.phase == "read" and failure.kind is not Outage
-    raise failure.kind(failure.message + (f"\n{_SHARE_THE_INPUT}" if is_unseen else ""))
+    return [replace(left, history=clean, give_up=reason)]

@@ -1,27 +1,26 @@
 """Where tasks run, as the driver sees it, and how many workers a job has there."""
 
+import itertools
 import math
 import socket
 import time
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from pipeline.errors import KnightshiftError, ShortOfMemory
+from pipeline.execution.attempts import Crash
 from pipeline.execution.job import Job
-from pipeline.execution.planner import Crash
-from pipeline.execution.worker import Task, TaskReport, TimeSlice, Worker
+from pipeline.execution.tasks import Task, TaskReport
+from pipeline.execution.worker import Worker
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import outages
-from pipeline.store.locations import Location
 from pipeline.terminal import counted, notify, notify_once
 
 CHECK_SECONDS = 0.5
 WORKER_START_SECONDS = 30.0  # allowed for a process to start, once there is room for it
 QUIET_WAIT_SECONDS = 2.0
 MOST_WAITING_TASKS = 1000
-WARM_UP_ROUNDS = 4
-WARM_UP_SLICE = TimeSlice(0.2, math.inf, math.inf)
 
 
 class Loss(NamedTuple):
@@ -32,13 +31,20 @@ class Loss(NamedTuple):
     was_for_memory: bool = False
 
 
-Event = tuple[int, TaskReport | Loss]  # with the attempt's number
+Event = tuple[int, TaskReport | Loss | None]  # with the attempt's number; None is a heartbeat
 
 
 class Pool:
     """The defaults are those of a single worker that is always there."""
 
     mode: str  # in-process, local or cluster
+
+    def __init__(self) -> None:
+        self.attempt_numbers = itertools.count()
+
+    @property
+    def is_cluster(self) -> bool:
+        return self.mode == "cluster"
 
     def slots(self, nodes: Collection[str] | None = None) -> int:
         """How many tasks could run at once just now, on these nodes or on all."""
@@ -71,6 +77,7 @@ class InProcessPool(Pool):
     mode = "in-process"
 
     def __init__(self, job: Job) -> None:
+        super().__init__()
         self._job = job
         self._worker = Worker(socket.gethostname(), is_driver=True)
         self._running: tuple[int, Generator[TaskReport, None, None]] | None = None
@@ -109,7 +116,7 @@ class WorkerMonitor:
 
     def tasks_wanted(self) -> int:
         workers = self.workers()
-        if self._pool.mode != "cluster":
+        if not self._pool.is_cluster:
             return workers
         # Tasks that wait are what makes an autoscaler add nodes.
         if self._limit:
@@ -121,7 +128,7 @@ class WorkerMonitor:
         return self.tasks_wanted() if self._limit else self.workers()
 
     def working_nodes(self) -> list[str]:
-        if self._pool.mode != "cluster":
+        if not self._pool.is_cluster:
             return []
         return [node for node in self._working if self._pool.slots([node])]
 
@@ -136,8 +143,8 @@ class WorkerMonitor:
         """Whether the nodes that are known to work have room for more than so many tasks."""
         return bool(self._working) and running < max(self._pool.slots(self._working), 1)
 
-    def has_waited_long(self, submitted: float) -> bool:
-        return submitted < time.time() - WORKER_START_SECONDS
+    def has_room(self) -> bool:
+        return self._pool.slots() > 0
 
     def say_once(self, topic: str, notice: str) -> None:
         if topic not in self._said:
@@ -153,7 +160,7 @@ class WorkerMonitor:
         if any(reports):
             self._last_busy = now
             return
-        has_room, waited = self._pool.slots() > 0, now - self._last_busy
+        has_room, waited = self.has_room(), now - self._last_busy
         if waited > max(self._longest_wait, WORKER_START_SECONDS if has_room else 0):
             fault = f"Ray has had no usable worker for {waited:.0f} s (--wait-for-workers)"
             if has_room:
@@ -162,7 +169,7 @@ class WorkerMonitor:
                 raise ShortOfMemory(f"{fault}: no node has room for --memory and the worker itself")
             raise KnightshiftError(f"{fault}: no node has a CPU")
         is_long = waited > (WORKER_START_SECONDS if has_room else QUIET_WAIT_SECONDS)
-        if is_long and self._pool.mode == "cluster":
+        if is_long and self._pool.is_cluster:
             self.say_once("waiting", f"Waiting up to {self._longest_wait:g} s for a usable worker.")
 
     def note_report(self, report: TaskReport) -> None:
@@ -176,45 +183,11 @@ class WorkerMonitor:
         if report.outage:
             outages.announce(report.outage)
 
-    def warm_up_all(self, staging: Location | None, numbers: Iterator[int]) -> list[TaskReport]:
-        """Wait for every worker asked for and warm each one up, so that timings are fair."""
-        self._wait_for_room()
-        warmed: dict[tuple[str, int], TaskReport] = {}
-        for _ in range(WARM_UP_ROUNDS):
-            for report in self._warm_up(staging, numbers):
-                warmed.setdefault((report.node, report.worker), report)
-            if len(warmed) >= self.workers():
-                break
-        return list(warmed.values())
-
-    def _wait_for_room(self) -> None:
+    def wait_for_room(self) -> None:
+        """For as many workers as were asked for."""
         wanted, deadline = self._limit or 1, time.monotonic() + self._longest_wait
-        if self._pool.mode == "cluster" and self._pool.slots() < wanted:
+        if self._pool.is_cluster and self._pool.slots() < wanted:
             notify(f"Waiting up to {self._longest_wait:g} s for {counted(wanted, 'worker')}.")
             with self._pool.reserving(min(wanted, self.tasks_wanted())):
                 while self._pool.slots() < wanted and time.monotonic() < deadline:
                     time.sleep(CHECK_SECONDS)
-
-    def _warm_up(self, staging: Location | None, numbers: Iterator[int]) -> Iterator[TaskReport]:
-        latest: dict[int, TaskReport | None] = {next(numbers): None for _ in range(self.workers())}
-        for attempt in latest:
-            self._pool.submit(Task(attempt, 0, 0, None, staging, WARM_UP_SLICE))
-        try:
-            while latest:
-                self.check_not_starved(latest.values())
-                attempt, news = self._pool.next_event(CHECK_SECONDS) or (-1, None)
-                if attempt not in latest:
-                    continue
-                if not isinstance(news, TaskReport):  # the real tasks will meet the same fault
-                    del latest[attempt]
-                    continue
-                self.note_report(news)
-                latest[attempt] = news
-                if news.failure is not None:
-                    raise news.failure.kind(news.failure.message)
-                if news.ended is not None:
-                    del latest[attempt]
-                    yield news
-        finally:
-            for attempt in latest:
-                self._pool.kill(attempt)

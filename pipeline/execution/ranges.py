@@ -6,15 +6,22 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import pyarrow as pa
 
-from pipeline.execution.driver import Attempt
+from pipeline.execution.attempts import Attempt, Setback
 from pipeline.execution.job import Job, Source, to_ipc
-from pipeline.execution.planner import SHORTEST_SLICE, InProcessTrial, RangePlanner, Span
-from pipeline.execution.worker import MARKER, StagedPart, Task, TaskReport
+from pipeline.execution.planner import (
+    SHORTEST_SLICE,
+    InProcessTrial,
+    RangePlanner,
+    Span,
+    after_setback,
+)
+from pipeline.execution.tasks import RowRange, StagedPart, Task, TaskReport, report_interval
+from pipeline.execution.worker import MARKER
 from pipeline.store import outages
 from pipeline.store.layout import part_name
 from pipeline.store.locations import Location
@@ -22,14 +29,17 @@ from pipeline.store.output import OutputFolder
 
 GRACE_SECONDS = 5.0  # after the deadline, for running tasks to write their rows
 S3_THREADS = 32
+SHORTEST_GIVE_UP_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
 
 
 class Publisher:
     """Puts staged parts in place, beside the driver's loop: on S3 each takes a while."""
 
-    def __init__(self, output: OutputFolder, folder: Location) -> None:
+    def __init__(
+        self, output: OutputFolder, folder: Location, on_part: Callable[[Location], None]
+    ) -> None:
         self.staging = output.staging / f"parts-{uuid.uuid4().hex[:12]}"
-        self._output, self._folder = output, folder
+        self._output, self._folder, self._on_part = output, folder, on_part
         self._threads = outages.StoreThreads(S3_THREADS if folder.on_s3 else 1)
         self._error: BaseException | None = None
 
@@ -44,13 +54,16 @@ class Publisher:
 
     def publish(self, part: StagedPart, first: int) -> None:
         staged, target = self.staging / part.name, self._folder / part_name(first, part.end)
-        move = self._threads.submit(self._output.while_held, lambda: staged.publish_as(target))
-        move.add_done_callback(self._note_error)
+        self._threads.submit(self._move, staged, target).add_done_callback(self._note_error)
 
     def check(self) -> None:
         """Raise if a part could not be published."""
         if self._error is not None:
             raise self._error
+
+    def _move(self, staged: Location, target: Location) -> None:
+        self._output.while_held(lambda: staged.publish_as(target))
+        self._on_part(target)
 
     def _note_error(self, move: Future[None]) -> None:
         self._error = self._error or move.exception()
@@ -78,6 +91,22 @@ class Collector:
         return pa.concat_tables(pa.ipc.open_stream(stream).read_all() for stream in streams)
 
 
+@dataclass(eq=False, kw_only=True)
+class RangeAttempt(Attempt):
+    span: Span
+    kept_until: int  # rows from this on have been given back
+    found: Any = None  # the job's latest finding
+
+    @property
+    def done_until(self) -> int:
+        return self.report.done_until if self.report else self.span.first
+
+    @property
+    def left(self) -> Span:
+        """The rows that it has neither published nor given back."""
+        return replace(self.span, first=self.span.first + self.rows_written, end=self.kept_until)
+
+
 @dataclass
 class RangeSchedule:
     """It holds only ranges and totals. Rows that it does not reach stay with the planner."""
@@ -94,13 +123,12 @@ class RangeSchedule:
     trial: InProcessTrial | None = None
 
     def __post_init__(self) -> None:
-        self.staging = self.publisher.staging
         self._rows_done = self.source.rows - self.planner.waiting_rows
         self._last_end = max(self.deadline, time.monotonic()) + GRACE_SECONDS
         self._has_published = self._needs_ray = False
         self._note, self._summary = "", self.job.describe(self.totals)
 
-    def next_task(self, number: int, workers: int) -> tuple[Span, Task] | None:
+    def next_attempt(self, number: int, workers: int) -> RangeAttempt | None:
         if not self._has_work():
             return None
         limit = InProcessTrial.TASK_SECONDS if self.trial else self.task_timeout
@@ -108,34 +136,47 @@ class RangeSchedule:
         if self.deadline < math.inf:
             left = max(self.deadline - time.monotonic(), SHORTEST_SLICE)
             time_slice = time_slice._replace(start_for=min(time_slice.start_for, left))
-        span = self.planner.take(workers, time_slice)
+        span, timeout = self.planner.take(workers, time_slice), self.task_timeout
+        if timeout and span.give_up:
+            timeout = max(timeout, SHORTEST_GIVE_UP_TIMEOUT)
         rows = self.source.slice(span.first, span.end)
-        task = Task(number, span.first, span.end, rows, self.staging, time_slice, span.give_up)
-        return span, task
+        order = RowRange(span.first, span.end, rows, time_slice, span.give_up)
+        report_every = min(report_interval(workers), time_slice.hold_for)
+        task = Task(number, order, report_every, self.publisher.staging)
+        its_rows = range(span.first, span.end)
+        return RangeAttempt(task, its_rows, span.history, timeout, span=span, kept_until=span.end)
 
-    def put(self, *spans: Span) -> None:
-        self.planner.put(*spans)
-
-    def on_report(self, attempt: Attempt, report: TaskReport) -> None:
+    def on_report(self, attempt: RangeAttempt, report: TaskReport) -> None:
         self._rows_done += report.done_until - attempt.done_until
+        if report.found is not None:
+            attempt.found = report.found
         if report.note or (attempt.report and attempt.report.note):
             self._note = report.note and f"row {report.done_until:,}: {report.note}"
         if report.part is not None:
-            self.publisher.publish(report.part, attempt.published_until)
+            self.publisher.publish(report.part, attempt.left.first)
+            attempt.rows_written = report.part.end - attempt.span.first
             self.totals.update(report.part.totals)
             self._has_published, self._summary = True, self.job.describe(self.totals)
+        if report.kept_until < attempt.kept_until:
+            self.planner.put(Span(report.kept_until, attempt.kept_until))
+            attempt.kept_until = report.kept_until
         if self.trial and report.started is not None:
-            published_until = report.part.end if report.part else attempt.published_until
             is_long = self.trial.needs_ray(self.source.rows - self._rows_done)
-            self._needs_ray = is_long and report.done_until == published_until
+            self._needs_ray = is_long and report.done_until == attempt.left.first
 
-    def on_end(self, attempt: Attempt, outcome: str) -> None:
-        self._rows_done -= attempt.done_until - attempt.published_until
-        if outcome == "done" and attempt.report and attempt.span.give_up is None:
-            rows = attempt.done_until - attempt.span.first
-            self.planner.observe(rows, attempt.report.seconds.get("search", 0.0))
+    def on_end(self, attempt: RangeAttempt, setback: Setback | None) -> None:
+        left = attempt.left
+        self._rows_done -= attempt.done_until - left.first
+        if setback:
+            was_alone = left.rows <= 1 and not attempt.rows_written
+            self.planner.put(*after_setback(left, setback, was_alone, attempt.found))
+            return
+        if left.rows:
+            self.planner.put(Span(left.first, left.end))
+        if attempt.span.give_up is None:
+            self.planner.observe(attempt.rows_written, attempt.seconds_in("search", "confirm"))
 
-    def goes_on(self, attempts: Collection[Attempt]) -> bool:
+    def goes_on(self, attempts: Collection[RangeAttempt]) -> bool:
         self.publisher.check()
         self.show(self._rows_done, "; ".join(filter(None, [self._summary, self._note])))
         if self._needs_ray or not (attempts or self._has_work()):

@@ -8,25 +8,26 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
 from pipeline.errors import OutOfTime, UsageError
-from pipeline.execution.driver import Driver, Schedule, Work
+from pipeline.execution.attempts import AttemptLog, Work
+from pipeline.execution.driver import Driver, Schedule
 from pipeline.execution.job import WORKER_MEMORY, GiveUp, Job, Source, Totals
 from pipeline.execution.planner import WORTH_RAY_SECONDS, InProcessTrial, RangePlanner
-from pipeline.execution.pools import InProcessPool, Pool
+from pipeline.execution.pools import InProcessPool, Pool, WorkerMonitor
 from pipeline.execution.ranges import Collector, Publisher, RangeSchedule
 from pipeline.execution.ray import start as ray_start
 from pipeline.execution.tables import exact_table
+from pipeline.execution.warm_up import WarmUpSchedule
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.store import parts
 from pipeline.store.locations import Location
-from pipeline.store.manifest import Session
 from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
 from pipeline.terminal import counted, notify, notify_once
@@ -84,18 +85,20 @@ class Runtime:
         task_timeout: float | None = None,
         all_workers_first: bool = False,
         seconds: float | None = None,
+        on_part: Callable[[Location], None] = lambda _: None,
     ) -> Totals:
         """Make `folder` hold a part for each row of `source` exactly once; return the totals.
 
-        `seconds` is how long one core would take for all the rows, if that is known.
+        `seconds` is how long one core would take for all the rows, if that is known. `on_part` is
+        called with each new part once it is in place, on a thread beside the driver.
         """
-        work = Work(output.session, output.log_task, workers, task_timeout, all_workers_first)
+        work = Work(output.session, output.log_task, workers, all_workers_first)
         while True:
             missing, kept = output.prepare_parts(folder, source.rows)
             totals, planner = Counter[str](kept), RangePlanner(missing, job, source)
             if not missing:
                 return kept
-            with Publisher(output, folder) as publisher:
+            with Publisher(output, folder, on_part) as publisher:
                 schedule = RangeSchedule(job, source, planner, publisher, totals, task_timeout)
                 self._run_ranges(work, schedule, seconds)
             if planner:
@@ -109,10 +112,9 @@ class Runtime:
 
         Since this cannot be resumed, rows that are not reached by the deadline are given up.
         """
-        work = Work(Session(started=0), lambda _: None, None, task_timeout)
         planner, collector = RangePlanner([(0, source.rows)], job, source), Collector()
         schedule = RangeSchedule(job, source, planner, collector, Counter(), task_timeout)
-        self._run_ranges(work, schedule, None)
+        self._run_ranges(Work(), schedule, None)
         for span in planner.waiting:
             first = span.first
             while first < span.end:  # a slice may stop short
@@ -121,7 +123,7 @@ class Runtime:
                 first += len(rows)
         return collector.table()
 
-    def run_schedule(self, work: Work, job: Job, schedule: Schedule) -> None:
+    def run_schedule(self, work: Work, job: Job, schedule: Schedule[Any]) -> None:
         """Runs tasks that write no rows, for as long as the schedule has any."""
         if self._may_skip_ray(work, self.deadline - time.monotonic()):
             self._drive(work, self._in_process_pool(job), schedule)
@@ -172,10 +174,13 @@ class Runtime:
 
         def drive(pool: Pool, trial: InProcessTrial | None = None) -> None:
             done, deadline = source.rows - planner.waiting_rows, self.deadline
-            with progress_bar(done, source.rows, shown=self.progress, deadline=deadline) as show:
-                on_cluster = pool.mode == "cluster"
+            with progress_bar(
+                done, source.rows, unit=job.unit, shown=self.progress, deadline=deadline
+            ) as show:
+                if work.all_workers_first:
+                    self._warm_up(work, pool, ranges.publisher.staging)
                 schedule = replace(
-                    ranges, deadline=deadline, show=show, on_cluster=on_cluster, trial=trial
+                    ranges, deadline=deadline, show=show, on_cluster=pool.is_cluster, trial=trial
                 )
                 self._drive(work, pool, schedule)
 
@@ -199,7 +204,7 @@ class Runtime:
         has_spare_workers = planner.waiting_rows < (work.workers or pool.slots())
         if self.deadline < math.inf and pool.mode == "local" and has_spare_workers:
             # They will share these few boards, so they had better all start up at once.
-            work = work._replace(all_workers_first=True)
+            work = replace(work, all_workers_first=True)
         drive(pool)
 
     def _in_process_pool(self, job: Job) -> Pool:
@@ -207,17 +212,27 @@ class Runtime:
         tables = {id(table): table for table in self._tables.values()}
         return InProcessPool(copy.deepcopy(job, tables))
 
+    def _warm_up(self, work: Work, pool: Pool, staging: Location | None) -> None:
+        """Waits for every worker that was asked for, and has each load its code."""
+        monitor, unrecorded = WorkerMonitor(pool, self.settings, work.workers), Work()
+        monitor.wait_for_room()
+        schedule = WarmUpSchedule(monitor.workers, staging)
+        Driver(pool, monitor, schedule, AttemptLog(unrecorded)).run()
+        seconds = (each.session.warm_up_seconds for each in (work, unrecorded))
+        work.session.warm_up_seconds = max(seconds)
+
     def _drive(
-        self, work: Work, pool: Pool, schedule: Schedule, since: float | None = None
+        self, work: Work, pool: Pool, schedule: Schedule[Any], since: float | None = None
     ) -> None:
         work.session.mode = pool.mode
         work.session.startup_seconds += self._seconds.pop("startup", 0)
         work.session.table_seconds += self._seconds.pop("table", 0)
-        Driver(work, self.settings, pool, schedule, since).run()
+        monitor = WorkerMonitor(pool, self.settings, work.workers)
+        Driver(pool, monitor, schedule, AttemptLog(work, since)).run()
         self._ray_last_worked = None if isinstance(pool, InProcessPool) else time.monotonic()
 
     def _may_skip_ray(self, work: Work, seconds: float) -> bool:
-        """The one rule for small work. It never overrides what the user has asked for."""
+        """Whether work is small enough to begin in this process, if nothing has asked for Ray."""
         is_decided = (
             self.settings.names_a_place()
             or os.environ.get("RAY_ADDRESS")

@@ -1,4 +1,4 @@
-"""A task, the reports on it, and how a worker runs it, on Ray or in this process."""
+"""How a worker runs a task, on Ray or in this process."""
 
 import os
 import re
@@ -8,14 +8,15 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from pipeline.errors import KnightshiftError, Outage, ShortOfMemory, UsageError
-from pipeline.execution.job import GiveUp, Job, Output, Slice, Totals, to_ipc
+from pipeline.execution.job import Job, Output, to_ipc
+from pipeline.execution.tasks import Failure, Request, RowRange, StagedPart, Task, TaskReport
 from pipeline.store import outages
 from pipeline.store.locations import Location
 from pipeline.store.parts import encode_part
@@ -25,61 +26,7 @@ Result = TypeVar("Result")
 
 MARKER = "_marker"  # in the staging folder, so that a worker can tell that it sees the real one
 LOOK_SECONDS = 0.25  # between looks at a read or a write that is taking long
-
-
-class TimeSlice(NamedTuple):
-    """A task's time slice, in seconds from the start of its search."""
-
-    start_for: float  # after this no row is started, and the unstarted ones are given back
-    hold_for: float  # after this finished rows are written, even if a slow one is still running
-    report_every: float
-
-
-@dataclass(frozen=True)
-class Task:
-    attempt: int
-    first: int
-    end: int
-    rows: Slice | None  # None asks only for a warm-up, unless there is a request
-    staging: Location | None  # without one, parts are sent to the driver
-    time_slice: TimeSlice
-    give_up: GiveUp | None = None  # if the one row is to be given up, not tried
-    request: Any = None  # for `Job.serve`
-
-
-class StagedPart(NamedTuple):
-    name: str
-    end: int  # it starts where the task's last part ended
-    totals: Totals
-    stream: bytes = b""  # its rows as Arrow IPC, if there is no staging folder
-
-
-class Failure(NamedTuple):
-    phase: str
-    message: str
-    kind: type[KnightshiftError] = KnightshiftError
-    is_transient: bool = False
-
-
-@dataclass
-class TaskReport:
-    """The driver gets one whenever there is news."""
-
-    node: str
-    host: str
-    worker: int
-    done_until: int  # rows before this are finished, though maybe not yet written
-    kept_until: int  # rows from this on are given back
-    memory_kills: int = 0  # by the node's kernel, before this task
-    started: float | None = None  # Unix time; None during the warm-up
-    ended: float | None = None
-    seconds: dict[str, float] = field(default_factory=dict)  # by phase
-    note: str = ""  # about the row in hand
-    found: Any = None  # the job's latest finding
-    compiling: str = ""  # the notice that it is compiling
-    outage: str | None = None  # while it waits for S3: "", or the notice of an outage
-    part: StagedPart | None = None
-    failure: Failure | None = None
+WARM_UP_PAUSE = 0.2  # so that the other warm-ups go to other workers
 
 
 class Worker:
@@ -93,7 +40,8 @@ class Worker:
     def run(
         self, task: Task, job_id: str, load_job: Callable[[], Job]
     ) -> Generator[TaskReport, None, None]:
-        running = _RunningTask(task, self.node)
+        kind = _RunningRange if isinstance(task.order, RowRange) else _RunningTask
+        running = kind(task, self.node)
         try:
             if job_id != self.job_id:
                 yield running.report()
@@ -101,13 +49,11 @@ class Worker:
                     yield from running.on_helper(lambda: _check_sees(task.staging))
                     self.job_id, self.job = None, Job()  # free the last job's memory first
                     self.job = load_job()
-                    if task.end > 0 or task.rows is None:  # an empty input needs no code
+                    if running.needs_code:
                         yield from running.prepare(self.job, self._is_driver)
                         self.job_id = job_id
-            if task.request is None:
-                yield from running.run(self.job)
-            else:
-                yield from running.serve(self.job)
+            yield running.start()
+            yield from running.run(self.job)
         except Exception as error:
             yield running.report(ended=time.time(), failure=_failure(running.current_phase, error))
         finally:
@@ -153,18 +99,15 @@ def _failure(phase: str, error: Exception) -> Failure:
 
 
 class _RunningTask:
-    """Reads and writes on a helper thread, so that it can search and report during an outage."""
+    """A request or a warm-up. It waits on a helper thread, so that it can report meanwhile."""
+
+    needs_code = True
 
     def __init__(self, task: Task, node: str) -> None:
         self.current_phase = "warm_up"
         self._task = task
-        self._state = TaskReport(
-            node, socket.gethostname(), os.getpid(), task.first, task.end, _memory_kills()
-        )
+        self._state = TaskReport(node, socket.gethostname(), os.getpid(), _memory_kills())
         self._helper = outages.StoreThreads(1)
-        self._writing: Future[StagedPart] | None = None
-        self._written_until = task.first
-        self._held: list[pa.Table] = []
 
     def close(self) -> None:
         self._helper.close(at_once=True)
@@ -189,48 +132,30 @@ class _RunningTask:
             announce_compiling(lambda notice: setattr(self._state, "compiling", notice))
             yield from self.on_helper(job.prepare)
 
-    def run(self, job: Job) -> Iterator[TaskReport]:
-        task, state = self._task, self._state
-        state.started = time.time()
-        yield self.report()
-        if task.rows is None:
-            time.sleep(task.time_slice.start_for)  # so that the other warm-ups go to other workers
-            yield self.report(ended=time.time())
-            return
-        with self.phase("read"):
-            rows = (yield from self.on_helper(task.rows.read)) if task.end > task.first else None
-        if isinstance(rows, pa.Table):  # of wide rows, a slice gives only as many as fit
-            state.kept_until = task.first + len(rows)
-        if state.kept_until < task.end or state.seconds["read"] > LOOK_SECONDS:
-            yield self.report()
-        if task.give_up is not None:
-            self._accept(Output(1, job.give_up(rows, task.first, task.give_up)))
-        elif task.end > task.first:
-            yield from self._search(job, rows)
-        part = None
-        with self.phase("write"):
-            if self._writing:
-                part = yield from self._await(self._writing)
-            if state.done_until > self._written_until or task.first == task.end:
-                if part:
-                    yield self.report(part=part, outage="")
-                part = yield from self._await(self._write(job))
-        yield self.report(part=part, ended=time.time())
+    def start(self) -> TaskReport:
+        self._state.started = time.time()
+        return self.report()
 
-    def serve(self, job: Job) -> Iterator[TaskReport]:
-        self._state.started, reported = time.time(), time.monotonic()
-        yield self.report()
-        found = None
-        for found in self._timed_as_search(job.serve(self._task.request)):
-            if time.monotonic() > reported + self._task.time_slice.report_every:
-                yield self.report(found=found)
-                reported = time.monotonic()
+    def run(self, job: Job) -> Iterator[TaskReport]:
+        found, reported = None, time.monotonic()
+        if isinstance(request := self._task.order, Request):
+            for found in self._timed_as_search(job, job.serve(request.content)):
+                if time.monotonic() > reported + self._task.report_every:
+                    yield self.report(found=found)
+                    reported = time.monotonic()
+        else:
+            time.sleep(WARM_UP_PAUSE)
         yield self.report(found=found, ended=time.time())
 
-    def _timed_as_search(self, items: Iterator[Result]) -> Iterator[Result]:
+    def _timed_as_search(self, job: Job, items: Iterator[Result]) -> Iterator[Result]:
+        seconds = self._state.seconds
         while True:
+            before = job.confirm_seconds()
             with self.phase("search"):
                 item = next(items, None)
+            if confirming := min(job.confirm_seconds() - before, seconds["search"]):
+                seconds["search"] -= confirming
+                seconds["confirm"] = seconds.get("confirm", 0.0) + confirming
             if item is None:
                 return
             yield item
@@ -245,11 +170,46 @@ class _RunningTask:
                 yield self.report(outage=outage)
         return future.result()
 
+
+class _RunningRange(_RunningTask):
+    """Reads and writes on the helper thread, so that it can search during an outage."""
+
+    def __init__(self, task: Task, node: str) -> None:
+        super().__init__(task, node)
+        assert isinstance(task.order, RowRange)
+        self._range, self.needs_code = task.order, task.order.end > 0  # an empty input needs none
+        self._state.done_until, self._state.kept_until = task.order.first, task.order.end
+        self._writing: Future[StagedPart] | None = None
+        self._written_until = task.order.first
+        self._held: list[pa.Table] = []
+
+    def run(self, job: Job) -> Iterator[TaskReport]:
+        (first, end, source, _, give_up), state = self._range, self._state
+        with self.phase("read"):
+            rows = (yield from self.on_helper(source.read)) if end > first else None
+        if isinstance(rows, pa.Table):  # of wide rows, a slice gives only as many as fit
+            state.kept_until = first + len(rows)
+        if state.kept_until < end or state.seconds["read"] > LOOK_SECONDS:
+            yield self.report()
+        if give_up is not None:
+            self._accept(Output(1, job.give_up(rows, first, give_up)))
+        elif end > first:
+            yield from self._search(job, rows)
+        part = None
+        with self.phase("write"):
+            if self._writing:
+                part = yield from self._await(self._writing)
+            if state.done_until > self._written_until or first == end:
+                if part:
+                    yield self.report(part=part, outage="")
+                part = yield from self._await(self._write(job))
+        yield self.report(part=part, ended=time.time())
+
     def _search(self, job: Job, rows: object) -> Iterator[TaskReport]:
-        state, time_slice = self._state, self._task.time_slice
+        state, time_slice = self._state, self._range.time_slice
         began = reported = time.monotonic()
-        outputs = job.work(rows, self._task.first, began + time_slice.start_for)
-        for output in self._timed_as_search(outputs):
+        outputs = job.work(rows, self._range.first, began + time_slice.start_for)
+        for output in self._timed_as_search(job, outputs):
             self._accept(output)
             if state.done_until == state.kept_until:
                 break
@@ -262,10 +222,10 @@ class _RunningTask:
                     part, self._writing = self._writing.result(), None
             elif on_slow_row and now > began + time_slice.hold_for and self._has_rows_to_write():
                 self._writing = self._write(job)
-            if part or now > reported + time_slice.report_every:
+            if part or now > reported + self._task.report_every:
                 reported = now
                 yield self.report(part=part, note=output.note, found=output.found)
-        if state.done_until == self._task.first:
+        if state.done_until == self._range.first:
             raise RuntimeError(f"{type(job).__name__} finished no row")
 
     def _accept(self, output: Output) -> None:

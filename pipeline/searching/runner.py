@@ -35,6 +35,9 @@ class SearchJob(Job):
     def use(self, searchers: Searchers) -> None:
         self.searchers, self.memory = searchers, searchers.memory
 
+    def confirm_seconds(self) -> float:
+        return self.searchers.confirm_seconds
+
     def seconds_for(self, rows: int) -> float | None:
         """How long one core would take, if that is known."""
         return None

@@ -5,7 +5,9 @@ from typing import Any
 
 from pipeline.commands.solve.checkpoints import SavedRow
 from pipeline.commands.solve.job import SearchRequest
-from pipeline.execution.planner import SHORTEST_SLICE, Span
+from pipeline.execution.attempts import MOST_CRASHES, History, Setback, Suspicion
+from pipeline.execution.job import GiveUp
+from pipeline.execution.planner import SHORTEST_SLICE
 from solver.board.puzzle import Puzzle
 from solver.results import Results, Status
 from solver.settings import SearchSettings
@@ -13,6 +15,7 @@ from solver.sharing import Finding, SharedBoard, by_bound
 
 _LEAST_SECONDS = 0.01  # so that the gap counts even before any search
 _GREATEST_HANDICAP = 4
+_MOST_OVERRUNS = 3
 
 
 def priority(seconds: float, lower: int | None, upper: int | None, max_length: int | None) -> float:
@@ -53,7 +56,8 @@ class OpenBoard:
         self._search_seconds: float = values["seconds"] or 0.0
         self.seconds = self._search_seconds  # with those of confirming, which its row leaves out
         self.can_share = self._heuristic == "flow" and limits.pruning != "none"
-        self.span = Span(self.row, self.row + 1)  # with what has gone wrong with it
+        self.history = History()  # since a search of it last ended well
+        self.give_up: GiveUp | None = None
         self.counted_as = "timeout"  # its status in the totals
         self.requests: dict[int, SearchRequest] = {}  # under way, by attempt
         self._findings: dict[int, Finding] = {}  # the latest of each
@@ -61,8 +65,8 @@ class OpenBoard:
     @property
     def status(self) -> str:
         status = self._search.status
-        if status == Status.TIMEOUT and self.span.give_up:
-            return self.span.give_up.status
+        if status == Status.TIMEOUT and self.give_up:
+            return self.give_up.status
         max_nodes = self._limits.max_nodes
         if status == Status.TIMEOUT and max_nodes is not None and self._nodes.total() >= max_nodes:
             status = Status.NODE_LIMIT
@@ -70,7 +74,7 @@ class OpenBoard:
 
     @property
     def wants_worker(self) -> bool:
-        if self.status != "timeout" or self.span.give_up or (self.requests and not self.can_share):
+        if self.status != "timeout" or self.give_up or (self.requests and not self.can_share):
             return False
         return self._spare_seconds() > 0 and self._spare_nodes() > 0
 
@@ -101,12 +105,23 @@ class OpenBoard:
         self._search_seconds += finding.seconds - before.seconds
         self.seconds += _spent(finding) - _spent(before)
 
-    def release(self, attempt: int) -> None:
+    def release(self, attempt: int, setback: Setback | None) -> None:
+        """A lost share goes to another worker. The board is to blame only if that keeps failing.
+
+        Each attempt adds to the history that it began with, so workers lost together count once.
+        """
         self._search.release(self.requests.pop(attempt).assignment)
         del self._findings[attempt]
+        self.history = setback.history if setback else History()
+        if not setback or self.give_up:
+            return
+        if setback.suspicion is Suspicion.OVERRUN and self.history.overruns >= _MOST_OVERRUNS:
+            self.give_up = GiveUp("timeout", setback.message)
+        elif setback.suspicion is Suspicion.CRASH and len(self.history.crashes) >= MOST_CRASHES:
+            self.give_up = GiveUp("error", setback.crash_message)
 
     def saved(self) -> SavedRow:
-        status, lower, give_up = self.status, self._search.lower_bound, self.span.give_up
+        status, lower, give_up = self.status, self._search.lower_bound, self.give_up
         results = Results.of_one(
             self._search.status,
             lower,

@@ -17,7 +17,7 @@ from pipeline.commands.solve.sources import RunRows, UnsearchedRows
 from pipeline.commands.solve.summary import RunSummary, part_totals
 from pipeline.commands.solve.time_limit import search_longer, shorten
 from pipeline.errors import UsageError
-from pipeline.execution.driver import Work
+from pipeline.execution.attempts import Work
 from pipeline.execution.job import FrameSource, Source, Totals
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
@@ -35,7 +35,7 @@ from pipeline.store.claims import CONFIRMED
 from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
-from pipeline.store.manifest import Manifest, Session, read_manifest
+from pipeline.store.manifest import Manifest, read_manifest
 from solver.settings import SEARCH_SETTINGS
 
 _FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
@@ -125,7 +125,7 @@ def solve_table(
     with Runtime(where, progress=progress, deadline=settings.deadline(began)) as runtime:
         shorten(job, settings, runtime, rows.rows)
         frame = FrameCheckpoints(runner.collect(runtime, job, rows))
-        work = Work(Session(started=0), lambda _: None, settings.workers, job.task_timeout)
+        work = Work(workers=settings.workers)
         search_longer(runtime, work, settings, job, frame, part_totals(frame.table))
         return frame.table
 
@@ -174,7 +174,7 @@ def _make_run(
     def improve(job: runner.SearchJob, totals: Totals) -> Totals:
         if runtime.deadline == math.inf or not totals.get("status:timeout"):
             return totals
-        work = Work(folder.session, folder.log_task, settings.workers, job.task_timeout)
+        work = Work(folder.session, folder.log_task, settings.workers)
         with PartCheckpoints(folder, totals, earlier) as parts:
             search_longer(runtime, work, settings, job, parts, totals)
         return parts.totals

@@ -6,22 +6,21 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
 
 from pipeline.commands.solve.checkpoints import Checkpoints, SavedRow
 from pipeline.commands.solve.open_board import OpenBoard, priority
 from pipeline.commands.solve.summary import count_proofs, describe_proofs
-from pipeline.execution.driver import Attempt, Work
+from pipeline.execution.attempts import Attempt, Setback, Work
 from pipeline.execution.job import Totals
-from pipeline.execution.planner import LONGEST_SLICE, REPORTS_A_SECOND, Span, shortest_slice
+from pipeline.execution.planner import LONGEST_SLICE, shortest_slice
 from pipeline.execution.runtime import Runtime
-from pipeline.execution.worker import Task, TaskReport, TimeSlice
+from pipeline.execution.tasks import Request, Task, TaskReport, report_interval
 from pipeline.searching.runner import SearchJob, task_timeout
 from pipeline.settings.search import Settings, puzzle_of
 from pipeline.store import outages
-from pipeline.store.locations import Location
 from pipeline.terminal.progress import progress_bar
 from solver.heuristics import EXACT
 from solver.settings import SearchSettings
@@ -63,7 +62,7 @@ def search_longer(
         try:
             while saver.seconds_left() > SHORTEST_SEARCH:
                 boards, cutoff = _most_promising(checkpoints, saver, job, limits)
-                schedule = BoardSchedule(boards, cutoff, saver, work.task_timeout, show)
+                schedule = BoardSchedule(boards, cutoff, saver, job.task_timeout, show)
                 if schedule.goes_on(()):
                     runtime.run_schedule(work, job, schedule)
                 saver.flush()
@@ -121,7 +120,7 @@ class Saver:
         self.totals[f"status:{board.counted_as}"] -= 1
         board.counted_as = board.status
         self.totals[f"status:{board.counted_as}"] += 1
-        if board.span.give_up:
+        if board.give_up:
             self.given_up.add(board.row)
 
     def tick(self) -> None:
@@ -144,13 +143,17 @@ class Saver:
                 self._writing.pop().result()
 
 
+@dataclass(eq=False, kw_only=True)
+class ShareAttempt(Attempt):
+    board: OpenBoard
+    report_restarts_timeout = True  # it may rightly run until the time limit
+
+
 class BoardSchedule:
     """Gives each worker a board of its own while there are enough, and shares them after that.
 
     It ends early if the boards that are not in memory, whose best priority is `cutoff`, are due.
     """
-
-    staging: Location | None = None
 
     def __init__(
         self,
@@ -162,7 +165,7 @@ class BoardSchedule:
     ) -> None:
         self._boards = {board.row: board for board in boards}
         self._cutoff, self._saver, self._show = cutoff, saver, show
-        self._longest_silence = (task_timeout or math.inf) / 4
+        self._task_timeout = task_timeout
         self._waiting = [(board.priority, board.row) for board in boards if board.wants_worker]
         heapq.heapify(self._waiting)  # those without a worker, but for `_last`
         self._last: OpenBoard | None = None  # whose task ended last: the next goes to its worker
@@ -172,7 +175,7 @@ class BoardSchedule:
             if board.status != "timeout":
                 saver.note(board)
 
-    def next_task(self, number: int, workers: int) -> tuple[Span, Task] | None:
+    def next_attempt(self, number: int, workers: int) -> ShareAttempt | None:
         left = self._saver.seconds_left()
         board = self._choose(workers) if left > SHORTEST_SEARCH else None
         if board is None:
@@ -182,28 +185,20 @@ class BoardSchedule:
         boards = len(self._running) + len(self._waiting)
         seconds = min(_seconds_for(board, boards, workers), left)
         request = board.assign(number, seconds, math.ceil(workers / boards))
-        report_every = min(max(SHORTEST_REPORT, workers / REPORTS_A_SECOND), self._longest_silence)
-        time_slice = TimeSlice(seconds, math.inf, report_every)
-        return board.span, Task(
-            number, board.row, board.row + 1, None, None, time_slice, None, request
-        )
+        timeout = self._task_timeout
+        report_every = min(report_interval(workers, SHORTEST_REPORT), (timeout or math.inf) / 4)
+        task, rows = Task(number, Request(request), report_every), range(board.row, board.row + 1)
+        return ShareAttempt(task, rows, board.history, timeout, board=board)
 
-    def put(self, *spans: Span) -> None:
-        for span in spans:
-            board = self._boards[span.first]
-            if not board.span.give_up:
-                board.span = span
-            self._saver.note(board)
-
-    def on_report(self, attempt: Attempt, report: TaskReport) -> None:
+    def on_report(self, attempt: ShareAttempt, report: TaskReport) -> None:
         if report.found is not None:
-            board = self._boards[attempt.span.first]
-            board.absorb(attempt.number, report.found)
-            self._saver.note(board)
+            attempt.board.absorb(attempt.task.attempt, report.found)
+            self._saver.note(attempt.board)
 
-    def on_end(self, attempt: Attempt, outcome: str) -> None:
-        board = self._boards[attempt.span.first]
-        board.release(attempt.number)
+    def on_end(self, attempt: ShareAttempt, setback: Setback | None) -> None:
+        board = attempt.board
+        board.release(attempt.task.attempt, setback)
+        self._saver.note(board)
         self._tasks -= 1
         if board is not self._last:
             self._shelve_last()
@@ -211,12 +206,12 @@ class BoardSchedule:
         if not board.requests:
             self._running.discard(board)
 
-    def goes_on(self, attempts: Collection[Attempt]) -> bool:
+    def goes_on(self, attempts: Collection[ShareAttempt]) -> bool:
         self._saver.tick()
         self._show(count_proofs(self._saver.totals)[0], describe_proofs(self._saver.totals))
         left = self._saver.seconds_left()
         if left <= SHORTEST_SEARCH:
-            at_work = (self._boards[each.span.first] for each in attempts if each.started)
+            at_work = (each.board for each in attempts if each.started)
             return left > -GRACE_SECONDS and any(each.status == "timeout" for each in at_work)
         if self._is_due(self._best_waiting()) or self._is_due(self._last_priority()):
             return True
@@ -230,7 +225,7 @@ class BoardSchedule:
         self._shelve_last()
         if self._is_due(self._best_waiting()):
             return self._boards[heapq.heappop(self._waiting)[1]]
-        # A task that waits in a cluster's queue would hold back its part of the tree.
+        # A task that waits in a cluster's queue would hold back its share of the tree.
         if self._tasks >= workers:
             return None
         return min(

@@ -19,7 +19,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from pipeline.execution.job import Job
 from pipeline.execution.pools import Event, Loss, Pool
 from pipeline.execution.ray.task import make_task
-from pipeline.execution.worker import Task
+from pipeline.execution.tasks import Task
 from pipeline.store import outages
 
 ANSWER_SECONDS = 30
@@ -82,6 +82,7 @@ class RayLink:
 class RayPool(Pool):
     def __init__(self, link: RayLink, job: Job, mode: str, task_memory: int) -> None:
         """A task asks for `task_memory` MiB."""
+        super().__init__()
         self.mode, self._link, self._memory = mode, link, task_memory * 2**20
         self._function = self._with_options()
         self._job = [uuid.uuid4().hex, *link.share(job)]
@@ -112,7 +113,8 @@ class RayPool(Pool):
         if nodes:
             among = {"ray.io/node-id": f"in({','.join(sorted(nodes))})"}
             function = self._with_options(label_selector=among)
-        stream = function.remote(_pickle((task, outages.current_timeout())), *self._job)
+        pickled = _pickle((task, outages.current_timeout()))
+        stream = function.remote(task.heartbeat, pickled, *self._job)
         self._streams[task.attempt] = stream
         asyncio.run_coroutine_threadsafe(self._forward(task.attempt, stream), self._link.loop)
 
@@ -165,7 +167,7 @@ class RayPool(Pool):
                 news = await reference
                 if isinstance(news, str):
                     news = Loss("failed", news)
-                else:
+                elif news is not None:
                     self._running_on[attempt] = news.node
                 self._events.put((attempt, news))
         except Exception as error:

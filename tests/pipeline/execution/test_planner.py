@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from pipeline import KnightshiftError
 from pipeline.errors import ShortOfMemory
+from pipeline.execution.attempts import Crash, History, Setback, Suspicion
 from pipeline.execution.job import Job, Numbers
-from pipeline.execution.planner import Crash, RangePlanner, Span, after_crash, after_failure
-from pipeline.execution.worker import Failure
+from pipeline.execution.planner import RangePlanner, Span, after_setback
+from pipeline.execution.tasks import Failure
 from pipeline.searching.runner import task_timeout
 from pipeline.settings.search import Settings
 
@@ -17,6 +18,11 @@ def always(_):
 
 def never(_):
     return False
+
+
+def after_crash(span, crash, cause, is_alive, was_for_memory):
+    history = span.history.after_crash(crash, is_alive, was_for_memory)
+    return after_setback(span, Setback(history, Suspicion.CRASH, cause), False, None)
 
 
 @given(
@@ -92,8 +98,8 @@ def test_kills_for_a_nodes_want_of_memory_stop_the_run_and_blame_no_row():
 
 
 def test_a_write_is_tried_three_times():
-    failure, span = Failure("write", "disk full", is_transient=True), Span(0, 9)
+    failure, history = Failure("write", "disk full", is_transient=True), History()
     for _ in range(2):
-        [span] = after_failure(span, failure, on_cluster=False)
+        history = history.after_failure(failure, on_cluster=False)
     with pytest.raises(KnightshiftError, match="disk full"):
-        after_failure(span, failure, on_cluster=False)
+        history.after_failure(failure, on_cluster=False)

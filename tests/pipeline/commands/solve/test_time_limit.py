@@ -193,11 +193,11 @@ def test_a_killed_task_keeps_the_solution_that_it_had_found(tmp_path, monkeypatc
     def stuck_once_it_has_moves(job, rows, first, start_until):
         outputs = work(job, rows, first, start_until)
         found = next(each.found for each in outputs if each.found and each.found[1])
-        monkeypatch.setattr("pipeline.execution.driver.LONGEST_TICK", 5)
+        monkeypatch.setattr("pipeline.execution.watchdog.LONGEST_TICK", 5)
         while True:
             yield Output(0, found=found)
 
-    monkeypatch.setattr("pipeline.execution.driver.LONGEST_TICK", 0)  # the driver's clock stands
+    monkeypatch.setattr("pipeline.execution.watchdog.LONGEST_TICK", 0)  # the driver's clock stands
     monkeypatch.setattr(SolveJob, "work", stuck_once_it_has_moves)
     boards = runs.write_boards(tmp_path / "in.parquet", [OPEN_BOARD])
     pipeline.solve(boards, tmp_path / "run", goal=OPEN_GOAL, task_timeout=0.1, **HERE)
