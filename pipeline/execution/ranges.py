@@ -2,7 +2,6 @@
 
 import math
 import time
-import uuid
 from collections import Counter
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
@@ -38,7 +37,7 @@ class Publisher:
     def __init__(
         self, output: OutputFolder, folder: Location, on_part: Callable[[Location], None]
     ) -> None:
-        self.staging = output.staging / f"parts-{uuid.uuid4().hex[:12]}"
+        self.staging = output.new_staging()
         self._output, self._folder, self._on_part = output, folder, on_part
         self._threads = outages.StoreThreads(S3_THREADS if folder.on_s3 else 1)
         self._error: BaseException | None = None

@@ -102,8 +102,9 @@ def run_in_folder(
     """
     results, totals = folder.location / RESULTS, folder.manifest.totals
     if not folder.is_intact(results):
-        job, source = stage(folder.staging / "input")
+        job, source = stage(folder.new_staging())
         folder.manifest.rows = source.rows
+        folder.match_columns(results, job.schema)
         _give_searchers(runtime, job, source)
         options |= {"task_timeout": job.task_timeout, "seconds": job.seconds_for(source.rows)}
         filled = runtime.fill(folder, results, job, source, **options)

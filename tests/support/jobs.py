@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -29,6 +30,21 @@ def hang():
 
 def crash():
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def freeze():
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def once(marker, trap):
+    """A trap that only the first worker to come falls into."""
+
+    def trap_once():
+        with suppress(FileExistsError):
+            marker.touch(exist_ok=False)
+            trap()
+
+    return trap_once
 
 
 def solve_with_trap(runtime, boards, run, row, trap, **settings):

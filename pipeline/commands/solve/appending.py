@@ -33,11 +33,11 @@ class RunFolder(OutputFolder):
         self, folder: Location, rows: int
     ) -> tuple[list[tuple[int, int]], dict[str, float]]:
         if self._is_tentative:
-            (folder / layout.SUCCESS).remove()
+            self.remove(folder / layout.SUCCESS)
             self._is_tentative = False
             self.save()
             if rows:
-                (folder / layout.part_name(0, 0)).remove()  # of a run that had no rows
+                self.remove(folder / layout.part_name(0, 0))  # of a run that had no rows
         return super().prepare_parts(folder, rows)
 
     def save(self) -> None:
@@ -46,7 +46,7 @@ class RunFolder(OutputFolder):
 
     def _record_end(self, error: BaseException | None) -> None:
         if self._is_tentative:
-            self.while_held(self.staging.remove_tree)
+            self.clear_staging()
         else:
             super()._record_end(error)
 

@@ -134,10 +134,8 @@ class PartCheckpoints:
         table = _with_rows(read_whole(part.location), part.first, rows)
         states = _searches_in(before) | {str(each.row): each.state for each in rows}
         totals, searches = part_totals(table), {row: s for row, s in states.items() if s}
-        staged = self._folder.staging / f"{part.first}.rewritten"
         more = {_SEARCHES: searches, _VERSION: SEARCH_VERSION}
-        staged.write_bytes(encode_part(table, part.first, part.end, totals, more))
-        self._folder.while_held(lambda: staged.publish_as(part.location))
+        self._folder.write(part.location, encode_part(table, part.first, part.end, totals, more))
         self._changes.append((before["totals"], totals))
 
 

@@ -101,11 +101,7 @@ def test_a_board_that_keeps_killing_its_worker_is_one_error_row(runtime, tmp_pat
 
 
 def test_a_worker_that_dies_once_costs_only_a_retry(runtime, tmp_path):
-    def crash_once():
-        if not (tmp_path / "crashed").exists():
-            (tmp_path / "crashed").touch()
-            jobs.crash()
-
+    crash_once = jobs.once(tmp_path / "crashed", jobs.crash)
     boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(20))
     jobs.solve_with_trap(runtime, boards, tmp_path / "run", 7, crash_once, **QUICK)
 

@@ -256,14 +256,10 @@ def test_a_changed_setting_is_refused_by_name(run, boards, change, message):
     assert snapshot(run) == before
 
 
-def test_a_changed_input_or_solver_is_refused(run, boards, monkeypatch):
+def test_a_changed_input_is_refused(run, boards):
     with pytest.raises(UsageError, match=r"was 1 file\(s\), and is now 2"):
         solve([boards, boards], run)
     runs.part_files(run)[0].unlink()
-    with monkeypatch.context() as patch:
-        patch.setattr("pipeline.searching.runner.SEARCH_VERSION", "newer")
-        with pytest.raises(UsageError, match=r"search_version was .* is now newer"):
-            solve(boards, run)
     runs.write_boards(boards, runs.classic_boards(50)[::-1], id=range(50))
     with pytest.raises(UsageError, match=r"in\.parquet has changed"):
         solve(boards, run)

@@ -167,7 +167,9 @@ def test_an_interrupted_run_keeps_its_longer_searches(six, tmp_path, monkeypatch
     runs.assert_verified(run)
 
 
-def test_a_retry_carries_on_the_very_search_even_past_a_run_that_never_reached_it(tmp_path, served):
+def test_a_retry_carries_on_the_very_search_even_past_a_run_that_never_reached_it(
+    tmp_path, served, monkeypatch
+):
     boards = runs.write_boards(tmp_path / "in.parquet", [OPEN_BOARD])
     pipeline.solve(boards, tmp_path / "a", goal=OPEN_GOAL, timeout=0.3, **AMPLE)
     seeds = {request.assignment.seed for request, _ in served}
@@ -185,6 +187,11 @@ def test_a_retry_carries_on_the_very_search_even_past_a_run_that_never_reached_i
     served.clear()
     pipeline.retry(tmp_path / "a", tmp_path / "d", max_nodes=100, pruning="spurs", **AMPLE)
     assert served[0][0].assignment.seed in seeds  # other rules make another tree
+
+    served.clear()
+    monkeypatch.setattr("pipeline.commands.solve.checkpoints.SEARCH_VERSION", "newer")
+    pipeline.retry(tmp_path / "a", tmp_path / "e", max_nodes=100, **AMPLE)
+    assert served[0][0].assignment.seed in seeds  # and so may another version
 
 
 def test_a_killed_task_keeps_the_solution_that_it_had_found(tmp_path, monkeypatch):
