@@ -106,10 +106,10 @@ class Results:
     def columns(self) -> dict[str, NDArray[Any] | Lists]:
         """Those of a run. Every row, in Python or in Arrow, is made from these."""
         is_solved = self.status == Status.SOLVED.value
-        has_no_best = is_solved | (self.upper_bound == UNKNOWN)
+        is_bare = self.upper_bound == UNKNOWN  # even if solved, by moves that the caller holds
         columns: dict[str, NDArray[Any] | Lists] = {name: getattr(self, name) for name in _COLUMNS}
-        columns["moves"] = Lists(self.move_offsets, self.move_text, ~is_solved)
-        columns["best_moves"] = Lists(self.move_offsets, self.move_text, has_no_best)
+        columns["moves"] = Lists(self.move_offsets, self.move_text, is_bare | ~is_solved)
+        columns["best_moves"] = Lists(self.move_offsets, self.move_text, is_bare | is_solved)
         if self.bound_nodes is not None:
             never = np.zeros(len(self), np.bool_)
             columns["nodes_by_bound"] = Lists(self.bound_offsets, self.bound_nodes, never)

@@ -10,8 +10,10 @@ from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
 from solver.results import Status
+from solver.search.searcher import Searcher
+from solver.settings import SearchSettings
 from solver.sharing import DENIED, OPEN, WHOLE, Assignment, Finding, SharedBoard, halves
-from tests.support.puzzles import CORRIDOR, breadth_first, play, reference, small_puzzles
+from tests.support.puzzles import CORRIDOR, boards_of, breadth_first, play, reference, small_puzzles
 from tests.support.tunings import tuned_searcher
 
 CLASSIC = Puzzle.from_goal("classic")
@@ -120,3 +122,12 @@ def test_a_solution_below_the_given_bound_sends_the_proof_back_to_its_start():
     shared.absorb(first, Finding(9, "a b c", None, {}, 0, 0))
     shared.absorb(second, Finding(11, None, None, {}, 0, 0))
     assert (shared.status, shared.lower_bound) == (Status.TIMEOUT, 0)
+
+
+def test_a_worker_that_proves_the_known_solution_reports_no_moves_of_its_own():
+    puzzle, board = Puzzle.from_goal("guarini"), "1*1/***/0*0"
+    searcher = Searcher(puzzle, SearchSettings("misplaced", memory=1))
+    moves = searcher.solve(boards_of(puzzle, [board])).moves(0)
+    shared = SharedBoard(puzzle.parse(board), 0, moves)
+    *_, finding = searcher.work_on(shared.assign(1, 0), 60)
+    assert (finding.lower_bound, finding.moves) == (16, None)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pipeline.commands.solve.appending import RunFolder, in_the_runs_columns, run_to_extend
 from pipeline.commands.solve.checkpoints import EarlierSearches, FrameCheckpoints, PartCheckpoints
 from pipeline.commands.solve.job import SolveJob
-from pipeline.commands.solve.sources import RunRows, UnsearchedRows
+from pipeline.commands.solve.sources import RunRows, UnsearchedRows, result_schema
 from pipeline.commands.solve.summary import RunSummary, part_totals
 from pipeline.commands.solve.time_limit import search_longer, shorten
 from pipeline.errors import UsageError
@@ -21,7 +21,7 @@ from pipeline.execution.attempts import Work
 from pipeline.execution.job import FrameSource, Source, Totals
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
-from pipeline.inputs.stored import input_paths
+from pipeline.inputs.stored import input_paths, require_same_columns
 from pipeline.searching import runner
 from pipeline.searching.searchers import goals_with_tables, require_sound_estimate
 from pipeline.settings.options import ConfigPath
@@ -36,6 +36,7 @@ from pipeline.store.goals import Goals
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, read_manifest
+from pipeline.store.schema import RESULT_SCHEMA
 from solver.settings import SEARCH_SETTINGS
 
 _FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
@@ -62,6 +63,9 @@ def solve(
         opened = runner.open_files(inputs, settings, input_paths(earlier) if earlier else ())
         if earlier:
             opened = in_the_runs_columns(location, earlier, opened, settings.append)
+        if not overwrite:
+            own = opened.goals.own_columns(RESULT_SCHEMA)
+            require_same_columns(location, opened, own, result_schema(opened))
         return solve_on(runtime, opened, location, settings, began=began, overwrite=overwrite)
 
 
