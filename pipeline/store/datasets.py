@@ -17,6 +17,10 @@ TIERS = ("easy", "medium", "hard", "expert", "unsolvable")
 
 TRAIN = "train"
 
+ESTIMATES = ("flow_estimate", "misplaced")  # the columns that guess at the length
+
+SAMPLINGS = UNIFORM, APPROXIMATE, GIVEN = "uniform", "approximate", "given"
+
 _TIER_STARTS = (11, 21, 31)
 
 _TEXTS = pa.list_(pa.string())
@@ -45,6 +49,7 @@ COLUMNS = {
     "states": (_TEXTS, "The `length` + 1 boards along `moves`"),
     "optimal_moves": (pa.list_(_TEXTS), "Every optimal move from each of `states` but the last"),
     "completion": (pa.string(), "A right reply to `prompt`, which goes through `moves`"),
+    "sampling": (pa.string(), "How the board was drawn: uniform, approximate or given"),
 }
 
 _ADDED = list(COLUMNS)[list(COLUMNS).index("goal") :]
@@ -61,10 +66,12 @@ def dataset_schema(settings: Mapping[str, Any]) -> pa.Schema:
     wanted = {
         "search_effort": settings.get("effort"),
         "prompt": prompts,
-        "on_training_solution": "steps" in settings,  # the column is as old as the setting
         "states": steps,
         "optimal_moves": steps,
         "completion": steps and prompts,
+        # Each of these is as old as that setting.
+        "on_training_solution": "steps" in settings,
+        "sampling": "hardest_of" in settings,
     }
     return pa.schema(
         (added if name in _ADDED else pa.field)(name, kind)

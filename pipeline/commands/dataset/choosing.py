@@ -1,306 +1,266 @@
-"""Where the boards of one goal come from: a table, layers near the goal, searches, or an input."""
+"""The boards of one goal: drawn, screened and checked for leaks until the choice stands."""
 
-import re
-import time
-from collections import Counter
-from collections.abc import Callable, Collection
-from functools import partial
-from typing import Any
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from pipeline.commands.dataset.labels import (
-    CandidateJob,
-    Labeller,
-    ScreeningJob,
-    board_table,
-)
-from pipeline.commands.dataset.sampler import Sampler, Screen
-from pipeline.errors import EmptyResult
-from pipeline.execution.job import Job
-from pipeline.inputs.inspection import Inputs
-from pipeline.settings.dataset import DatasetSettings, spans
-from pipeline.store.datasets import UNSOLVABLE
-from pipeline.terminal import Notify, counted
-from pipeline.terminal.progress import LINE_SECONDS
-from solver.analysis.counting import Integers
-from solver.analysis.sampling import (
-    lowest_hashes,
-    lowest_members,
-    numbered_boards,
-    random_boards,
-    random_walks,
-)
-from solver.board.moves import as_keys, have_attacks, nearest_layers
-from solver.board.puzzle import Boards, Puzzle
-from solver.exact import Table, size_of
-from solver.results import Status
+from pipeline.commands.dataset.labels import ColumnJob, Labeller, Screening
+from pipeline.commands.dataset.leaks import TrainingSolutions
+from pipeline.commands.dataset.quotas import CANDIDATE, Candidates, Selection
+from pipeline.commands.dataset.sources import Source
+from pipeline.inputs.arrays import one_array, row_strings
+from pipeline.measures.datasets import Cause, Shortage
+from pipeline.sampling import Shortfall
+from pipeline.sampling.jobs import RunJob, board_table
+from pipeline.settings.dataset import ANY_SPLIT, DatasetSettings, Quotas
+from pipeline.settings.lengths import LONGEST
+from pipeline.store.datasets import SAMPLINGS, TRAIN, UNSOLVABLE
+from pipeline.store.goals import Positions, grouped
+from solver.analysis.counting import Mask
+from solver.board.moves import as_keys
+from solver.board.notation import format_boards
+from solver.board.puzzle import Puzzle
+from solver.board.symmetry import canonical
+from solver.exact import Table
 
-RunJob = Callable[[Job, pa.Table], pa.Table]
-
-# Part of what a seed means, so these never change.
-_WIDEST_LAYER = 100_000
-_SMALLEST_ROUND = 500
-_CANDIDATES_PER_MISSING = 2
-
-_SMALLEST_STEP = 16  # candidates searched between two looks at what is filled
-_MOST_OFFERED = 1_000_000  # at once
-_ENOUGH_TO_JUDGE = 32  # candidates, after which twice the longest of them is out of reach
-_MOST_CAUSES = 10  # of invalid rows; the rest are counted together
-# What differs between messages of one cause: quoted text, squares and numbers.
-_PARTICULARS = re.compile(r"""(?<!\w)(['"]).*?\1|\b[a-z]?[0-9]+\b""")
+_ROWS_AT_ONCE = 20_000  # that are held as text
+_MOST_REDRAWN = 1_000_000  # in one round
 
 
-def read_boards(
-    inputs: Inputs, details: dict[str, Any]
-) -> tuple[dict[Puzzle, Boards], Counter[str]]:
-    """Each goal's distinct boards, and the rows left out. `details` gets why rows are invalid."""
-    found = {puzzle: [as_keys(np.empty((0, 2), np.int64))] for puzzle in inputs.goals.puzzles}
-    causes, examples = Counter[str](), dict[str, str]()
-    first = 0
-    for table in inputs.batches():
-        decoded = inputs.decode(table)
-        for puzzle, at in decoded.groups():
-            found[puzzle].append(np.unique(as_keys(decoded.boards[at])))
-        messages = decoded.message.drop_null().to_pylist()
-        for row, message in zip(np.flatnonzero(~decoded.valid) + first, messages, strict=True):
-            kind = _PARTICULARS.sub("", message)
-            if kind not in examples and len(examples) < _MOST_CAUSES:
-                examples[kind] = f"as in row {row}: {message}"
-            causes[examples.get(kind, "for other causes")] += 1
-        first += len(table)
-    boards = {
-        puzzle: np.unique(np.concatenate(keys)).view(np.int64).reshape(-1, 2)
-        for puzzle, keys in found.items()
-    }
-    details["invalid"] = dict(causes.most_common())
-    repeated = first - causes.total() - sum(map(len, boards.values()))
-    return boards, +Counter(invalid=causes.total(), repeated=repeated)
+class Choice(NamedTuple):
+    rows: pa.Table  # boards by length, with `split` and `sampling`, and `moves` where known
+    shortages: list[Shortage]
+    left_out: Counter[str]
+    moved_to_train: int
+
+
+class _Length(NamedTuple):
+    rows: Positions  # of its candidates
+    selection: Selection
 
 
 class Chooser:
-    """Offers boards to a sampler. No choice depends on time, so a resume repeats the same jobs."""
+    """No choice depends on time, so a resume repeats the same jobs."""
 
     def __init__(
         self,
+        source: Source,
         puzzle: Puzzle,
         table: Table | None,
         settings: DatasetSettings,
         run: RunJob,
-        notify: Notify,
     ) -> None:
-        self._puzzle, self._table, self._settings = puzzle, table, settings
-        self._run, self._notify = run, notify
-        self._sampler = Sampler(puzzle, settings, self._screen())
-        self._existing: dict[int, int] = {}  # boards, at the lengths that are sampled uniformly
-        self._searched = self._longest = 0  # candidates, and the greatest length proven of one
-        self._seen = as_keys(np.empty((0, 2), np.int64))
-        self._statuses = Counter[int]()
-        self._last_news: object = None
-        self._quiet_until = 0.0
+        self._source, self._puzzle, self._table = source, puzzle, table
+        self._settings, self._run = settings, run
+        self._splits, self._asked = settings.splits(), settings.asked_lengths()
+        self._names = list(self._splits.shares)
+        self._train = self._names.index(TRAIN) if TRAIN in self._names else -1
+        self._needs_screen = bool(settings.max_solutions or (settings.steps and not table))
+        self._candidates = np.empty(0, CANDIDATE)  # in the order in which they were drawn
+        self._ended: dict[int, Shortfall | None] = {}  # why each length has no more to draw
+        self._rejected = Counter[int]()  # by length
+        self._left_out = Counter[str]()
+        self._moves: dict[bytes, str] = {}  # that took a search
+        self._solutions = TrainingSolutions(puzzle, self._shortest_held_out())
 
-    def sample(self) -> tuple[pa.Table, dict[str, Any]]:
-        """The chosen boards, and what the manifest records of the choice."""
-        if self._table:
-            self._list_from_table(self._table)
-        else:
-            self._list_near_the_goal()
-        if short := spans([n for n in self._existing if self._sampler.missing(n)]):
-            self._notify(f"Fewer boards exist than were asked at length {short}; all are taken.")
-        self._search_for_lengths()
-        chosen = self._sampler.chosen()
-        if not np.any(chosen["length"].to_numpy() != UNSOLVABLE):
-            raise EmptyResult(self._why_none())
-        details = self._details(Counter()) | {"out_of_reach": self._out_of_reach()}
-        if not self._table and (wanted := self._settings.unsolvable):
-            self._search_for_unsolvable(self._settings.candidate_budget(wanted))
-            chosen = self._sampler.chosen()
-        return chosen, details
+    def choose(self) -> Choice:
+        counts = {length: self._first_draw(length) for length in [UNSOLVABLE, *self._asked.named()]}
+        self._draw(counts, self._first_draw(LONGEST) if self._asked.is_open else 0)
+        while True:
+            lengths = self._select()
+            if len(rows := _joined(own[each.to_screen] for own, each in lengths.values())):
+                self._screen(rows)
+            elif counts := dict(self._further_draws(lengths)):
+                self._draw(counts)
+            elif not self._follow_training_solutions(kept := self._kept(lengths)):
+                return self._choice(lengths, kept)
 
-    def select(self, boards: Boards) -> tuple[pa.Table, dict[str, Any]]:
-        """As `sample`, from the distinct boards of an input."""
-        settings, sampler = self._settings, self._sampler
-        boards = boards[lowest_hashes(settings.seed, boards, len(boards))]
-        if self._table:
-            lengths = self._table.lengths(boards).astype(np.int64)
-            self._statuses[Status.UNSOLVABLE] = int(np.sum(lengths == UNSOLVABLE))
-            sampler.offer(boards, lengths)
-        else:
-            asked = settings.asked_lengths()
-            max_length = max(asked) if asked and not settings.unsolvable else None
-            missing = sum(map(sampler.missing, asked)) if asked else len(boards)
-            while self._searched < len(boards) and not sampler.is_full():
-                self._report(f"Searched {self._searched:,} of {counted(len(boards), 'board')}.")
-                self._search(boards[self._searched :][: self._step(missing)], max_length, None)
-        chosen = sampler.chosen()
-        kept = int(np.sum(chosen["length"].to_numpy() == UNSOLVABLE))
-        details = self._details(Counter(unsolvable=self._statuses[Status.UNSOLVABLE] - kept))
-        if others := len(boards) - len(chosen) - sum(details["left_out"].values()):
-            details["left_out"]["not_asked_for"] = others
-        return chosen, details
+    def _quotas(self, length: int, times: int = 1) -> Quotas:
+        if length == UNSOLVABLE:
+            return {ANY_SPLIT: count} if (count := self._settings.unsolvable) else {}
+        quotas = self._settings.quotas() or {ANY_SPLIT: sys.maxsize}
+        possible = [ANY_SPLIT, *self._splits.shares_at(length)]
+        return {n: min(quotas[n] * times, sys.maxsize) for n in possible if quotas.get(n)}
 
-    def _details(self, left_out: Counter[str]) -> dict[str, Any]:
-        over_budget = self._statuses[Status.NODE_LIMIT]
-        return {
-            "existing": {str(length): count for length, count in self._existing.items()},
-            "candidates": self._searched,
-            "over_budget": over_budget,
-            "left_out": dict(left_out + self._sampler.left_out() + Counter(unproven=over_budget)),
-        }
+    def _pool(self, length: int) -> Quotas:
+        """The boards among which the hardest are kept."""
+        return self._quotas(length, self._settings.hardest_of or 1)
 
-    def _screen(self) -> Screen | None:
-        puzzle, settings = self._puzzle, self._settings
-        if self._table:
-            return (
-                Labeller(puzzle, self._table, settings).screen if settings.max_solutions else None
+    def _first_draw(self, length: int) -> int:
+        shares, pool = self._splits.shares_at(length), self._pool(length)
+        likely = (ceil(count / shares.get(name, 1)) for name, count in pool.items())
+        return min(max(likely, default=0), sys.maxsize)
+
+    def _shortest_held_out(self) -> int:
+        for length in sorted(self._asked.members):
+            quotas = self._quotas(length)
+            if set(self._splits.shares_at(length) if ANY_SPLIT in quotas else quotas) - {TRAIN}:
+                return length
+        return LONGEST
+
+    def _draw(self, counts: Mapping[int, int], onwards: int = 0) -> None:
+        pieces = [self._candidates[:0]]
+        for length, drawn in self._source.draw(counts, onwards).items():
+            self._ended[length] = drawn.shortfall
+            pieces.append(piece := np.zeros(len(drawn.boards), CANDIDATE))
+            piece["board"], piece["length"], piece["effort"] = drawn.boards, length, -1
+            piece["sampling"] = SAMPLINGS.index(drawn.sampling)
+            piece["is_screened"] = length == UNSOLVABLE or not self._needs_screen
+        new = np.concatenate(pieces)
+        for batch in _batches(new):
+            texts = format_boards(self._puzzle, np.ascontiguousarray(batch["board"]))
+            least = row_strings(canonical(self._puzzle, texts)).to_pylist()
+            names = self._splits.assign(least, batch["length"].tolist())
+            batch["split"] = list(map(self._names.index, names))
+        self._mark_leaks(new)
+        self._candidates = np.concatenate([self._candidates, new])
+
+    def _select(self) -> dict[int, _Length]:
+        """By length, with the unsolvable last."""
+        groups, lengths = dict(grouped(self._candidates["length"])), {}
+        for length in sorted(self._ended, key=lambda length: (length == UNSOLVABLE, length)):
+            own = self._candidates[rows := groups.get(length, np.empty(0, np.intp))]
+            shares = self._splits.shares_at(length)
+            selection = Selection(
+                own,
+                {name: own["split"] == self._names.index(name) for name in shares},
+                shares,
+                self._pool(length),
+                rejected=self._rejected[length],
+                is_leaked=own["is_leaked"] & (not self._settings.boards),  # which move instead
+                is_last_draw=bool(self._ended[length]),
             )
+            lengths[length] = _Length(rows, selection)
+        return lengths
 
-        def by_search(boards: Boards, lengths: Integers) -> NDArray[np.int8]:
-            rows = board_table(boards, length=lengths, goal=np.zeros_like(lengths))
-            return np.asarray(self._run(ScreeningJob(puzzle, settings), rows)[0])
+    def _further_draws(self, lengths: Mapping[int, _Length]) -> Iterator[tuple[int, int]]:
+        room = _MOST_REDRAWN
+        for length, (_, selection) in lengths.items():
+            if not self._ended[length] and (count := min(selection.to_draw, room)):
+                yield length, count
+                room -= count
 
-        return by_search if settings.max_solutions or settings.steps else None
+    def _screen(self, rows: Positions) -> None:
+        screenings = np.asarray(self._column("screening", self._candidates[rows]))
+        self._candidates["is_screened"][rows] = True
+        failed = screenings != Screening.KEPT
+        self._rejected.update(self._candidates["length"][rows[failed]].tolist())
+        self._left_out.update(Screening(each).name.lower() for each in screenings[failed].tolist())
+        self._candidates = np.delete(self._candidates, rows[failed])
 
-    def _list_from_table(self, table: Table) -> None:
-        puzzle, seed = self._puzzle, self._settings.seed
+    def _kept(self, lengths: Mapping[int, _Length]) -> Positions:
+        pools = {length: rows[selection.taken] for length, (rows, selection) in lengths.items()}
+        if not self._settings.hardest_of:
+            return _joined(pools.values())
+        candidates, unsolvable = self._candidates, pools.pop(UNSOLVABLE, _joined([]))
+        rows = _joined(pools.values())
+        if len(rows := rows[candidates["effort"][rows] < 0]):
+            efforts = self._column("search_effort", candidates[rows])
+            candidates["effort"][rows] = efforts.fill_null(sys.maxsize)  # over --max-nodes
+        kept = []
+        for length, pool in pools.items():
+            for name, count in self._quotas(length).items():
+                own = pool[candidates["split"][pool] == self._names.index(name)] if name else pool
+                kept.append(
+                    np.sort(own[np.argsort(-candidates["effort"][own], stable=True)[:count]])
+                )
+        return _joined([*kept, unsolvable])
 
-        def lowest(bitset: Integers, count: int) -> Boards:
-            return numbered_boards(puzzle, lowest_members(seed, bitset, count))
+    def _follow_training_solutions(self, kept: Positions) -> bool:
+        """Whether there were new ones, which may have changed the choice."""
+        own = self._candidates[kept]
+        is_new = (own["split"] == self._train) | own["is_leaked"]
+        is_new &= ~own["is_followed"] & self._solutions.could_leak(own["length"])
+        for batch in _batches(own[is_new]):
+            boards, moves = np.ascontiguousarray(batch["board"]), self._column("moves", batch)
+            self._solutions.add(boards, batch["length"].astype(np.int64), moves)
+            if not self._table:
+                self._moves.update(zip(as_keys(boards).tolist(), moves.to_pylist(), strict=True))
+        if is_new.any():
+            self._candidates["is_followed"][kept[is_new]] = True
+            self._mark_leaks(self._candidates)
+        return bool(is_new.any())
 
-        def offer(length: int, layer: Integers) -> int:
-            return self._offer_all(length, partial(lowest, layer), size_of(layer))
+    def _mark_leaks(self, candidates: Candidates) -> None:
+        rows = np.flatnonzero((candidates["split"] != self._train) & ~candidates["is_leaked"])
+        candidates["is_leaked"][rows] = self._solutions.pass_through(candidates["board"][rows])
 
-        for length in self._settings.asked_lengths():
-            is_possible = length < 2 ** (len(table.planes) - 1)
-            self._existing[length] = offer(length, table.layer(length)) if is_possible else 0
-        if self._settings.unsolvable:
-            offer(UNSOLVABLE, table.unsolvable())
-            if missing := self._sampler.missing(UNSOLVABLE):
-                found = self._settings.unsolvable - missing
-                some = f"only {counted(found, 'unsolvable board')}"
-                self._notify(f"The goal has {some if found else 'no unsolvable board'}.")
+    @cached_property
+    def _labeller(self) -> Labeller:
+        return Labeller(self._puzzle, self._table, self._settings)
 
-    def _list_near_the_goal(self) -> None:
-        """Without a table, the shortest lengths can still be listed in full."""
+    def _column(self, name: str, candidates: Candidates) -> pa.Array:
+        """What a table answers is not worth a job."""
+        if self._table and name != "search_effort":
+            column = getattr(self._labeller, name)
+            return pa.concat_arrays(
+                column(np.ascontiguousarray(each["board"]), each["length"].astype(np.int64))
+                for each in _batches(candidates)
+            )
+        lengths = candidates["length"].astype(np.int64)
+        rows = board_table(candidates["board"], length=lengths, goal=np.zeros_like(lengths))
+        job = ColumnJob(name, self._puzzle, self._table, self._settings)
+        return one_array(self._run(job, rows)[name])
 
-        def lowest(layer: Boards, count: int) -> Boards:
-            return layer[lowest_hashes(self._settings.seed, layer, count)]
+    def _choice(self, lengths: Mapping[int, _Length], kept: Positions) -> Choice:
+        own = self._candidates[kept]
+        splits = np.where(own["is_leaked"], self._train, own["split"])
+        moves = map(self._moves.get, as_keys(own["board"]).tolist()) if self._moves else None
+        rows = board_table(
+            own["board"],
+            length=own["length"].astype(np.int64),
+            split=pa.array(self._names).take(splits),
+            sampling=pa.array(SAMPLINGS).take(own["sampling"]),
+            on_training_solution=pa.array(own["is_leaked"], mask=splits == self._train),
+            moves=pa.array(moves, pa.string()) if moves else pa.nulls(len(own), pa.string()),
+        )
+        short = defaultdict[tuple[Cause, str], list[int]](list)
+        for length, (_, selection) in lengths.items():
+            if length != UNSOLVABLE and self._settings.quotas():
+                for cause in self._why_short(length, selection):
+                    short[cause].append(length)
+        leaked = sum(selection.passed_over.total() for _, selection in lengths.values())
+        return Choice(
+            rows,
+            [Shortage(cause, split, at) for (cause, split), at in short.items()],
+            self._left_out + Counter(leaked=leaked),
+            int(own["is_leaked"].sum()),
+        )
 
-        asked = set(self._settings.asked_lengths())
-        stop, layers = max(asked) + 1, nearest_layers(self._puzzle, _WIDEST_LAYER)
-        for length, layer in zip(range(stop), layers, strict=False):
-            for listed in sorted(
-                asked.intersection([length] if len(layer) else range(length, stop))
-            ):
-                self._existing[listed] = self._offer_all(listed, partial(lowest, layer), len(layer))
+    def _why_short(self, length: int, selection: Selection) -> Iterator[tuple[Cause, str]]:
+        """Each cause, with the split that it concerns."""
+        quotas, ended, taken = self._quotas(length), self._ended[length], selection.taken
+        is_by_split = ANY_SPLIT not in quotas
+        sizes = quotas if is_by_split else selection.sizes
+        short = [name for name, size in sizes.items() if selection.held[name] < size]
+        is_short = bool(short) if is_by_split else taken.sum() < quotas[ANY_SPLIT]
+        if is_short and ended and ended != Shortfall.ALL_TAKEN:
+            is_far = ended == Shortfall.NO_MORE_FOUND and not len(taken) + self._rejected[length]
+            yield Cause.OUT_OF_REACH if is_far else Cause(ended), ANY_SPLIT
+        elif len(taken) < sum(quotas.values()) and not self._is_past_the_end(length, taken):
+            fewer = Cause.FEWER_GIVEN if self._settings.boards else Cause.FEWER_EXIST
+            yield Cause.FEWER_QUALIFY if self._rejected[length] else fewer, ANY_SPLIT
+        for name in short:
+            if selection.passed_over[name]:
+                yield Cause.LEAKS, name
+            elif is_by_split and ended == Shortfall.ALL_TAKEN and not taken.all():
+                yield Cause.OTHER_SPLITS, name
 
-    def _offer_all(self, length: int, lowest: Callable[[int], Boards], size: int) -> int:
-        """Offers `size` boards in the order of their hashes, until enough are kept."""
-        start, end = 0, max(self._sampler.missing(length), self._settings.boards_a_length())
-        while start < size and self._sampler.missing(length):
-            boards = lowest(end)[start:]
-            if self._puzzle.rules.no_attack:  # a table numbers the forbidden placements too
-                boards = boards[~have_attacks(self._puzzle, boards)]
-            self._sampler.offer(boards, np.full(len(boards), length))
-            start, end = end, end + min(3 * end, _MOST_OFFERED)
-        return size
+    def _is_past_the_end(self, length: int, taken: Mask) -> bool:
+        """A range with no end asks only for the lengths that there are."""
+        is_in_open_range = self._asked.is_open and length >= self._asked.named()[-1]
+        return is_in_open_range and not len(taken) and not self._rejected[length]
 
-    def _open_lengths(self) -> dict[int, int]:
-        """How many boards are missing at each length that could not be listed."""
-        unlisted = (n for n in self._settings.asked_lengths() if n not in self._existing)
-        return {length: gap for length in unlisted if (gap := self._sampler.missing(length))}
 
-    def _search_for_lengths(self) -> None:
-        """Searches candidates in rounds, each aimed at the lengths that are open when it starts.
+def _joined(positions: Iterable[Positions]) -> Positions:
+    return np.concatenate([np.empty(0, np.intp), *positions])
 
-        A round is searched in steps, so that the search can stop as soon as all is filled.
-        """
-        budget, round_end, aims = self._settings.candidate_budget(), 0, list[int]()
-        while gaps := self._open_lengths():
-            self._report(self._progress(gaps, budget), news=(list(gaps), self._out_of_reach()))
-            if self._searched == budget or self._out_of_reach() == list(gaps):
-                return
-            missing = sum(gaps.values())
-            if self._searched == round_end:
-                size = max(_SMALLEST_ROUND, _CANDIDATES_PER_MISSING * missing, round_end // 2)
-                round_end, aims = min(round_end + size, budget), list(gaps)
-            end = min(self._searched + self._step(missing), round_end)
-            self._search(self._candidates(range(self._searched, end), aims), max(aims), gaps)
 
-    def _out_of_reach(self) -> list[int]:
-        """Random boards lie close together in length, so a few show what none will reach."""
-        if self._searched < _ENOUGH_TO_JUDGE:
-            return []
-        return [length for length in self._open_lengths() if length > 2 * self._longest]
-
-    def _report(self, progress: str, news: object = None) -> None:
-        """At once if there is news, and otherwise now and then."""
-        if news != self._last_news or time.monotonic() > self._quiet_until:
-            self._notify(progress)
-            self._last_news, self._quiet_until = news, time.monotonic() + LINE_SECONDS
-
-    def _progress(self, gaps: dict[int, int], budget: int) -> str:
-        filled = spans([n for n in self._settings.asked_lengths() if not self._sampler.missing(n)])
-        beyond = spans(self._out_of_reach())
-        sentences = [
-            f"Searched {self._searched:,} of at most {counted(budget, 'candidate')}.",
-            f"Filled: length {filled}." if filled else "",
-            f"Missing: {counted(sum(gaps.values()), 'board')} at length {spans(list(gaps))}.",
-            f"The longest so far has {self._longest} moves."
-            if 0 < self._longest < max(gaps)
-            else "",
-            f"Length {beyond} is out of reach." if beyond else "",
-        ]
-        return " ".join(filter(None, sentences))
-
-    def _candidates(self, numbers: range, aims: list[int]) -> Boards:
-        """Even ones are uniform boards; odd ones are walks aimed at each open length in turn."""
-        puzzle, seed, each = self._puzzle, self._settings.seed, np.array(numbers)
-        walks = random_walks(puzzle, seed, numbers.start, np.array(aims)[each // 2 % len(aims)])
-        uniform = random_boards(puzzle, seed, numbers.start, numbers.stop)
-        return np.where(each[:, np.newaxis] % 2, walks, uniform)
-
-    def _search_for_unsolvable(self, budget: int) -> None:
-        """Uniform boards get only the quick proofs that come before a search."""
-        self._searched, self._seen = 0, self._seen[:0]
-        while (gap := self._sampler.missing(UNSOLVABLE)) and (first := self._searched) < budget:
-            end = min(first + max(self._step(gap), _SMALLEST_ROUND), budget)
-            boards = random_boards(self._puzzle, self._settings.seed, first, end)
-            self._search(boards, 0, [UNSOLVABLE])
-
-    def _step(self, missing: int) -> int:
-        return max(_SMALLEST_STEP, _CANDIDATES_PER_MISSING * missing, self._searched // 4)
-
-    def _search(self, boards: Boards, max_length: int | None, only: Collection[int] | None) -> None:
-        """Offers the boards that are new, and whose length, or the lack of one, is proven."""
-        self._searched += len(boards)
-        keys, firsts = np.unique(as_keys(boards), return_index=True)
-        boards = boards[np.sort(firsts[~np.isin(keys, self._seen)])]
-        self._seen = np.union1d(self._seen, keys)
-        if not len(boards):
-            return
-        job = CandidateJob(self._puzzle, max_length, self._settings.max_nodes)
-        solved = self._run(job, board_table(boards))
-        statuses, lengths, bounds = (np.asarray(column, np.int64) for column in solved.columns)
-        self._statuses.update(statuses.tolist())
-        self._longest = max(self._longest, int(bounds.max()))
-        is_offered = np.isin(statuses, [Status.SOLVED, Status.UNSOLVABLE])
-        if only is not None:
-            is_offered &= np.isin(lengths, list(only))
-        self._sampler.offer(boards[is_offered], lengths[is_offered])
-
-    def _why_none(self) -> str:
-        settings = self._settings
-        asked = f"a length of {settings.lengths} for the goal {self._puzzle.name}"
-        if settings.max_solutions:
-            asked += f", with at most {counted(settings.max_solutions, 'optimal solution')}"
-        if gaps := self._open_lengths():
-            remedy = "raise --max-candidates or --max-nodes, or ask for other lengths"
-            if self._out_of_reach() == list(gaps):
-                remedy = f"the longest had {self._longest} moves, so ask for shorter lengths"
-            return f"none of {self._searched:,} candidates was proven to have {asked}; {remedy}"
-        if self._sampler.left_out()["unproven"]:
-            return f"no board with {asked} could be labelled; raise --max-nodes"
-        return f"no board has {asked}; `knightshift census` lists the lengths"
+def _batches(candidates: Candidates) -> Iterator[Candidates]:
+    return (candidates[at : at + _ROWS_AT_ONCE] for at in range(0, len(candidates), _ROWS_AT_ONCE))

@@ -1,4 +1,4 @@
-"""The jobs of `dataset`: they find boards' lengths, screen the boards, and label them."""
+"""The jobs of `dataset`: they work out what decides the choice of boards, and the labels."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,6 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pipeline.answers.prompts import prompt_for
 from pipeline.answers.steps import (
@@ -21,14 +20,15 @@ from pipeline.answers.steps import (
     states_along,
 )
 from pipeline.execution.job import Job, Output
-from pipeline.inputs.arrays import repeated, row_strings, strings
+from pipeline.inputs.arrays import one_array, repeated, row_strings, strings
+from pipeline.sampling.jobs import boards_in
 from pipeline.settings.dataset import DatasetSettings
 from pipeline.store.datasets import UNSOLVABLE, dataset_schema, rows_at_once, tiers_of
 from pipeline.store.goals import grouped
 from solver.analysis.counting import NO_LIMIT, Integers, SolutionGraph
 from solver.analysis.estimates import estimates
 from solver.board.notation import format_boards
-from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
+from solver.board.puzzle import Boards, Puzzle
 from solver.board.symmetry import canonical
 from solver.exact import Table
 from solver.results import UNKNOWN, Status
@@ -41,6 +41,7 @@ _EFFORTS_AT_ONCE = 32
 _FLOW = SearchSettings("flow", timeout=0)
 _OF_A_SOLUTION = ("length", "moves", "flow_estimate", "search_effort", "states", "optimal_moves")
 _IF_UNSOLVABLE = {"optimal_solutions": 0, "completion": NO_SOLUTION_REPLY}
+_SINGLE_COLUMNS = {"screening": pa.int8(), "moves": pa.string(), "search_effort": pa.int64()}
 
 
 class Screening(IntEnum):
@@ -51,37 +52,11 @@ class Screening(IntEnum):
     TOO_MANY_SOLUTIONS = 2
 
 
-def board_table(boards: Boards, **columns: NDArray[np.integer] | pa.Array) -> pa.Table:
-    """The form in which boards go to a job."""
-    return pa.table({"white": boards[:, WHITE], "black": boards[:, BLACK], **columns})
-
-
-def boards_in(table: pa.Table) -> Boards:
-    return np.column_stack([table["white"], table["black"]])
-
-
-class CandidateJob(Job):
-    """Finds each board's length."""
-
-    schema = pa.schema({"status": pa.int8(), "length": pa.int32(), "lower_bound": pa.int32()})
-    memory = DEFAULT_MEMORY
-    max_rows = 20_000
-
-    def __init__(self, puzzle: Puzzle, max_length: int | None, max_nodes: int) -> None:
-        self._puzzle = puzzle
-        self._search = SearchSettings("flow", timeout=0, max_length=max_length, max_nodes=max_nodes)
-
-    def prepare(self) -> None:
-        self._searcher = Searcher(self._puzzle, self._search)
-
-    def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
-        for results in self._searcher.stream(boards_in(rows), start_until=start_until):
-            columns = [getattr(results, name) for name in self.schema.names]
-            yield Output(len(results), pa.table(columns, schema=self.schema))
-
-
 class Labeller:
-    """For one goal. Without a table, give it one board at a time."""
+    """For one goal. Without a table, give it one board at a time.
+
+    `screening`, `moves` and `search_effort` each give that column for solvable boards.
+    """
 
     def __init__(self, puzzle: Puzzle, table: Table | None, settings: DatasetSettings) -> None:
         self._puzzle, self._settings = puzzle, settings
@@ -90,8 +65,7 @@ class Labeller:
         self._unlimited = replace(self._graph, budget=NO_LIMIT)
         self._exact = table and Searcher(puzzle, SearchSettings("exact"), table)
 
-    def screen(self, boards: Boards, lengths: Integers) -> NDArray[np.int8]:
-        """The `Screening` of each solvable board."""
+    def screening(self, boards: Boards, lengths: Integers) -> pa.Array:
         found = np.full(len(boards), Screening.KEPT, np.int8)
         if most := self._settings.max_solutions:
             counts = self._graph.count(boards, lengths, most)
@@ -99,16 +73,34 @@ class Labeller:
             found[counts > most] = Screening.TOO_MANY_SOLUTIONS
         if self._settings.steps and not self._exact and not found.any():
             texts = row_strings(format_boards(self._puzzle, boards))
-            states = states_along(self._puzzle, texts, self._solve(boards, lengths), lengths)
+            states = states_along(self._puzzle, texts, self.moves(boards, lengths), lengths)
             if optimal_moves_along(self._graph, states, lengths) is None:
                 found[:] = Screening.UNPROVEN
-        return found
+        return pa.array(found)
 
-    def label(self, boards: Boards, lengths: Integers) -> dict[str, pa.Array]:
+    def moves(self, boards: Boards, lengths: Integers) -> pa.Array:
+        if self._exact:
+            solved = self._exact.solve(boards)
+        else:
+            with kept_searcher(self._puzzle, _FLOW) as searcher:
+                solved = searcher.solve(boards, lengths.astype(np.int32))
+        return strings(solved.move_offsets, solved.move_text)
+
+    def search_effort(self, boards: Boards, _lengths: Integers) -> pa.Array:
+        puzzle, limits = self._puzzle, replace(_FLOW, max_nodes=self._settings.max_nodes)
+        least = boards_of(puzzle, canonical(puzzle, format_boards(puzzle, boards)))
+        with kept_searcher(puzzle, limits) as searcher:
+            results = searcher.solve(least)
+        return pa.array(results.nodes_expanded, pa.int64(), mask=results.status != Status.SOLVED)
+
+    def label(self, boards: Boards, lengths: Integers, moves: pa.Array) -> dict[str, pa.Array]:
+        """Where `moves` are known they are kept, since the choice of other boards rests on them."""
         puzzle, unsolvable = self._puzzle, lengths == UNSOLVABLE
         # The goal stands in for each unsolvable board, and most of its labels are then dropped.
         solvable = np.where(unsolvable[:, np.newaxis], puzzle.goal_board, boards)
-        columns = self._solution_labels(solvable, lengths.clip(0))
+        if moves.null_count:
+            moves = pc.coalesce(moves, self.moves(solvable, lengths.clip(0)))
+        columns = self._solution_labels(solvable, lengths.clip(0), moves)
         if unsolvable.any():
             rows = pa.array(np.arange(len(boards)), mask=unsolvable)
             columns |= {name: columns[name].take(rows) for name in columns.keys() & _OF_A_SOLUTION}
@@ -122,15 +114,15 @@ class Labeller:
             "tier": tiers_of(lengths),
             "canonical": row_strings(canonical(puzzle, texts)),
             "goal": repeated(puzzle.goal, len(boards)),
-            "on_training_solution": pa.nulls(len(boards), pa.bool_()),  # known once all are solved
         }
         if self._settings.prompts:
             columns["prompt"] = [prompt_for(puzzle, text) for text in columns["board"].to_pylist()]
         return columns
 
-    def _solution_labels(self, boards: Boards, lengths: Integers) -> dict[str, pa.Array]:
-        puzzle, settings, moves = self._puzzle, self._settings, self._solve(boards, lengths)
-        texts = format_boards(puzzle, boards)
+    def _solution_labels(
+        self, boards: Boards, lengths: Integers, moves: pa.Array
+    ) -> dict[str, pa.Array]:
+        puzzle, settings = self._puzzle, self._settings
         counts = (self._unlimited if settings.max_solutions else self._graph).count(boards, lengths)
         flows = [None] * len(boards) if puzzle.has_rules else estimates("flow", puzzle, boards)
         graph = self._unlimited if settings.steps else self._graph
@@ -142,13 +134,11 @@ class Labeller:
             "optimal_first_moves": pa.nulls(len(boards)) if first_moves is None else first_moves,
             "flow_estimate": pa.array(flows, pa.int32()),
         }
-        if settings.effort:
-            with kept_searcher(puzzle, replace(_FLOW, max_nodes=settings.max_nodes)) as searcher:
-                results = searcher.solve(boards_of(puzzle, canonical(puzzle, texts)))
-            unsolved = results.status != Status.SOLVED
-            columns["search_effort"] = pa.array(results.nodes_expanded, mask=unsolved)
+        if settings.has_effort():
+            columns["search_effort"] = self.search_effort(boards, lengths)
         if settings.steps:
-            states = states_along(puzzle, row_strings(texts), moves, lengths)
+            texts = row_strings(format_boards(puzzle, boards))
+            states = states_along(puzzle, texts, moves, lengths)
             columns["states"] = as_lists(lengths + 1, row_strings(states))
             columns["optimal_moves"] = as_lists(
                 lengths, optimal_moves_along(graph, states, lengths)
@@ -157,32 +147,24 @@ class Labeller:
             columns["completion"] = completions(columns["states"], moves, lengths)
         return columns
 
-    def _solve(self, boards: Boards, lengths: Integers) -> pa.Array:
-        if self._exact:
-            solved = self._exact.solve(boards)
-        else:
-            with kept_searcher(self._puzzle, _FLOW) as searcher:
-                solved = searcher.solve(boards, lengths.astype(np.int32))
-        return strings(solved.move_offsets, solved.move_text)
-
 
 class LabelJob(Job):
-    """Its source has each board's `length`, its `split`, and its `goal`'s place in `tables`."""
+    """Its source has the rows of a `Choice`, and the place of each one's `goal` in `tables`."""
 
     def __init__(self, tables: Mapping[Puzzle, Table | None], settings: DatasetSettings) -> None:
         self._tables, self._settings = dict(tables), settings
         self.schema = dataset_schema(settings.identity())
         self.max_rows = rows_at_once(self.schema)
-        self.memory = DEFAULT_MEMORY * (settings.effort or not all(tables.values()))
+        self.memory = DEFAULT_MEMORY * (settings.has_effort() or not all(tables.values()))
 
     def prepare(self) -> None:
         self._labellers = [Labeller(*each, self._settings) for each in self._tables.items()]
         for puzzle, labeller in zip(self._tables, self._labellers, strict=True):
-            labeller.label(np.array([puzzle.goal_board]), np.array([0]))
+            labeller.label(np.array([puzzle.goal_board]), np.array([0]), pa.nulls(1, pa.string()))
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
         is_searched = np.array([table is None for table in self._tables.values()])
-        most = _EFFORTS_AT_ONCE if self._settings.effort else _BOARDS_AT_ONCE
+        most = _EFFORTS_AT_ONCE if self._settings.has_effort() else _BOARDS_AT_ONCE
         while len(rows):
             searched = np.flatnonzero(is_searched[rows["goal"][:most]])
             piece = rows[: searched[0] + 1 if len(searched) else most]  # one search at most
@@ -197,15 +179,21 @@ class LabelJob(Job):
                 return
 
     def _output(self, labeller: Labeller, rows: pa.Table) -> pa.Table:
-        columns = labeller.label(boards_in(rows), rows["length"].to_numpy())
-        return pa.table(columns | {"split": rows["split"]}, schema=self.schema)
+        lengths, moves = rows["length"].to_numpy(), one_array(rows["moves"])
+        columns = labeller.label(boards_in(rows), lengths, moves)
+        columns |= {name: rows[name] for name in ("split", "sampling", "on_training_solution")}
+        return pa.table(columns, schema=self.schema)
 
 
-class ScreeningJob(LabelJob):
-    def __init__(self, puzzle: Puzzle, settings: DatasetSettings) -> None:
-        super().__init__({puzzle: None}, settings)
-        self.schema = pa.schema({"screening": pa.int8()})
+class ColumnJob(LabelJob):
+    """Gives one of a `Labeller`'s single columns."""
+
+    def __init__(
+        self, name: str, puzzle: Puzzle, table: Table | None, settings: DatasetSettings
+    ) -> None:
+        super().__init__({puzzle: table}, settings)
+        self.schema = pa.schema({name: _SINGLE_COLUMNS[name]})
 
     def _output(self, labeller: Labeller, rows: pa.Table) -> pa.Table:
-        found = labeller.screen(boards_in(rows), rows["length"].to_numpy())
-        return pa.table([found], schema=self.schema)
+        column = getattr(labeller, self.schema.names[0])(boards_in(rows), rows["length"].to_numpy())
+        return pa.table([column], schema=self.schema)

@@ -9,12 +9,12 @@ import pyarrow as pa
 from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
 from pipeline.commands.report.shared import MOST_CHARTED, MOST_DRAWN, GoalLabels
-from pipeline.measures.datasets import goal_parts
+from pipeline.measures.datasets import contents_by_goal
 from pipeline.measures.distribution import ByLength, Figures
 from pipeline.measures.scan import Chunk, TopRows, fetch, stream
 from pipeline.measures.timing import progress
-from pipeline.settings.dataset import in_usual_order, spans
-from pipeline.store.datasets import UNSOLVABLE, data_files, dataset_schema
+from pipeline.settings.splits import in_usual_order
+from pipeline.store.datasets import ESTIMATES, UNSOLVABLE, data_files, dataset_schema
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
@@ -22,7 +22,6 @@ from pipeline.store.manifest import Manifest
 _GROUPS = ("length", "tier", "split")
 _EFFORT = "search_effort"
 _LABELS = ("optimal_solutions", "misplaced", "flow_estimate", _EFFORT)
-_ESTIMATES = ("flow_estimate", "misplaced")
 _ASKED = {"Lengths asked": "lengths", "Boards a length": "per_length", "Seed": "seed"}
 
 
@@ -115,14 +114,9 @@ def describe_dataset(folder: Location, manifest: Manifest) -> Document:
 def _warnings(manifest: Manifest, complete: bool, goals: GoalLabels) -> dict[str, object]:
     damaged = "The files do not hold the rows that the manifest counts; run `knightshift verify`."
     notes: dict[str, object] = {damaged: manifest.complete and not complete}
-    for part in goal_parts(manifest) if complete else ():
-        of = f" of {goals(part.puzzle.goal)}" if goals.puzzles else ""
-        exhausted, unfilled = spans(part.exhausted), spans(part.unfilled)
-        notes |= {
-            f"Fewer boards{of} exist than were asked for at length {exhausted}; all of them are "
-            "here.": exhausted,
-            f"The candidates did not fill length {unfilled}{of}.": unfilled,
-        }
+    for own in contents_by_goal(manifest) if complete else ():
+        of = f"{goals(own.puzzle.goal)}: " if goals.puzzles else ""
+        notes |= {f"{of}{shortage}": True for shortage in own.shortages}
     return notes
 
 
@@ -184,7 +178,7 @@ def _difficulty(tallies: Mapping[str, _DatasetTally], goals: GoalLabels) -> Sect
             ),
             *(
                 charts.estimates_chart(
-                    {name: own[name] for name in _ESTIMATES}, goals.in_title(goal)
+                    {name: own[name] for name in ESTIMATES}, goals.in_title(goal)
                 )
                 for goal, own in drawn[:MOST_CHARTED]
             ),

@@ -12,7 +12,7 @@ import solver
 from solver.analysis.sampling import lowest_members
 from solver.board.puzzle import Puzzle
 from solver.exact.table import load_table
-from tests.support.puzzles import breadth_first, play, reference, successors
+from tests.support.puzzles import breadth_first, reference, successors
 
 ROOT = Path(__file__).parents[4]
 SIX_KNIGHTS = Puzzle.from_goal("six-knights").goal
@@ -42,7 +42,8 @@ def classic(tmp_path_factory):
 def test_each_length_is_filled_or_said_to_be_exhausted(classic):
     folder, summary = classic
     census = {int(row["length"]): int(row["boards"]) for row in reference("classic_census")}
-    assert summary.lengths == {length: min(count, 20) for length, count in census.items()}
+    full = {length: min(count, 20) for length, count in census.items()}
+    assert summary.lengths == full | {1: 4, 2: 10}  # the others are held out, and would leak
     assert Counter(row["length"] for row in rows_of(folder)) == summary.lengths
     assert (summary.exhausted_lengths, summary.unfilled_lengths) == ([0, 1, 2, 40, 41], [])
     assert "Fewer boards exist at length 0 to 2, 40 to 41" in (folder / "README.md").read_text()
@@ -62,20 +63,6 @@ def test_splits_follow_the_documented_hash_and_leak_no_mirror(classic):
         splits[row["canonical"]].add(row["split"])
     assert len(splits) < classic[1].rows  # some mirror pairs are there
     assert {len(names) for names in splits.values()} == {1}
-
-
-def test_the_card_counts_test_boards_on_training_solutions(classic):
-    rows, passed = rows_of(classic[0]), set()
-    for row in rows:
-        board = row["board"]
-        for move in row["moves"].split() if row["split"] == "train" else ():
-            passed.add(board := play(board, [move]))
-    tests = [row["board"] for row in rows if row["split"] == "test"]
-    direct = sum(board in passed for board in tests)
-    mirrored = sum(board in passed or mirror(board) in passed for board in tests)
-    assert 0 < direct <= mirrored
-    card = (classic[0] / "README.md").read_text()
-    assert f"| test | {len(tests)} | {direct} | {mirrored} |" in card
 
 
 def test_the_cards_command_gives_the_same_files_on_ray(classic, tmp_path, start):
@@ -123,39 +110,48 @@ def test_sampling_within_a_length_is_uniform():
     assert sum((count - 500) ** 2 / 500 for count in drawn.values()) < 43.8  # chi-square, 0.1%
 
 
-def test_a_board_keeps_its_split_and_a_larger_sample_holds_a_smaller(classic, tmp_path):
+def test_a_board_keeps_its_split_and_a_larger_sample_holds_a_smaller_ones_train(classic, tmp_path):
     build(tmp_path, lengths="5..9", per_length=7, seed=1, split="test=1/10,validation=.1,train=.8")
-    alike = {"on_training_solution": None}  # which depends on the other rows
-    larger = [row | alike for row in rows_of(classic[0])]
-    assert all(row | alike in larger for row in rows_of(tmp_path))
+    smaller, larger = rows_of(tmp_path), rows_of(classic[0])
+    assert all(row in larger for row in smaller if row["split"] == "train")
+    assert not {row["board"] for row in smaller if row["split"] != "train"} & {
+        row["board"] for row in larger if row["split"] == "train"
+    }
 
 
-def test_without_a_table_lengths_are_proven_and_shortfalls_are_told(tmp_path):
+def test_without_a_table_each_length_is_filled_and_proven(tmp_path):
     config = ROOT / "configs/dataset-6x6.toml"
-    options = {"lengths": "1..60", "per_length": 2, "max_candidates": 200, "max_nodes": 3000}
-    summary = build(tmp_path, config=config, **options)
-    assert set(range(1, 14)) | set(range(33, 38)) <= set(summary.lengths)
-    assert 60 in summary.unfilled_lengths
+    summary = build(tmp_path, config=config, lengths="9..16,30", per_length=2, max_nodes=3000)
+    assert (set(summary.lengths.values()), len(summary.lengths), summary.short) == ({2}, 9, [])
     rows = rows_of(tmp_path)
     for row in rows:
         pruning = "none" if row["length"] < 28 else "all"
         assert solver.solve(row["board"], "6x6", pruning=pruning).length == row["length"]
-    nulls = sum(row["optimal_solutions"] is None for row in rows)
-    assert 0 < nulls == summary.null_labels["optimal_solutions"] < len(rows)
+    drawn = {row["length"]: row["sampling"] for row in rows}
+    assert (drawn[9], drawn[12]) == ("uniform", "approximate")
     card = (tmp_path / "README.md").read_text()
-    assert all(words in card for words in ("not uniform", "stayed short", "were dropped"))
+    assert all(f"`{sampling}`: " in card for sampling in ("uniform", "approximate"))
+
+
+def test_a_label_past_the_limit_is_null_and_counted(tmp_path):
+    (file := tmp_path / "boards.txt").write_text(
+        "\n".join(row["board"] for row in reference("6x6_random")[:8])
+    )
+    summary = build(tmp_path / "out", boards=file, goal="6x6", max_nodes=3000)
+    nulls = sum(row["optimal_solutions"] is None for row in rows_of(tmp_path / "out"))
+    assert 0 < nulls == summary.null_labels["optimal_solutions"]
 
 
 @pytest.mark.parametrize(
     ("options", "digest"),
     [
-        ({"lengths": "3..30"}, "193aa9a9098342a6"),
-        ({"lengths": "9..18", "goal": "6x6"}, "c0afa61002be9cd3"),
+        ({"lengths": "3..30"}, "79544f40a92c4eac"),
+        ({"lengths": "7..10", "goal": "6x6"}, "27e636c0930922af"),
     ],
 )
-def test_a_seed_means_the_same_in_every_version(tmp_path, options, digest):
-    build(tmp_path, per_length=3, seed=7, **options)
-    chosen = json.dumps([(row["board"], row["split"]) for row in rows_of(tmp_path)])
+def test_a_seed_gives_the_same_listed_training_boards_in_every_version(tmp_path, options, digest):
+    build(tmp_path, per_length="train=3,test=1", seed=7, **options)
+    chosen = json.dumps([row["board"] for row in rows_of(tmp_path) if row["split"] == "train"])
     assert hashlib.sha256(chosen.encode()).hexdigest()[:16] == digest
 
 
@@ -225,6 +221,17 @@ def test_a_finished_dataset_is_kept_mended_or_refused(tmp_path):
         ("--per-length 1 --lengths 3 --split ../x=1", "NAME=SHARE"),
         ("--per-length 1 --lengths 3 --split a=1/0", "NAME=SHARE"),
         ("--per-length 1 --lengths 3 --split a=.5,a=.5", "twice"),
+        ("--per-length 1 --split train=1..5,test=5..9", "length 5 twice"),
+        ("--per-length 1 --split train=1..,test=5..6", "length 5 to 6 twice"),
+        ("--per-length 1 --split train=1..5,test=0.5", "test=0.5 mixes them"),
+        ("--per-length 1 --split train=5..1", "train in --split must be A..B"),
+        ("--per-length 1 --lengths 3,9 --split train=3,test=9", "write test=20..20"),
+        ("--per-length 1 --lengths 1..9 --split a=1..3,b=6..9", "4 to 5, which --split gives no"),
+        ("--per-length 1 --lengths 3 --split Test=1", "a to z, 0 to 9 and _"),
+        ("--per-length 1 --lengths 17..", "no board has a length of 17.."),
+        ("--per-length 1 --lengths 3 --hardest-of 0", "at least 1"),
+        ("--boards absent.csv --hardest-of 2", "needs --per-length"),
+        ("--lengths 3 --per-length 1 --goal guarini+king --hardest-of 2", "--hardest-of counts"),
         ("--per-length 1", "give --lengths"),
         ("--lengths 3 --per-length train=2,3", "or a number for each split"),
         ("--lengths 3 --per-length train=2,train=3", "or a number for each split"),
@@ -251,17 +258,6 @@ def test_after_finding_no_board_the_advice_to_raise_a_limit_can_be_taken(tmp_pat
     sampled = {"goal": "6x6", "lengths": "30", "per_length": 1}
     options = {"boards": tmp_path / "boards"} if is_given else sampled
     with pytest.raises(pipeline.UsageError, match="--max-nodes"):
-        build(tmp_path / "out", max_nodes=5, **options)
+        build(tmp_path / "out", max_nodes=1, **options)
     assert not (tmp_path / "out").exists()
     assert build(tmp_path / "out", **options).rows == (3 if is_given else 1)
-
-
-def test_census(knightshift):
-    counts = json.loads(knightshift("census", "--goal", "guarini", "--json").stdout)
-    known = breadth_first(Puzzle.from_goal("guarini").goal)
-    assert counts["lengths"] == Counter(str(length) for length, _ in known.values())
-    assert (counts["boards"], counts["unreachable"]) == (756, 756 - len(known))
-    assert set(counts["hardest"]) == {board for board in known if known[board][0] == 16}
-    assert "62 at 39 moves" in knightshift("census").stdout
-    refused = knightshift("census", "--goal", "7x7")
-    assert (refused.exit_code, "GiB" in refused.stderr) == (2, True)

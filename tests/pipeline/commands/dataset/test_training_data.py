@@ -107,7 +107,7 @@ def test_a_board_whose_steps_are_not_proven_is_left_out_and_counted(tmp_path):
 
 
 def test_max_solutions_takes_every_board_that_qualifies(tmp_path):
-    options = {"goal": "six-knights", "lengths": "3..8", "per_length": 10**6}
+    options = {"goal": "six-knights", "lengths": "3..8", "per_length": 10**6, "split": "a=1"}
     _, rows = build(tmp_path, max_solutions=3, **options)
     known = breadth_first(SIX_KNIGHTS).items()
     assert boards_of(rows) == sorted(b for b, (n, ways) in known if 3 <= n <= 8 and ways <= 3)
@@ -115,7 +115,11 @@ def test_max_solutions_takes_every_board_that_qualifies(tmp_path):
 
 def test_each_split_gets_its_number_and_no_board_changes_its_split(tmp_path):
     options = {"goal": "six-knights", "lengths": "8..10"}
-    _, every = build(tmp_path / "all", per_length=10**6, **options)
+    every = [
+        row
+        for split in ("train", "test")
+        for row in build(tmp_path / split, per_length={split: 10**6}, **options)[1]
+    ]
     _, rows = build(tmp_path / "some", per_length={"train": 8, "test": 20}, **options)
     asked = {(n, split): k for n in (8, 9, 10) for split, k in [("train", 8), ("test", 20)]}
     assert Counter((row["length"], row["split"]) for row in rows) == asked
@@ -129,19 +133,7 @@ def test_shuffle_changes_only_the_order(tmp_path):
     )
     assert first == second != plain
     assert sorted(map(str, first)) == sorted(map(str, plain))
-    assert len({(row["goal"], row["length"]) for row in first[:12]}) > 6
-
-
-def test_the_overlap_with_training_solutions_counts_mirror_images(tmp_path):
-    _, rows = build(tmp_path, goal="guarini", lengths="1..16", per_length=4, steps=True)
-    passed = {state for row in rows if row["split"] == "train" for state in row["states"]}
-    for row in rows:
-        lines, swap = row["board"].split("/"), str.maketrans("01", "10")
-        images = ["/".join(line[::way] for line in lines) for way in (1, -1)]
-        images += [image[::-1].translate(swap) for image in images]
-        expected = None if row["split"] == "train" else not passed.isdisjoint(images)
-        assert row["on_training_solution"] is expected
-    assert {row["on_training_solution"] for row in rows} == {None, True, False}
+    assert len({(row["goal"], row["length"]) for row in first[:20]}) > 8
 
 
 @pytest.fixture
@@ -183,19 +175,24 @@ def test_own_boards_are_filtered(tmp_path, own_boards):
     assert not (tmp_path / "none").exists()
 
 
-def test_sampling_stops_when_all_is_filled_or_out_of_reach(tmp_path, knightshift):
+def test_a_length_that_stays_short_says_why(tmp_path, knightshift):
     flags = ["dataset", "--goal", "6x6", "--per-length", 1, "--max-nodes", 10**5, "--in-process"]
-    filled = knightshift(*flags, "--lengths", 20, "-o", tmp_path / "filled")
-    assert "Missing: 1 board at length 20." in filled.stderr
-    assert (
-        json.loads((tmp_path / "filled/manifest.json").read_text())["details"]["candidates"] < 100
-    )
     partly = knightshift(*flags, "--lengths", "3,150", "-o", tmp_path / "partly")
-    assert re.search("Searched 32 .* Filled: length 3.* 150 is out of reach", partly.stderr)
-    assert "at length 150, over twice as long as any candidate" in partly.stdout
+    assert "Length 150 is out of reach" in partly.stdout
     refused = knightshift(*flags, "--lengths", 150, "-o", tmp_path / "none")
-    assert refused.exit_code == 2
-    assert re.search("none of 32 candidates .* ask for shorter lengths", refused.stderr)
+    assert (refused.exit_code, "Length 150 is out of reach" in refused.stderr) == (2, True)
+    bounded = knightshift(*flags, "--lengths", "3,45", "--max-candidates", 9, "-o", tmp_path / "9")
+    assert "Length 45 stayed short: raise --max-candidates" in bounded.stdout
+    assert json.loads((tmp_path / "9/manifest.json").read_text())["details"]["candidates"] <= 9
+
+
+def test_a_search_for_rare_boards_ends_by_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.commands.dataset.sources._FEWEST_TRIES", 0)
+    monkeypatch.setattr("pipeline.commands.dataset.sources._TRIES_A_BOARD", 2)
+    options = {"goal": "6x6", "lengths": "1,30", "per_length": 4, "split": "train=1"}
+    summary, _ = build(tmp_path, max_solutions=1, **options)
+    assert summary.unfilled_lengths == [30]
+    assert summary.left_out["too_many_solutions"] + summary.lengths.get(30, 0) == 8
 
 
 def test_a_goal_with_too_few_unsolvable_boards_says_so(tmp_path, knightshift):
