@@ -5,6 +5,7 @@ Any row may bring a new key or a new type, so the file is read once for its colu
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -15,7 +16,15 @@ import pyarrow as pa
 from pipeline.errors import UsageError
 from pipeline.inputs import textfiles
 from pipeline.inputs.arrays import json_text, with_whole_characters
-from pipeline.inputs.columns import BOARD, Layout, find_board_column, list_names, name_key, roots
+from pipeline.inputs.columns import (
+    BOARD,
+    GOAL,
+    Layout,
+    find_board_column,
+    list_names,
+    name_key,
+    roots,
+)
 from pipeline.inputs.files import InputFile, text_blocks
 from pipeline.inputs.textfiles import at_line, check_encoding, line_ends, read_text
 from pipeline.store.locations import Location
@@ -48,18 +57,18 @@ _MARKS = {
 
 @dataclass(frozen=True)
 class JsonInput(InputFile):
-    board_keys: tuple[str, ...]  # the board column's name, in every letter case that occurs
+    spellings: dict[str, list[str]]  # a column's keys in other letter cases
     is_document: bool
 
     def batches(self) -> Iterator[pa.Table]:
         fields = [(field.name, field.type) for field in self.layout.schema]
-        for rows in _rows(self.location, self.board_keys[0], self.is_document):
+        for rows in _rows(self.location, self.layout.board.root, self.is_document):
             columns = [_as_array(self._column(rows, key), kind) for key, kind in fields]
             yield pa.table(columns, schema=self.layout.schema)
 
     def _column(self, rows: list[Row], key: str) -> list[Any]:
         values = _values(rows, key)
-        for spelling in self.board_keys[1:] if key == self.board_keys[0] else ():
+        for spelling in self.spellings.get(key, ()):
             values = [row.get(spelling, value) for row, value in zip(rows, values, strict=True)]
         return values
 
@@ -69,13 +78,12 @@ def inspect_json(
 ) -> JsonInput:
     wanted = board_column or BOARD
     kinds: dict[str, set[str]] = {}
-    rival_keys: set[str] = set()  # spelt like the board's, but found beside it
+    merged = {name_key(wanted), GOAL}  # one column in any letter case, unless a row has it twice
     first_rows: list[Row] = []
     for rows in _rows(location, wanted, is_document):
         first_rows += rows[: 2 - len(first_rows)]
         for shape in dict.fromkeys(map(tuple, rows)):
-            alike = [key for key in shape if name_key(key) == name_key(wanted)]
-            rival_keys.update(alike if len(alike) > 1 else ())
+            merged -= {name for name, count in Counter(map(name_key, shape)).items() if count > 1}
         keys = dict.fromkeys(chain.from_iterable(rows))
         if len(kinds.keys() | keys) > MAX_KEYS:
             raise UsageError(f"{location} has more than {MAX_KEYS:,} different keys")
@@ -87,9 +95,11 @@ def inspect_json(
             "pandas does with to_json(orient='records', lines=True), or name the board of "
             f"this one object with --board-column; its keys are {list_names(list(kinds))}."
         )
-    spellings = [key for key in kinds if name_key(key) == name_key(wanted)]
-    others = [] if rival_keys else spellings[1:]
-    names = [key for key in kinds if key not in others] or [wanted]
+    alike = ([key for key in kinds if name_key(key) == name] for name in merged)
+    spellings = {keys[0]: keys[1:] for keys in alike if keys}
+    for key, others in spellings.items():
+        kinds[key].update(*map(kinds.pop, others))
+    names = list(kinds) or [wanted]
     board = find_board_column(
         pa.schema((name, pa.string()) for name in names), board_column, location
     )
@@ -97,7 +107,7 @@ def inspect_json(
         kinds[board.root] = {"str"}
     schema = pa.schema((name, _type_for(kinds[name])) for name in names)
     layout = Layout(schema, find_board_column(schema, board_column, location))
-    return JsonInput(location, layout, (board.root, *others), is_document)
+    return JsonInput(location, layout, spellings, is_document)
 
 
 def _is_whole_table(puzzle: Puzzle, row: Row, board_column: str) -> bool:

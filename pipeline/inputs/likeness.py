@@ -24,6 +24,7 @@ def is_misspelt(text: str, boards: Iterable[str]) -> bool:
     if len(text) > MAX_BOARD_TEXT or not (text := to_ascii(text).strip()):
         return False
     return bool(_ROWS_OF_ONE_WIDTH.fullmatch(text)) or any(
-        SequenceMatcher(None, to_ascii(board[:MAX_BOARD_TEXT]), text).quick_ratio() >= _LEAST_SHARED
+        SequenceMatcher(None, to_ascii(board), text).quick_ratio() >= _LEAST_SHARED
         for board in boards
+        if len(text) / 2 <= len(board) <= 2 * len(text)
     )

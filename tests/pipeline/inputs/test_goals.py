@@ -119,6 +119,12 @@ def test_one_goal_after_many_other_values_makes_a_column_of_goals(first, last):
     assert inputs.decode(inputs.table()).valid.tolist() == [False] * len(first) + [True]
 
 
+def test_a_json_row_may_spell_the_key_of_its_goal_in_any_case(tmp_path):
+    rows = [{"board": GUARINI, "goal": GUARINI}, {"board": GUARINI, "Goal": REVERSED}]
+    (file := tmp_path / "a.json").write_text(json.dumps(rows))
+    assert goals_of(inspect_inputs(file)) == [GUARINI, REVERSED]
+
+
 def test_one_number_among_many_does_not_pass_for_a_goal():
     rewards = [*(str(n / 2000) for n in range(2000)), "0.1001101"]
     assert inspect_frame({"board": BOARDS[:1] * 2001, "goal": rewards}).goals.foreign_column
