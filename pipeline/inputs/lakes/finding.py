@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Collection
 from contextlib import suppress
+from importlib.util import find_spec
 
 from pipeline.errors import KnightshiftError, UsageError
 from pipeline.inputs.lakes.snapshot import Snapshot
@@ -106,7 +107,14 @@ def _read_table(kind: str, place: Location) -> Snapshot:
         raise
     except Exception as error:  # the libraries' errors have no common class
         if isinstance(error, ImportError) and kind != "a Delta":
-            command = shlex.join([sys.executable, "-m", "pip", "install", _PYICEBERG])
+            command = shlex.join([*_installer(), _PYICEBERG])
             raise UsageError(f"{place} is an Iceberg table. To read it, run: {command}") from None
         cause = " ".join(_COLOUR.sub("", str(error)).split())[:500]
         raise UsageError(f"{place} is {kind} table that cannot be read: {cause}") from None
+
+
+def _installer() -> list[str]:
+    """For this very environment. One that uv made has no pip."""
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install"]
+    return ["uv", "pip", "install", "--python", sys.executable]

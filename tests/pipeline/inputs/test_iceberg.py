@@ -161,8 +161,8 @@ def test_without_pyiceberg_the_refusal_installs_the_extra(table, folder, monkeyp
     with pytest.raises(UsageError) as refusal:
         ids(folder)
     command = shlex.split(str(refusal.value).partition("run: ")[2])
-    assert command[:4] == [sys.executable, "-m", "pip", "install"]
-    assert command[4:] == project["optional-dependencies"]["iceberg"]
+    assert {sys.executable, "pip", "install"} < set(command)
+    assert command[-1:] == project["optional-dependencies"]["iceberg"]
 
 
 @pytest.mark.slow
