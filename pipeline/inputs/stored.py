@@ -44,10 +44,12 @@ def require_same_columns(output: Location, inputs: Inputs, own: pa.Schema, now: 
             break
     else:
         return
-    for old, new in zip_longest(list(before)[len(own) :], list(now)[len(own) :]):
+    columns = ([(field.name, field.type) for field in each][len(own) :] for each in (before, now))
+    for old, new in zip_longest(*columns):
         if old != new:
-            had, has = (f"{it.name!r} ({it.type})" if it else "none" for it in (old, new))
+            had, has = (f"{it[0]!r} ({it[1]})" if it else "none" for it in (old, new))
             raise UsageError(
                 f"{output} cannot be resumed: where its input had the column {had}, the table "
-                f"now has {has}.\nUse another -o, or --overwrite to start again."
+                f"now has {has}.\nUse another -o, or --overwrite to start again. "
+                "`knightshift retry` carries a run's finished rows over to a new one."
             )

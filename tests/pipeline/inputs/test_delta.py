@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import decimal
 import json
 import shutil
 import string
@@ -193,6 +194,21 @@ def test_a_table_that_changed_is_not_resumed(table, tmp_path, change):
     CHANGES[change](table)
     with pytest.raises(UsageError, match="cannot be resumed"):
         pipeline.solve(table, tmp_path / "run", **SOLVE)
+
+
+def test_a_table_of_many_types_is_resumed(table, tmp_path):
+    columns = {
+        "map": pa.array([[("k", [1])]], pa.map_(pa.string(), pa.list_(pa.int8()))),
+        "record": [{"price": decimal.Decimal("1.50"), "raw": b"\0"}],
+        "at": [datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)],
+    }
+    write(
+        table, [1], columns, partition_by=["at"], configuration={"delta.columnMapping.mode": "id"}
+    )
+    for _ in range(2):
+        pipeline.solve(table, tmp_path / "run", **SOLVE)
+    found = results(tmp_path / "run").select(list(columns))
+    assert found.to_pylist() == pa.table(columns).to_pylist()
 
 
 def test_new_rows_of_a_table_are_appended(table, tmp_path):
