@@ -1,21 +1,16 @@
 """Boards by number or by chance. A seed gives the same boards in every version."""
 
+from math import comb
+
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.board.geometry import (
-    MOST_MOVES,
-    Geometry,
-    after_move,
-    ends_of,
-    geometry_of,
-    list_moves,
-    pack_move,
-)
-from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle, signed
+from solver.board.geometry import geometry_of
+from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle, members, signed
 from solver.exact.breadth_first import size_of
 from solver.exact.numbering import Numbering, board_at, numbering_of
 from solver.exact.other_rules import boards_without_attack
+from solver.ida.reachability import may_be_unreachable
 from solver.jit import inline, kernel, read_only
 from solver.jit.instructions import first, shift_right, without_first, wrapping_add
 
@@ -87,6 +82,19 @@ def board_count(puzzle: Puzzle) -> int:
     return len(boards_without_attack(puzzle)) if puzzle.rules.no_attack else puzzle.state_count
 
 
+def solvable_count(puzzle: Puzzle) -> int | None:
+    """Of knights' boards, where the shape of the squares tells it without a search."""
+    if may_be_unreachable(puzzle):
+        return None
+    count, component_of = 1, geometry_of(puzzle).component
+    for component in {int(component_of[cell]) for cell in members(puzzle.squares)}:
+        size = len(members(component))
+        whites, blacks = (len(members(component & knights)) for knights in puzzle.goal_board)
+        if whites + blacks < size:  # or else nothing moves there
+            count *= comb(size, whites) * comb(size - whites, blacks)
+    return count
+
+
 def all_boards(puzzle: Puzzle, first: int, end: int) -> Boards:
     """Boards `first` to `end` of the puzzle's `board_count` boards."""
     numbers = np.arange(first, end)
@@ -153,37 +161,3 @@ def _hash_rows(seed: int, keys: NDArray[np.int64], hashes: NDArray[np.int64]) ->
         for column in range(keys.shape[1]):
             state = stream_of(state, keys[row, column])
         hashes[row] = state
-
-
-def random_walks(puzzle: Puzzle, seed: int, first: int, aims: NDArray[np.int64]) -> Boards:
-    """Walks from the goal, numbered from `first`, that never undo the last move unless stuck.
-
-    Each has at least as many steps as its aim, and the same parity. A walk seldom takes the
-    shortest way, so most are given more: up to five times as many.
-    """
-    boards = np.empty((len(aims), 2), np.int64)
-    _wander(geometry_of(puzzle), seed, first, read_only(aims, np.int64), boards)
-    return boards
-
-
-@kernel
-def _wander(
-    geometry: Geometry, seed: int, start: int, aims: NDArray[np.int64], boards: Boards
-) -> None:
-    choices = np.empty(MOST_MOVES, np.int64)
-    for row in range(len(aims)):
-        state, stretch = draw(stream_of(~seed, start + row), 5)
-        state, detours = draw(state, aims[row] * stretch // 2 + 1)
-        white, black, way_back = geometry.goal[WHITE], geometry.goal[BLACK], 0
-        for _ in range(aims[row] + 2 * detours):
-            size = 0
-            for at in range(list_moves(geometry, white, black, choices)):
-                choices[size] = choices[at]
-                size += choices[at] != way_back
-            state, choice = draw(state, max(size, 1))
-            move = choices[choice] if size else way_back
-            if move:
-                source, target = ends_of(move)
-                white, black = after_move(white, black, source, target)
-                way_back = pack_move(target, source)
-        boards[row, WHITE], boards[row, BLACK] = white, black
