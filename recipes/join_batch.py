@@ -12,12 +12,16 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 
-def message_of(line):
-    """None for a request that failed."""
+def reply_of(line):
+    """The message and why it ended. Both are None for a request that failed."""
     if "result" in line:  # Anthropic
-        return line["result"].get("message")
+        message = line["result"].get("message") or {}
+        return message or None, message.get("stop_reason")
     body = (line.get("response") or {}).get("body") or {}  # OpenAI, Mistral, vLLM
-    return body["choices"][0]["message"] if "choices" in body else body.get("output")
+    if "choices" not in body:  # the Responses API
+        return body.get("output"), (body.get("incomplete_details") or {}).get("reason")
+    choice = body["choices"][0]
+    return choice.get("message", choice.get("text")), choice.get("finish_reason")
 
 
 dataset, output = sys.argv[1:]
@@ -26,10 +30,12 @@ rows = pq.read_table(files, columns=["board", "goal"]).to_pylist()
 tasks = {f"row-{number}": row for number, row in enumerate(rows)}
 
 with open(output, encoding="utf-8") as lines:
-    replies = {line["custom_id"]: message_of(line) for line in map(json.loads, lines)}
+    responses = map(json.loads, filter(str.strip, lines))
+    replies = {line["custom_id"]: reply_of(line) for line in responses}
 if unknown := replies.keys() - tasks.keys():
     sys.exit(f"no row of {dataset} has the custom_id {min(unknown)!r}")
 
 # A board without a reply stays, and is graded `missing`. Leaving it out would raise the rates.
 for custom_id, task in tasks.items():
-    print(json.dumps({"custom_id": custom_id, **task, "reply": replies.get(custom_id)}))
+    reply, reason = replies.get(custom_id, (None, None))
+    print(json.dumps({"custom_id": custom_id, **task, "reply": reply, "finish_reason": reason}))

@@ -4,7 +4,7 @@ set -eux
 out=runs/recipes
 rm -rf $out/logs
 
-knightshift dataset --lengths 1..4 --per-length 8 --split train=1/2,test=1/2 --prompts \
+knightshift dataset --split train=1..3,test=4..5 --per-length 4 --prompts \
   -o $out/boards --overwrite
 
 python recipes/train_with_trl.py $out/boards $out/model
@@ -13,5 +13,6 @@ lm-eval run --model hf --model_args pretrained=$out/model,dtype=float32 --device
   --apply_chat_template --include_path recipes/lm_eval --tasks knightshift \
   --limit 3 --gen_kwargs max_gen_toks=24 --log_samples --output_path $out/logs
 
-knightshift grade "$out/logs/*/samples_*.jsonl" --board-column doc.board \
-  --moves-column resps --samples --extract -o $out/grades --overwrite
+python recipes/from_lm_eval.py $out/logs > $out/replies.jsonl
+knightshift grade $out/replies.jsonl --moves-column replies --samples --group-by model \
+  -o $out/grades --overwrite

@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 import pipeline
 
 
-def compute_score(data_source, solution_str, ground_truth, extra_info=None, **ignored):
-    [score] = pipeline.reward([solution_str], ground_truth["board"], ground_truth["goal"])
+def compute_score(data_source, solution_str, ground_truth, extra_info=None, opening="", **ignored):
+    """`opening` is what the chat template writes for the model, such as <think>."""
+    [score] = pipeline.reward([opening + solution_str], ground_truth["board"], ground_truth["goal"])
     return score
 
 

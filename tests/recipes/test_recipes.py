@@ -2,6 +2,7 @@
 
 inspect-log.json is a log of Inspect's own mock model, less the keys that the recipe does not read.
 knight-swap.jsonl has entries made by reasoning-gym 0.1.25 (Apache 2.0), cut down in the same way.
+inspect-agents.json is one of its agents, which call submit(), cut down likewise.
 The batch lines are model-written, after the providers' documents.
 """
 
@@ -15,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support.runs import ROOT
+from tests.support.runs import ROOT, results
 
 RECIPES = ROOT / "recipes"
 REPLIES = [
@@ -53,7 +54,7 @@ def run(monkeypatch, capsys):
 
 def verdicts(folder, lines, **options):
     (folder / "replies.jsonl").write_text(lines)
-    pipeline.grade(folder / "replies.jsonl", folder / "grades", extract=True, **options)
+    pipeline.grade(folder / "replies.jsonl", folder / "grades", **options)
     return pq.read_table(folder / "grades" / "results")["verdict"].to_pylist()
 
 
@@ -76,6 +77,24 @@ def test_the_harness_gives_right_replies_full_marks(tmp_path, tasks):
     assert task["repeats"] == 1 or options.get("seed", 1234) is None
 
 
+def test_the_harness_models_reruns_and_filters_are_not_pooled(tmp_path, tasks, run):
+    for model, day in ("big", 1), ("small", 1), ("small", 2):
+        (folder := tmp_path / "logs" / model).mkdir(parents=True, exist_ok=True)
+        sample = {"doc_id": 0, "doc": tasks[0], "resps": [[tasks[0]["moves"], "Hm."]]}
+        lines = (json.dumps(sample | {"filter": name}) + "\n" for name in ("tight", "loose"))
+        (log := folder / f"samples_knightshift_2026-01-0{day}.jsonl").write_text("".join(lines))
+    (tmp_path / "a.jsonl").write_text(run("from_lm_eval.py", tmp_path / "logs"))
+    for file, options, groups in (
+        (tmp_path / "a.jsonl", {"moves_column": "replies", "group_by": "model"}, 3),
+        (log, {"board_column": "doc.board", "moves_column": "resps", "group_by": "filter"}, 2),
+    ):
+        summary = pipeline.grade(file, tmp_path / "out", samples=True, overwrite=True, **options)
+        found = summary.statistics["by_group"].values()
+        assert [each["all"]["answers"] for each in found] == [2] * groups
+        assert "pass@2" in str(summary)
+        assert "pass@4" not in str(summary)
+
+
 def test_a_batch_is_joined_by_custom_id(tmp_path, dataset, tasks, run):
     said = [{"role": "assistant", "content": REPLIES[2].format(task["moves"])} for task in tasks]
     lines = [
@@ -90,6 +109,20 @@ def test_a_batch_is_joined_by_custom_id(tmp_path, dataset, tasks, run):
     joined = run("join_batch.py", dataset, output)
     assert verdicts(tmp_path, joined, moves_column="reply") == ["optimal"] * 3 + ["missing"] * 3
 
+    cut_off = [
+        {"response": {"body": {"choices": [{"message": said[0], "finish_reason": "length"}]}}},
+        {
+            "response": {
+                "body": {"output": [], "incomplete_details": {"reason": "max_output_tokens"}}
+            }
+        },
+        {"result": {"message": said[2] | {"stop_reason": "max_tokens"}}},
+    ]
+    ends = (json.dumps({"custom_id": f"row-{at}", **line}) for at, line in enumerate(cut_off))
+    output.write_text("\n\n".join(ends))
+    verdicts(tmp_path, run("join_batch.py", dataset, output), moves_column="reply", overwrite=True)
+    assert results(tmp_path / "grades")["truncated"].to_pylist() == [True] * 3 + [False] * 3
+
     output.write_text(lines[0].replace("row-0", "request-0"))
     with pytest.raises(SystemExit, match="custom_id 'request-0'"):
         run("join_batch.py", dataset, output)
@@ -101,6 +134,15 @@ def test_an_inspect_log(tmp_path, run, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO(log))
     lines = run("from_inspect.py")
     assert verdicts(tmp_path, lines, moves_column="reply") == ["optimal", "missing"]
+
+
+def test_inspects_agents(tmp_path, run, monkeypatch):
+    """Each submits a short answer and a long one. The last sample ran out of tokens."""
+    log = Path(__file__).with_name("inspect-agents.json").read_text()
+    monkeypatch.setattr(sys, "stdin", io.StringIO(log))
+    found = verdicts(tmp_path, run("from_inspect.py"), moves_column="reply")
+    assert found == [*["optimal"] * 4, "unparsable"]
+    assert results(tmp_path / "grades")["truncated"][-1].as_py()
 
 
 def test_reasoning_gyms_own_answers(tmp_path, run, monkeypatch):
@@ -124,3 +166,5 @@ def test_the_reward_as_verl_calls_it(tmp_path, dataset, tasks, run):
         }
         assert compute_score(solution_str=REPLIES[0].format(task["moves"]), **given) == 1
         assert compute_score(solution_str="I give up.", **given) == 0
+        draft = f"Perhaps <answer>{task['moves']}</answer>"
+        assert compute_score(solution_str=draft, opening="<think>", **given) == 0

@@ -11,9 +11,11 @@ from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Places
+from pipeline.inputs.stored import require_same_columns
 from pipeline.measures.grade_summary import GradeSummary
 from pipeline.searching import runner
 from pipeline.settings.options import ConfigPath
+from pipeline.store.grades import GRADE_SCHEMA
 from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import find_manifest
@@ -47,6 +49,9 @@ def grade(
         grouping = None if settings.group_by is None else group_column(inspected, settings.group_by)
         if overwrite:
             runtime.check_usable(settings.memory * columns.searches)
+        else:
+            own = inspected.goals.own_columns(GRADE_SCHEMA)
+            require_same_columns(location, inspected, own, columns.schema)
         manifest = runner.new_manifest("grades", settings, inspected.goals, inspected.fingerprints)
         manifest.details["reading_version"] = _READING_VERSION
         is_older = not overwrite and _holds_older_grades(location)

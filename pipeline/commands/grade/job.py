@@ -42,7 +42,7 @@ class GradeJob(SearchJob):
         boards = decode_boards(puzzle, pa.array([puzzle.board_text, ""]))
         Distances(play_moves(boards, pa.array(["", ""])), self.searchers.tables)
         if self._columns.searches and self._columns.lengths is None:  # else there may be no search
-            self.searchers.of(puzzle)
+            self.searchers.prepare(self.goals)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
         played, done, has_waited = self._play(rows), 0, False
