@@ -20,12 +20,10 @@ from pipeline.store.layout import RESULTS
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import find_manifest
 from pipeline.store.output import OutputFolder
-from pipeline.store.parts import survey, tile
 from pipeline.terminal import notify
 from solver.settings import SEARCH_SETTINGS
 
 _FIXED = (*SEARCH_SETTINGS, *OF_ANSWERS, "goal_column")
-_READING_VERSION = 2  # of the rule by which a reply is read. Rows of two rules are never mixed.
 
 
 def grade(
@@ -53,7 +51,6 @@ def grade(
             own = inspected.goals.own_columns(GRADE_SCHEMA)
             require_same_columns(location, inspected, own, columns.schema)
         manifest = runner.new_manifest("grades", settings, inspected.goals, inspected.fingerprints)
-        manifest.details["reading_version"] = _READING_VERSION
         is_older = not overwrite and _holds_older_grades(location)
         with OutputFolder(
             location,
@@ -63,8 +60,11 @@ def grade(
             overwrite=overwrite,
             reads=inspected.files,
         ) as folder:
-            if is_older:
+            if is_older and folder.is_intact(location / RESULTS):
                 notify(f"{location} was graded by an earlier rule; --overwrite grades it again.")
+            elif is_older:  # its parts lack a column, so every row is graded again
+                folder.match_columns(location / RESULTS, columns.schema)
+                folder.manifest.settings = manifest.settings
             _regroup(folder, settings.group_by, grouping)
             job = GradeJob(settings, columns)
             runner.run_in_folder(runtime, folder, lambda staging: (job, inspected.stage(staging)))
@@ -96,23 +96,12 @@ def grade_table(
 
 
 def _holds_older_grades(location: Location) -> bool:
-    """Those may be summed up again, but not added to."""
+    """Those were read by another rule, under which `extract` meant something else."""
     try:
         earlier = find_manifest(location)
     except OSError:  # opening the folder will say why
         return False
-    if not earlier or earlier.kind != "grades":
-        return False
-    if earlier.details.get("reading_version") == _READING_VERSION:
-        return False
-    rows = earlier.rows or 0
-    found = survey(location / RESULTS, rows)
-    if not earlier.complete or found.unsound or not tile(found.sound, rows):
-        raise UsageError(
-            f"{location} cannot be resumed: its replies were read by an earlier rule.\n"
-            "Use another -o, or --overwrite to start again."
-        )
-    return True
+    return earlier is not None and "finish_column" not in earlier.settings
 
 
 def _regroup(folder: OutputFolder, group_by: str | None, column: str | None) -> None:

@@ -12,7 +12,6 @@ import pipeline
 import solver
 from pipeline import UsageError
 from pipeline.inputs.inspection import inspect_inputs
-from solver.version import SEARCH_VERSION
 from tests.support import editing
 from tests.support.runs import ROOT, manifest, part_files, reference, results, write_boards
 
@@ -228,19 +227,17 @@ def test_finish_reasons_of_samples_and_within_records():
 
 def test_grades_of_an_earlier_rule_are_summed_up_but_never_added_to(tmp_path, knightshift):
     fixtures = ROOT / "tests" / "fixtures"
-    old = shutil.copytree(fixtures / "grades-v1", tmp_path / "old")
-    command = ["grade", fixtures / "inputs-v1" / "answers.csv", "--goal=guarini", "-o", old]
-    command.append("--moves-column=answer")
+    old = shutil.copytree(fixtures / "grades-v2", tmp_path / "old")
+    command = ["grade", fixtures / "inputs-v2" / "answers.jsonl", "--samples", "-o", old]
+    command.append("--moves-column=answers")
     result = knightshift(*command)
     assert ("unknown" in result.stdout, "earlier rule" in result.stderr) == (True, True)
     statistics = json.loads(knightshift(*command, "--json").stdout)["statistics"]
     assert statistics["all"]["truncated_rate"] is None
-    part_files(old)[0].unlink()
-    for complete in True, False:
-        editing.set_manifest(old, complete=complete, search_version=SEARCH_VERSION)
-        assert "were read by an earlier rule" in knightshift(*command).stderr
-        assert len(part_files(old)) == 1
-    assert knightshift(*command, "--overwrite").exit_code == 0
+    editing.set_manifest(old, complete=False)
+    assert "are done again" in knightshift(*command).stderr
+    assert (results(old)["truncated"].null_count, manifest(old)["settings"]["extract"]) == (0, True)
+    assert "earlier rule" not in knightshift(*command).stderr
 
 
 @pytest.mark.parametrize(
