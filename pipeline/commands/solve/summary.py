@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -118,12 +118,12 @@ class RunSummary:
     seconds: float  # of this call, start-up included
     boards_per_second: float  # `rows_now` over `seconds`
     # Unproven boards that have a solution, by its moves above their lower bound.
-    gaps: dict[int, int] = field(default_factory=dict)
-    by_goal: dict[str, dict[str, Any]] = field(default_factory=dict)  # if the goals are mixed
-    mode: str | None = None  # where this call worked: in-process, local or cluster
-    spared_ray: bool = False  # since the work was too small for it
-    idle_seconds: float = 0.0  # in this call, summed over the workers that had no task
-    caveat: str | None = None  # for an earlier release's run under a user's heuristic
+    gaps: dict[int, int]
+    by_goal: dict[str, dict[str, Any]]  # if the goals are mixed
+    mode: str | None  # where this call worked: in-process, local or cluster
+    spared_ray: bool  # since the work was too small for it
+    idle_seconds: float  # in this call, summed over the workers that had no task
+    caveat: str | None  # for an earlier release's run under a user's heuristic
 
     @staticmethod
     def of(folder: OutputFolder, seconds: float, spared_ray: bool) -> "RunSummary":

@@ -1,5 +1,6 @@
 """The rule for work that is too small for Ray, and what else needs no Ray to be seen."""
 
+import re
 import shutil
 import threading
 import time
@@ -105,3 +106,16 @@ def test_one_notice_though_the_driver_and_the_workers_compile(start, tmp_path):
     arguments = "solve", boards, "--goal", "guarini", "-o", tmp_path / "run", "--workers", 2
     done = start(*arguments, env={"KNIGHTSHIFT_CACHE": str(tmp_path / "cache")}).finish()
     assert (done.returncode, done.stderr.count("Compiling for this machine")) == (0, 1)
+
+
+def test_progress_after_a_resume_counts_what_is_done(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("pipeline.terminal.progress.LINE_SECONDS", 0)
+    job = Count()
+    job.unit, job.max_rows, job.fixed_parts = "proofs", 3, True
+    with Runtime(ExecutionSettings()) as runtime:
+        fill(runtime, tmp_path, job, 10)
+        runs.part_files(tmp_path)[-1].unlink()
+        runtime.progress = True
+        fill(runtime, tmp_path, job, 10)
+    counts = re.findall(r"(\d+) of 10 proofs", capsys.readouterr().err)
+    assert (counts[0], counts[-1]) == ("9", "10")

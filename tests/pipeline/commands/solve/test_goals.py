@@ -1,6 +1,7 @@
 """A goal for each row."""
 
 import random
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -147,3 +148,27 @@ def test_answers_come_in_order_and_stop_when_time_is_up(monkeypatch, start_until
         assert answers.positions.tolist() == list(range(len(found), answers.until))
         found += answers.table["length"].to_pylist()
     assert found == (lengths if start_until else lengths[:1])
+
+
+NO_CODE_IN_WORK = """
+import pipeline
+from pipeline.commands.solve.job import SolveJob
+from solver.jit.cache import SealedCache
+
+def work(job, *given, work=SolveJob.work):
+    SealedCache.load_overload = lambda cache, *_: exit(f"{cache._name} is loaded during the work")
+    return work(job, *given)
+
+SolveJob.work = work
+print(pipeline.solve("in.parquet", "run", in_process=True, memory=1).statuses["solved"])
+"""
+
+
+def test_mixed_goals_load_all_their_code_before_the_clock_runs(start, tmp_path):
+    rows = [(SWAPPED, "guarini")] * 100  # enough for a table
+    rows += [(SWAPPED, "guarini+white-first"), (SWAPPED, SWAPPED), ("?", "classic")]
+    rows += [(runs.classic_boards(1)[0], "classic")]
+    boards, goals = zip(*rows, strict=True)
+    runs.write_boards(tmp_path / "in.parquet", boards, goal=goals)
+    done = start(NO_CODE_IN_WORK, program=(sys.executable, "-c"), cwd=tmp_path).finish()
+    assert done.stdout == "103\n", done.stderr

@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
 import pipeline
 from pipeline import UsageError
+from pipeline.store.locations import Location
 from tests.support import runs
+from tests.support.s3 import Store, running_store
 
 COUNT = 30
 FLOW = {"in_process": True, "heuristic": "flow", "memory": 1}
@@ -91,3 +95,31 @@ def test_refusals(tmp_path, run, boards):
     with pytest.raises(UsageError, match="it is a retry of"):
         pipeline.solve(boards, tmp_path / "new", **FLOW)
     runs.assert_verified(run)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reads", ["input", "earlier run"])
+@pytest.mark.parametrize("by_flag", [True, False])
+def test_a_manifest_never_chooses_the_host(tmp_path, monkeypatch, reads, by_flag):
+    with running_store("own") as own:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", own.endpoint)
+        file = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(3))
+        Location.of(place := f"s3://own/{tmp_path.name}.parquet").write_bytes(file.read_bytes())
+        if reads == "input":
+            pipeline.solve(place, tmp_path / "run", **FLOW)
+        else:
+            pipeline.solve(place, f"{place}-run", max_length=1, **FLOW)
+            pipeline.retry(f"{place}-run", tmp_path / "run", **FLOW)
+        unfinish(tmp_path / "run", 0)
+        (stranger := Store()).start()
+        manifest = runs.manifest(tmp_path / "run")
+        manifest["settings"]["s3_endpoint"] = stranger.endpoint
+        (tmp_path / "run" / "manifest.json").write_text(json.dumps(manifest))
+        if by_flag:
+            monkeypatch.setenv("AWS_ENDPOINT_URL", stranger.endpoint)
+        try:
+            flags = {"s3_endpoint": own.endpoint} if by_flag else {}
+            summary = pipeline.retry(tmp_path / "run", tmp_path / "new", **FLOW, **flags)
+        finally:
+            stranger.stop()
+    assert (summary.statuses["solved"], stranger.requests) == (3, [])

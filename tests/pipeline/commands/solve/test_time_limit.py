@@ -1,15 +1,19 @@
 """--time-limit. No test counts on speed: its boards are quickly proven, or out of all reach."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 import pipeline
 from pipeline.commands.solve import time_limit
+from pipeline.commands.solve.checkpoints import SavedRow
 from pipeline.commands.solve.job import SolveJob
-from pipeline.commands.solve.open_board import priority
+from pipeline.commands.solve.open_board import OpenBoard, priority
+from pipeline.execution.attempts import Setback, Suspicion
 from pipeline.execution.job import Output
-from solver.board.puzzle import GOALS
+from solver.board.puzzle import GOALS, Puzzle
+from solver.settings import SearchSettings
 from tests.support import runs
 from tests.support.jobs import CrashesInSomeSearches, search_in_tiny_steps
 
@@ -227,6 +231,24 @@ def test_workers_that_die_on_a_shared_board_cost_only_time(tmp_path, monkeypatch
     assert (result["status"], result["lower_bound"]) == ("too_long", int(row["at_least"]))
     assert sum(task["outcome"] == "crashed" for task in runs.tasks(tmp_path / "run")) == 3
     runs.assert_verified(tmp_path / "run")
+
+
+def test_a_board_is_given_up_only_if_its_shares_fail_one_after_another():
+    [values] = pipeline.solve_table([OPEN_BOARD], OPEN_GOAL, max_nodes=0, **HERE).to_pylist()
+    board = OpenBoard(SavedRow(0, values), Puzzle.from_goal(OPEN_GOAL), SearchSettings())
+
+    def fail_together(*attempts):
+        history = replace(board.history, overruns=board.history.overruns + 1)
+        for attempt in attempts:
+            board.assign(attempt, 1, len(attempts))
+        for attempt in attempts:
+            board.release(attempt, Setback(history, Suspicion.OVERRUN))
+        return board.wants_worker
+
+    assert [fail_together(1, 2, 3, 4), fail_together(5)] == [True, True]
+    board.assign(6, 1, 1)
+    board.release(6, None)
+    assert [fail_together(attempt) for attempt in (7, 8, 9)] == [True, True, False]
 
 
 def test_boards_that_have_had_less_or_are_closer_to_a_proof_come_first():
