@@ -20,6 +20,7 @@ from pipeline.searching.result_rows import ANSWER_SCHEMA, answers
 from pipeline.settings.search import estimate_errors
 from pipeline.store.goals import Goals, Positions
 from solver.api import check_estimate
+from solver.board.moves import successors
 from solver.board.puzzle import Boards, KnightsOnly, Puzzle
 from solver.exact import Table, is_quick_to_build
 from solver.heuristics import EXACT
@@ -115,6 +116,8 @@ class Searchers:
         for goal in [*self.tables, *others[:_MOST_GOALS_PREPARED]]:
             self.of(goal)
             decode_boards(goal, pa.array([goal.board_text, ""]))  # each takes its own path
+            if goal.has_rules:  # whose boards are walked through the table with this
+                successors(goal, np.array([goal.goal_board]))
 
     def stream(
         self,
