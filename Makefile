@@ -22,9 +22,10 @@ quick: lint
 	KNIGHTSHIFT_CACHE="$${KNIGHTSHIFT_CACHE:-$(abspath .venv/cache)}" \
 		$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
-# The executor, cluster and S3 tests, on the oldest version of each dependency that is allowed.
+# The executor, cluster, S3 and lake tests, on the oldest version of each dependency that is allowed.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest tests/pipeline/execution tests/pipeline/store
+	$(OLDEST)/bin/pytest tests/pipeline/execution tests/pipeline/store \
+		tests/pipeline/inputs/test_delta.py tests/pipeline/inputs/test_iceberg.py
 
 # Needs root and SeaweedFS. All of it runs in namespaces that end with it: see docs/cluster.md.
 drill: .venv/installed-for-tests
@@ -55,9 +56,9 @@ $(OLDEST)/installed: pyproject.toml | $(BIN)/pip
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/pip install --quiet uv
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --compile-bytecode \
-		--resolution lowest-direct --requirements pyproject.toml
+		--resolution lowest-direct --requirements pyproject.toml --extra iceberg
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --editable . \
-		flask flask-cors hypothesis 'moto[s3]' pytest
+		flask flask-cors hypothesis 'moto[s3]' pytest sqlalchemy
 	touch $@
 
 $(RECIPES)/installed: | $(BIN)/pip

@@ -140,7 +140,7 @@ class Location:
     def publish_as(self, target: "Location") -> None:
         """The target appears whole or not at all. Its folder must exist.
 
-        On S3 this object stays, for `remove_tree`: removing one by itself takes three requests.
+        On S3 this object stays, to be removed with many others in one request.
         """
         self._request(
             lambda store: (store.copy_file if self.on_s3 else store.move)(self.path, target.path)
@@ -149,9 +149,6 @@ class Location:
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             self._request(lambda store: store.delete_file(self.path))
-
-    def remove_tree(self) -> None:
-        self._request(lambda store: self.exists() and store.delete_dir(self.path))
 
     def _request(self, request: Callable[[fs.FileSystem], Result]) -> Result:
         if self.on_s3:

@@ -41,7 +41,8 @@ class OutputFolder(LockedFolder):
         keeps_task_log: bool = True,
     ) -> None:
         super().__init__(location)
-        self.manifest, self._keeps_task_log = manifest, keeps_task_log
+        self.manifest = self._given = manifest  # on a resume, `manifest` becomes the earlier one
+        self._keeps_task_log = keeps_task_log
         self.session = Session(started=time.time(), search_version=manifest.search_version)
         self.was_complete = False  # and still is: there has been nothing to do
         self._fixed, self.overwrite = fixed, overwrite
@@ -81,16 +82,19 @@ class OutputFolder(LockedFolder):
 
     def match_columns(self, folder: Location, schema: pa.Schema) -> None:
         """Other tools cannot open a folder in which an earlier version's parts differ from ours."""
-        is_same_version = self.manifest.search_version == self.session.search_version
-        if is_same_version or parts.have_columns(folder, schema):
+        is_run, given = self.manifest.kind == "run", self._given
+        is_this_version = self.manifest.search_version == given.search_version
+        if (is_run and is_this_version) or parts.have_columns(folder, schema):
             return
-        if self.manifest.kind == "run":
+        if is_run:  # whose rows may have taken all night
             self._refuse_if("its parts have the columns of an earlier version")
         notify("An earlier version wrote other columns, so its rows are done again.")
         self._reopen()
         self.remove(folder / layout.SUCCESS)
         self.remove(folder)
-        self.manifest.search_version = self.session.search_version
+        self.manifest.settings, self.manifest.versions = given.settings, given.versions
+        self.manifest.search_version = given.search_version
+        self.manifest.details |= given.details
 
     def prepare_parts(
         self, folder: Location, rows: int

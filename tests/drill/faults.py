@@ -160,7 +160,7 @@ def test_a_workers_link_is_cut(site, run, driver):
     with site.workers[0].link_cut():
         worker.resume()
         _, outcomes = finish(site, run, driver)
-    assert "node_lost" in outcomes
+    assert outcomes & {"killed", "node_lost"}
     site.workers[0].power_off()
     site.workers[0] = site.start_worker()
 

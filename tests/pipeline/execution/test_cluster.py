@@ -193,7 +193,7 @@ def test_nodes_that_cannot_serve_stop_no_run_and_blame_no_row(
 def test_a_node_that_is_out_of_memory_stops_the_run_and_blames_no_row(
     cluster, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("pipeline.execution.planner.MOST_MEMORY_KILLS", 2)
+    monkeypatch.setattr("pipeline.execution.attempts.MOST_MEMORY_KILLS", 2)
     monkeypatch.setenv("RAY_memory_usage_threshold", "0.001")
     with (
         one_node(cluster),

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import pipeline
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
 from tests.support import runs
@@ -38,6 +39,18 @@ def test_a_flag_comes_before_the_environment_and_that_before_the_profile(aws_con
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:3")
     assert endpoint() == "http://127.0.0.1:3"
     assert endpoint("127.0.0.1:4") == "https://127.0.0.1:4"
+
+
+def test_a_retry_asks_the_users_store_and_never_the_one_in_a_manifest(tmp_path, monkeypatch):
+    options = {"goal": "guarini", "in_process": True}
+    with running_store("theirs") as named, running_store("theirs") as own:  # of the same objects
+        Location.of("s3://theirs/in.txt", named.endpoint).write_bytes(b"1*1/***/0*0\n")
+        pipeline.solve("s3://theirs/in.txt", tmp_path / "a", s3_endpoint=named.endpoint, **options)
+        runs.part_files(tmp_path / "a")[0].unlink()
+        named.requests.clear()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", own.endpoint)
+        assert pipeline.retry(tmp_path / "a", tmp_path / "b", **options).statuses["solved"] == 1
+    assert not named.requests
 
 
 def test_other_libraries_get_our_endpoint_region_and_keys():

@@ -178,7 +178,7 @@ def test_only_a_refusal_that_may_pass_is_retried(store, bucket, monkeypatch, met
     store.intercept = lambda request: request.method == method and replies and replies.pop()
     with nullcontext() if passes else pytest.raises(OSError, match=r"Disabled|Denied"):
         (folder / "a").write_bytes(b"x")
-        folder.remove_tree()
+        outages.with_retries(folder, lambda: folder.bucket.remove_if({f"{folder.path}/a": None}))
         assert not folder.exists()
     assert not replies
 

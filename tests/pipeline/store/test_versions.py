@@ -34,7 +34,7 @@ def names_in(folder):
     return {each.name for each in folder.iterdir()}
 
 
-def test_a_run_keeps_its_parts_and_says_that_it_mixes_versions(killed, tmp_path, capsys):
+def test_a_run_keeps_its_parts_and_says_that_it_mixes_versions(killed, capsys):
     run = killed("run")
     before = {part: part.read_bytes() for part in runs.part_files(run)}
     assert pipeline.solve(BOARDS, run, **OPTIONS).rows_now == 2
@@ -66,14 +66,14 @@ def test_a_run_in_other_columns_is_left_for_a_retry(killed):
 
 
 def test_grades_end_up_as_if_this_version_had_made_them(killed, tmp_path):
-    options = {"moves_column": "answer", "extract": False, **OPTIONS}
+    options = {"moves_column": "answer", **OPTIONS}
     resumed = pipeline.grade(BOARDS, grades := killed("grades"), **options)
     fresh = pipeline.grade(BOARDS, tmp_path / "fresh", **options)
 
     assert runs.results(grades) == runs.results(tmp_path / "fresh")
     assert resumed.statistics == fresh.statistics
     assert len({tuple(pq.read_schema(part).names) for part in runs.part_files(grades)}) == 1
-    assert versions(grades)[1] == [OLD_VERSION, SEARCH_VERSION]
+    assert versions(grades) == (SEARCH_VERSION, [OLD_VERSION, SEARCH_VERSION])
 
 
 def test_generated_boards_are_completed(killed, tmp_path):
