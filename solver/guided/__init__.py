@@ -1,0 +1,1 @@
+"""Searches guided by any estimate, such as a learned one. They find moves, and prove nothing."""
