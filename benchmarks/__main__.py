@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from benchmarks import (
+    attempts,
     certificates,
     commands,
     frames,
@@ -44,6 +45,7 @@ BENCHMARKS = {
         rules.other_rules,
         grading.rewards,
         grading.goals_in_turn,
+        attempts.attempt_rate,
         commands.wide_rows,
         commands.growth,
         commands.two_workers,

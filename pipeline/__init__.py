@@ -7,6 +7,7 @@ from pipeline.errors import KnightshiftError, UsageError
 
 if TYPE_CHECKING:
     from pipeline.answers.prompts import prompt as prompt
+    from pipeline.commands.attempt.running import attempt as attempt
     from pipeline.commands.bench import bench as bench
     from pipeline.commands.census import census as census
     from pipeline.commands.dataset.building import dataset as dataset
@@ -16,13 +17,14 @@ if TYPE_CHECKING:
     from pipeline.commands.grade.grading import grade_table as grade_table
     from pipeline.commands.grade.rewards import reward as reward
     from pipeline.commands.report import report as report
-    from pipeline.commands.solve.running import retry as retry
-    from pipeline.commands.solve.running import solve as solve
-    from pipeline.commands.solve.running import solve_table as solve_table
+    from pipeline.commands.solve import retry as retry
+    from pipeline.commands.solve import solve as solve
+    from pipeline.commands.solve import solve_table as solve_table
     from pipeline.commands.verify.verification import verify as verify
 
 # Imported on first use, so that a command which needs neither Ray nor Arrow starts at once.
 _MODULES = {
+    "attempt": "commands.attempt.running",
     "bench": "commands.bench",
     "census": "commands.census",
     "dataset": "commands.dataset.building",
@@ -32,10 +34,10 @@ _MODULES = {
     "grade_table": "commands.grade.grading",
     "prompt": "answers.prompts",
     "report": "commands.report",
-    "retry": "commands.solve.running",
+    "retry": "commands.solve",
     "reward": "commands.grade.rewards",
-    "solve": "commands.solve.running",
-    "solve_table": "commands.solve.running",
+    "solve": "commands.solve",
+    "solve_table": "commands.solve",
     "verify": "commands.verify.verification",
 }
 

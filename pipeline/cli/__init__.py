@@ -25,6 +25,7 @@ COMMANDS = {
     "generate": _Entry("solving", "Write random boards, or every board, as Parquet."),
     "dataset": _Entry("datasets", "Build a graded difficulty dataset."),
     "grade": _Entry("grading", "Judge someone else's solutions."),
+    "attempt": _Entry("attempts", "Search with a learned model, and grade its moves."),
     "export": _Entry("checking", "Write judge input, CSV, JSON Lines, PDDL or certificates."),
     "census": _Entry("census", "Count the boards at each optimal length."),
     "bench": _Entry("reporting", "Compare heuristics and worker counts on the same boards."),

@@ -1,5 +1,7 @@
 """What guides a search: a baseline, by its name, or a user's Python function."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,14 +17,19 @@ from solver.jit import kernel, read_only
 from solver.jit.instructions import shift_right
 
 
+def require_baseline_fits(names: Iterable[str], puzzle: Puzzle) -> None:
+    for name in names:
+        if name in ("distance", "flow") and puzzle.rules.piece != KNIGHT:
+            raise KnightsOnly(
+                f"the baseline {name} counts a knight's jumps, and the goal {puzzle.name} has "
+                f"{puzzle.rules.piece}s; use misplaced or random"
+            )
+
+
 def baseline(name: str, puzzle: Puzzle, seed: int) -> Estimate:
     if name == "random":
         return lambda boards: _random(seed, read_only(boards, np.int64))
-    if name != "misplaced" and puzzle.rules.piece != KNIGHT:
-        raise KnightsOnly(
-            f"the baseline {name} counts a knight's jumps, and the goal {puzzle.name} has "
-            f"{puzzle.rules.piece}s; use misplaced or random"
-        )
+    require_baseline_fits([name], puzzle)
     knights = Puzzle.from_goal(puzzle.board_text)  # other rules only make solutions longer
     heuristic, geometry = make_heuristic(name, knights, 1), geometry_of(knights)
     needs_paths = name == "flow"

@@ -54,15 +54,20 @@ class _State(Record):
     entry: _Open  # room for the one being pushed
 
 
-# At the worst moment: just after the arrays have doubled, with the old ones still there.
-BYTES_A_NODE = 3 * (_Node.dtype.itemsize + _Open.dtype.itemsize + 2 * _Slot.dtype.itemsize)
+def bytes_needed(puzzle: Puzzle, max_nodes: int) -> int:
+    """For the children of so many boards, just after the arrays have doubled."""
+    whites, blacks, empties = puzzle.counts
+    pieces, squares = whites + blacks, whites + blacks + empties
+    moves_a_board = len(puzzle.paths) * pieces * empties / max(squares * (squares - 1), 1)
+    nodes = min(max_nodes * moves_a_board, 2 * puzzle.state_count)
+    return int(3 * nodes * (_Node.dtype.itemsize + _Open.dtype.itemsize + 2 * _Slot.dtype.itemsize))
 
 
 class Nodes:
     def __init__(self, puzzle: Puzzle, start: tuple[int, int]) -> None:
         # Unlike `_State.new()`, this is quick to pass to a kernel.
-        self._state: Any = _State.many(1)[0]
-        state = self._state
+        state: Any = _State.many(1)[0]
+        self._state = state
         state["goal_white"], state["goal_black"] = puzzle.goal_board
         state["turns"], state["open_size"] = puzzle.rules.has_turns, 1
         state["stored"] = state["pushed"] = 1

@@ -1,0 +1,1 @@
+"""`attempt`: a learned model guides a search, and its moves are graded."""
