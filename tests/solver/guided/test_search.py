@@ -64,7 +64,7 @@ def test_a_perfect_model_leads_straight_to_the_goal_even_if_it_misjudges_the_goa
     known, start = breadth_first(puzzle.goal), puzzle.parse("1*1/***/0*0")
 
     def perfect(boards):
-        return np.array([known[puzzle.format(*each)][0] or 99.0 for each in boards.tolist()])
+        return np.array([known[puzzle.format(*each)][0] or 99 for each in boards.tolist()], float)
 
     for search in astar(puzzle, start, perfect, 99, 1, 1), greedy(puzzle, start, perfect, 99):
         moves, nodes = finish(puzzle, search)
