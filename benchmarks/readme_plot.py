@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.report import charts, drawing
+from pipeline.measures.benchmark.comparison import Comparison
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
 

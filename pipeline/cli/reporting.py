@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 import pipeline
-from pipeline.cli.definition import Definition, print_summary, prints_a_summary
+from pipeline.cli.definition import Definition, prints_a_summary
 from pipeline.cli.interrupts import resumable
-from pipeline.cli.options import CONFIG, HTML, INPUTS, JSON, OVERWRITE, flags, output
+from pipeline.cli.options import CONFIG, HTML, INPUTS, OVERWRITE, flags, output
 from pipeline.errors import KnightshiftError
 from pipeline.settings.execution import StorageSettings
 from pipeline.settings.search import Settings
@@ -18,39 +18,38 @@ def bench() -> Definition:
 
     Each combination of --heuristic, --memory, --pruning and --workers is a case: an ordinary run.
     """
-    from pipeline.commands.bench.agreement import Disagreement
-    from pipeline.commands.bench.cases import BenchSettings, load_settings
-    from pipeline.commands.bench.running import compare
-    from pipeline.commands.report.benchmark import describe_benchmark
-    from pipeline.commands.report.reports import page_location, publish
-    from pipeline.commands.solve.summary import caveat
-    from pipeline.store.outages import retry_timeout
+    from pipeline.commands.bench import bench_and_report
+    from pipeline.measures.benchmark.agreement import Disagreement
+    from pipeline.measures.benchmark.cases import BenchSettings
 
-    def run(
-        inputs: tuple[str, ...], output: str, html: str | None, as_json: bool, **given: Any
-    ) -> None:
-        config, overwrite = given.pop("config"), given.pop("overwrite")
-        varied, shared = load_settings(config, given)
-        with retry_timeout(shared.storage_timeout):
-            page = page_location(html, shared.s3_endpoint)  # a bad name must not show an hour later
-            try:
-                with resumable():
-                    comparison = compare(inputs, output, varied, shared, overwrite, progress=True)
-            except Disagreement as error:
-                suspects = filter(None, map(caveat, varied.heuristic))
-                raise KnightshiftError("\n".join([str(error), *suspects])) from None  # no resume
-            print_summary(publish(describe_benchmark(comparison), page), as_json, html)
-        if crashed := [each.case.name for each in comparison.measured if each.row["errors"]]:
-            raise KnightshiftError(
-                f"boards kept crashing a worker in {', '.join(crashed)}; see the rows with the "
-                "status error there"
-            )
+    def run(**given: Any) -> Any:
+        try:
+            with resumable():
+                return bench_and_report(**given)
+        except Disagreement as error:
+            raise KnightshiftError(str(error)) from None  # without the advice to resume
 
     settings = [*flags(BenchSettings), *flags(Settings, without=BenchSettings.declared())]
-    return Definition(run, [INPUTS, output(), *settings, CONFIG, OVERWRITE, HTML, JSON])
+    parameters = [INPUTS, output(), *settings, CONFIG, OVERWRITE, HTML]
+    return prints_a_summary(run, parameters, _fail_for_crashes)
 
 
 def report() -> Definition:
     """Summarise a run, a dataset, grades or a benchmark, finished or not."""
     folder = click.Argument(["folder"], metavar="DIR")
-    return prints_a_summary(pipeline.report, [folder, HTML, *flags(StorageSettings)])
+    figures = click.Option(
+        ["--figures"], metavar="DIR", help="Also write each chart as PDF, and its numbers as CSV."
+    )
+    overwrite = click.Option(
+        ["--overwrite"], is_flag=True, help="With --figures, replace other files of those names."
+    )
+    parameters = [folder, HTML, figures, overwrite, *flags(StorageSettings)]
+    return prints_a_summary(pipeline.report, parameters)
+
+
+def _fail_for_crashes(report: Any) -> None:
+    if crashed := [case["cell"] for case in report.as_dict()["cells"] if case["errors"]]:
+        raise KnightshiftError(
+            f"boards kept crashing a worker in {', '.join(crashed)}; see the rows with the "
+            "status error there"
+        )

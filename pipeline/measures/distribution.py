@@ -60,14 +60,17 @@ class Distribution:
         if self.count - self._merged > MOST_EXACT_VALUES:
             self._merge()
 
-    def quantile(self, share: float) -> float | None:
-        """Interpolated between neighbours, as NumPy does by default."""
-        if not self.count:
+    def quantile(self, share: float, above: int = 0) -> float | None:
+        """Interpolated between neighbours, as NumPy does by default.
+
+        `above` more values are known only to exceed these. If it depends on them, it is None.
+        """
+        rank = share * (self.count + above - 1)
+        if not self.count or rank > self.count - 1:
             return None
         values, at_most = self.cumulative()
-        rank = share * (self.count - 1)
-        below, above = values[np.searchsorted(at_most, [int(rank), math.ceil(rank)], "right")]
-        return float(below + (above - below) * (rank - int(rank)))
+        low, high = values[np.searchsorted(at_most, [int(rank), math.ceil(rank)], "right")]
+        return float(low + (high - low) * (rank - int(rank)))
 
     def cumulative(self) -> tuple[Floats, NDArray[np.int64]]:
         """The distinct values in order, and how many are at most each."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.inputs.arrays import value_counts
-from pipeline.measures.distribution import ByLength, Distribution, Figures, Floats
+from pipeline.measures.distribution import ByLength, Distribution, Figures, Floats, spread
 from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
@@ -140,6 +140,12 @@ class Effort:
         self._shares.add(estimates / lengths)
         self._branching.add(branching_factors(searched.numbers("nodes_generated"), lengths))
         self._growth.add(_iteration_growth(searched))
+
+    @property
+    def mean_length(self) -> float | None:
+        counts = {length: each.count for length, each in self.nodes_by_length.items()}
+        mean: float | None = spread(counts)["mean"]
+        return mean
 
     def figures(self) -> Figures:
         return {

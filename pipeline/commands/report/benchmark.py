@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from pipeline.commands.bench.comparison import BenchSummary, Comparison, flags
 from pipeline.commands.report import charts, formats, shared
+from pipeline.commands.report.by_length import length_section
 from pipeline.commands.report.document import Column, Document, Listing, Section, text
-from pipeline.commands.report.shared import MOST_CHARTED, GoalLabels
-from pipeline.commands.solve.summary import caveat
+from pipeline.commands.report.shared import GoalLabels
+from pipeline.measures.benchmark.comparison import BenchSummary, Comparison, flags
 from pipeline.measures.distribution import Figures, ratio
 from pipeline.measures.scan import SAMPLED, SHORTEST_SECONDS, RunScan, fetch
 from pipeline.measures.timing import SHARES, progress
-from pipeline.store.manifest import Manifest
+from pipeline.store.claims import caveat
+from pipeline.store.goals import OTHER
 from pipeline.terminal import counted
 
 _SIDE = Column("Search", "side", text)
@@ -26,7 +27,7 @@ _NOTABLE_SLOWDOWN = 1.25
 
 
 def describe_benchmark(comparison: Comparison) -> Document:
-    manifest, summary = comparison.manifest, comparison.summary()
+    manifest, summary = comparison.manifest, comparison.summary
     state = progress(comparison.folder, manifest) or ({} if summary.complete else {"running": None})
     goals = GoalLabels(dict.fromkeys(each["goal"] for each in summary.by_goal))
     return Document(
@@ -36,17 +37,24 @@ def describe_benchmark(comparison: Comparison) -> Document:
         _headlines(summary),
         _sections(comparison, summary, goals) if summary.cells else [],
         shared.provenance(manifest, _facts(summary)),
-        shared.unfinished("benchmark", state) | _warnings(manifest, summary),
+        shared.unfinished("benchmark", state) | _warnings(comparison, summary),
         goals.puzzles,
     )
 
 
 def _sections(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) -> list[Section]:
-    """What the benchmark varies comes first."""
-    compared = [_searches(comparison, summary, goals), _scaling(comparison, summary)]
+    """The results by length come first, unless the benchmark varies only the workers."""
+    plans = shared.plans_note((side["heuristic"], side["pruning"]) for side in summary.sides)
+    by_length = length_section(summary.by_length, goals, plans)
+    compared = [by_length, _searches(comparison, summary, goals), _scaling(comparison, summary)]
     if len(summary.sides) == 1 < len(summary.scaling):
-        compared.reverse()
-    return [*compared, _hardest(comparison, goals), _cases(summary)]
+        compared.insert(0, compared.pop())
+    return [
+        *compared,
+        _shape(comparison, summary, goals),
+        _hardest(comparison, goals),
+        _cases(summary),
+    ]
 
 
 def _headlines(summary: BenchSummary) -> dict[str, str]:
@@ -82,8 +90,11 @@ def _hardware(summary: BenchSummary) -> list[str]:
     return sorted({machine for machines in recorded for machine in machines.split("; ")})
 
 
-def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
-    cases = summary.cells
+def _warnings(comparison: Comparison, summary: BenchSummary) -> dict[str, object]:
+    cases, manifest = summary.cells, comparison.manifest
+    unplaced = {
+        each["goal"]: each["boards"] for each in summary.by_length if each["length"] is None
+    }
     flagged = [f"{case['cell']} ({flags(case)})" for case in cases if flags(case)]
     cpus = max((each["cpus"] for each in manifest.details.get("machines", {}).values()), default=0)
     crowded = [
@@ -96,12 +107,13 @@ def _warnings(manifest: Manifest, summary: BenchSummary) -> dict[str, object]:
         default=(1, 1),
     )
     return {
-        **{
-            text(note, 1000): note for note in (caveat(side["heuristic"]) for side in summary.sides)
-        },
+        **{text(note, 1000): note for note in (caveat(each.run) for each in comparison.measured)},
+        f"No case proved the length of {counted(sum(unplaced.values()), 'board')}, so the figures "
+        "at the longer lengths may be too low. Add a stronger side, such as `--heuristic auto`, "
+        "or take the boards from `dataset`.": unplaced,
         f"Flagged: {formats.listed(flagged)}. A flagged case counts only where it has no "
         "sound repeat. To measure one again, delete its folder and run the same command.": flagged,
-        "No board was solved in every case, so nodes and times cannot be compared. Raise the "
+        "No board was solved in every case, so there are no means to compare. Raise the "
         "limits or use easier boards.": cases and not summary.common_boards,
         f"Some cases had more workers than the machine's {counted(cpus, 'CPU')}.": crowded,
         "The cases did not all run on one kind of machine.": len(_hardware(summary)) > 1,
@@ -123,28 +135,34 @@ def _searches(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) 
     return Section(
         "Searches compared" if len(scans) > 1 else "Search",
         [
-            *_length_charts(scans, goals, plans),
             *(_scatter_charts(scans, summary.boards or 0, plans) if len(scans) > 1 else ()),
             charts.solved_in_time_chart({name: s.whole.solve_times for name, s in scans.items()}),
         ],
         [
             _coverage(names, records, goals, f"Over all {counted(summary.boards or 0, 'board')}."),
-            _costs(names, records, "nodes", f"Over {common}. {plans}"),
-            _costs(names, records, "seconds", f"Over {common}."),
-            shared.shape_table(names, records, common),
+            *(_costs(names, records, cost, f"Over {common}.") for cost in ("nodes", "seconds")),
         ],
     )
 
 
-def _length_charts(
-    scans: Mapping[str, RunScan], goals: GoalLabels, plans: str
-) -> Iterator[charts.Lines]:
-    any_side = next(iter(scans.values())).by_goal
-    largest = sorted(any_side, key=lambda goal: -any_side[goal].common.seconds.count)
-    for goal in largest[:MOST_CHARTED] or [""]:
-        efforts = {name: s.by_goal.get(goal, s.whole).common for name, s in scans.items()}
-        over, of = "the boards that every case solved", goals.in_title(goal)
-        yield from shared.length_charts(efforts, over, plans, of)
+def _shape(comparison: Comparison, summary: BenchSummary, goals: GoalLabels) -> Section:
+    scans = {text(label): each.scan for label, each in comparison.typical().items()}
+    estimates = [
+        charts.estimates_chart(
+            {
+                side: scan.by_goal.get(goal, scan.whole).common.estimates_by_length
+                for side, scan in scans.items()
+            },
+            goals.in_title(goal),
+        )
+        for goal in next(iter(scans.values())).by_goal or [""]
+        if goal != OTHER
+    ]
+    names, records = [*goals.columns, _SIDE], summary.by_goal or summary.sides
+    if summary.by_goal:
+        names.append(Column("Mean length", "length_mean", formats.decimals))
+    table = shared.shape_table(names, records, "the boards that every case solved")
+    return Section("Estimates and branching", estimates, [table])
 
 
 def _scatter_charts(
@@ -187,6 +205,9 @@ def _costs(names: list[Column], records: list[Figures], cost: str, note: str) ->
         compared.append(each | {"relative": each[mean.key] / best})
     has_rivals = len({each["side"] for each in known}) > 1
     relative = [Column("Against best", "relative", formats.times)] if has_rivals else []
+    if "goal" in records[0]:  # each goal has boards of other lengths, so only ratios compare
+        note += " The ratio of geometric means, within each goal."
+        return Listing(title, [*names, *relative], compared if has_rivals else [], note)
     return Listing(title, [*names, mean, *relative, *others], compared, note)
 
 

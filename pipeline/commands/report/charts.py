@@ -1,7 +1,8 @@
-"""Charts as plain data. `drawing` turns them into SVG."""
+"""Charts as plain data. `drawing` turns them into SVG or PDF."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -42,21 +43,50 @@ class Chart(Generic[Data]):
     def has_data(self) -> bool:
         return any(self.data.values())
 
+    def numbers(self) -> Iterator[Sequence[object]]:
+        """What it draws, as the rows of a table, after a row of headings."""
+        raise NotImplementedError
+
 
 class Histogram(Chart[Mapping[int, int]]):
     """Boards at each length, stacked."""
+
+    def numbers(self) -> Iterator[Sequence[object]]:
+        yield "series", self.x.label, self.y.label
+        for label, counts in self.data.items():
+            yield from ((label, int(at), counts[at]) for at in sorted(counts))
 
 
 class Bars(Chart[float]):
     """Boards of each kind."""
 
+    def numbers(self) -> Iterator[Sequence[object]]:
+        yield "series", self.y.label
+        yield from self.data.items()
+
 
 class Shares(Chart[Mapping[str, float]]):
-    """Bars of parts that add up to 1."""
+    """Bars of shares that add up to 1."""
+
+    def numbers(self) -> Iterator[Sequence[object]]:
+        yield "series", "activity", self.x.label
+        for label, shares in self.data.items():
+            yield from ((label, *each) for each in shares.items())
 
 
 class Timeline(Chart[Sequence[SessionWork]]):
     """The tasks of each session, in lanes."""
+
+    def numbers(self) -> Iterator[Sequence[object]]:
+        """Workers are numbered, and times are seconds from the session's first task."""
+        phases = "read_seconds", "search_seconds", "write_seconds"
+        yield "session", "worker", "started", "ended", "outcome", *phases
+        for session in self.data["sessions"]:
+            tasks, workers = session.tasks.sort_by("started").to_pylist(), dict[object, int]()
+            for task in tasks:
+                worker = workers.setdefault((task["node"], task["worker"]), len(workers) + 1)
+                times = (task[name] - tasks[0]["started"] for name in ("started", "ended"))
+                yield task["session"], worker, *times, task["outcome"], *map(task.get, phases)
 
 
 class Line(NamedTuple):
@@ -73,6 +103,13 @@ class Line(NamedTuple):
 
 class Lines(Chart[Line]):
     """Curves on one pair of axes."""
+
+    def numbers(self) -> Iterator[Sequence[object]]:
+        has_bands = any(len(line.low) for line in self.data.values())
+        yield "series", self.x.label, self.y.label, *["low", "high"] * has_bands
+        for label, line in self.data.items():
+            points = zip_longest(line.x, line.y, *[line.low, line.high] * has_bands)
+            yield from ((label, *point) for point in points if line)
 
 
 def against_length(groups: ByLength, least: float = 0) -> Line:

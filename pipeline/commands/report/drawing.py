@@ -1,4 +1,4 @@
-"""Draws charts with Matplotlib, as SVG."""
+"""Draws charts with Matplotlib, as SVG or PDF."""
 
 import io
 import re
@@ -49,6 +49,7 @@ _COLOURS = {
 
 _RC: Any = {
     "svg.fonttype": "none",  # text stays text: small, and it can be searched
+    "pdf.fonttype": 42,  # TrueType, since publishers refuse Type 3
     "text.parse_math": False,
     "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -90,16 +91,25 @@ Spans = tuple[Floats, Floats]  # starts and ends
 
 def svg(chart: charts.Chart[Any], width: float, salt: str = "") -> str:
     """`width` is in inches. Charts on one page need different salts, to keep their ids apart."""
+    no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
+        drawn = _drawn(chart, width, salt, format="svg", dpi=160, metadata=no_metadata)
+    return "<svg" + drawn.decode().partition("<svg")[2]
+
+
+def pdf(chart: charts.Chart[Any], width: float) -> bytes:
+    """Without a date, so that the same chart gives the same bytes."""
+    return _drawn(chart, width, "", format="pdf", dpi=600, metadata={"CreationDate": None})
+
+
+def _drawn(chart: charts.Chart[Any], width: float, salt: str, **saving: Any) -> bytes:
     # Starting from the defaults leaves a user's matplotlibrc out of it.
     with matplotlib.style.context(["default", _RC, {"svg.hashsalt": salt}]):
         figure = Figure((width, _HEIGHT), layout="constrained")
         _DRAWERS[type(chart)](chart, figure.add_subplot())
-        drawn = io.StringIO()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
-            no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(drawn, format="svg", dpi=160, metadata=no_metadata)
-    return "<svg" + drawn.getvalue().partition("<svg")[2]
+        figure.savefig(drawn := io.BytesIO(), **saving)
+    return drawn.getvalue()
 
 
 def _histogram(chart: charts.Histogram, axes: Axes) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 
 from pyarrow import fs
 
-from pipeline.commands.bench.comparison import Comparison
 from pipeline.commands.report.benchmark import describe_benchmark
 from pipeline.commands.report.dataset import describe_dataset
 from pipeline.commands.report.document import Document, Listing
 from pipeline.commands.report.grades import describe_grades
 from pipeline.commands.report.run import describe_run
 from pipeline.errors import UsageError
+from pipeline.measures.benchmark.comparison import Comparison
 from pipeline.settings.execution import StorageSettings
 from pipeline.store import layout
 from pipeline.store.goals import Goals
@@ -88,10 +88,12 @@ def report(
     html: PathLike | None = None,
     s3_endpoint: str | None = None,
     storage_timeout: float | None = None,
+    figures: PathLike | None = None,
+    overwrite: bool = False,
 ) -> Report:
     """Summarise a run, a dataset, grades or a benchmark, finished or not.
 
-    `html` names a page to write.
+    `html` names a page to write, and `figures` a folder for each chart as PDF and CSV.
     """
     storage = StorageSettings.load(s3_endpoint=s3_endpoint, storage_timeout=storage_timeout)
     with retry_timeout(storage.storage_timeout):
@@ -100,10 +102,22 @@ def report(
             location = location.parent
         manifest = read_manifest(location, *_DESCRIBERS)
         page = page_location(html, s3_endpoint)
-        return publish(_DESCRIBERS[manifest.kind](location, manifest), page)
+        document = _DESCRIBERS[manifest.kind](location, manifest)
+        if figures is not None:
+            from pipeline.commands.report.figures import save_figures  # Matplotlib is slow
+
+            target = Location.of(figures, s3_endpoint)
+            if _is_parquet_folder(target) or _is_parquet_folder(target.parent):
+                raise UsageError(f"figures in {target} would break Parquet readers")
+            save_figures(document, target, overwrite)
+        return _published(document, page)
 
 
-def publish(document: Document, page: Location | None) -> Report:
+def benchmark_report(comparison: Comparison, page: Location | None) -> Report:
+    return _published(describe_benchmark(comparison), page)
+
+
+def _published(document: Document, page: Location | None) -> Report:
     found = Report(document)
     if page is not None:
         try:

@@ -9,7 +9,6 @@ from pipeline.commands.report import charts, formats, shared
 from pipeline.commands.report.document import Column, Document, Listing, Section, board, text
 from pipeline.commands.report.formats import or_unknown
 from pipeline.commands.report.shared import MOST_DRAWN, GoalLabels
-from pipeline.commands.solve.summary import caveat
 from pipeline.measures.distribution import Figures, ratio, spread
 from pipeline.measures.scan import LISTED, RunScan, RunTally, fetch
 from pipeline.measures.timing import (
@@ -19,6 +18,7 @@ from pipeline.measures.timing import (
     time_shares,
     work_by_session,
 )
+from pipeline.store.claims import caveat
 from pipeline.store.goals import OTHER
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
@@ -124,12 +124,11 @@ def _warnings(manifest: Manifest, summary: Figures) -> dict[str, object]:
     statuses, done, timed = summary["statuses"], summary["rows_done"], summary["rows_timed"]
     again = sum(statuses[name] for name in ("timeout", "node_limit", "error"))
     damaged, none_solved = manifest.complete > summary["complete"], done and not statuses["solved"]
-    heuristics = dict.fromkeys([str(manifest.settings.get("heuristic")), *summary["effort"]])
     return {
         **shared.unfinished("run", summary["progress"]),
         "The results do not hold the rows that the manifest counts. `knightshift verify` "
         "says what is wrong, and the command that started the run repairs it.": damaged,
-        **{text(note, 1000): note for note in map(caveat, heuristics)},
+        text(caveat(manifest), 1000): caveat(manifest),
         "No board was solved, so there are no optimal lengths to show.": none_solved,
         f"The search gave up on {counted(again, 'board')}. "
         "`knightshift retry` searches them again, under other limits.": again,
@@ -250,13 +249,15 @@ def _unsolved(summary: Figures, goals: GoalLabels) -> Iterator[Listing]:
 
 def _effort(scan: RunScan, pruning: object, goals: GoalLabels) -> Section:
     groups = [
-        ({"goal": goal, "heuristic": heuristic}, each)
+        ({"goal": goal, "heuristic": heuristic, "length": each.mean_length}, each)
         for goal, tally in (scan.by_goal or {"": scan.whole}).items()
         for heuristic, each in tally.efforts.items()
     ]
     names = [*goals.columns, Column("Heuristic", "heuristic", text)]
     largest = sorted(groups, key=lambda group: -group[1].nodes.count)[:MOST_DRAWN]
     drawn = {", ".join(column.of(key) for column in names): each for key, each in largest}
+    if scan.by_goal:  # whose boards differ in length, which a comparison must allow for
+        names.append(Column("Mean length", "length", formats.decimals))
     costs = [
         {**key, "cost": label, **{name: or_unknown(show, n) for name, n in cost.figures().items()}}
         for key, each in groups
@@ -272,7 +273,12 @@ def _effort(scan: RunScan, pruning: object, goals: GoalLabels) -> Section:
     return Section(
         "Effort",
         [
-            *shared.length_charts(drawn, "solved boards", plans),
+            charts.effort_chart(
+                {n: e.nodes_by_length for n, e in drawn.items()}, "solved boards", plans
+            ),
+            charts.estimates_chart(
+                {name: each.estimates_by_length for name, each in drawn.items()}
+            ),
             charts.solved_in_time_chart({name: each.seconds for name, each in drawn.items()}),
         ],
         [

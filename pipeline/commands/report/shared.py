@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from pipeline.commands.report import charts, formats
+from pipeline.commands.report import formats
 from pipeline.commands.report.document import Column, Listing, Walk, board, text
 from pipeline.measures.distribution import Figures, spread
-from pipeline.measures.scan import SHAPE, Effort
+from pipeline.measures.scan import SHAPE
 from pipeline.measures.timing import TIMED_APART
 from pipeline.settings.search import puzzle_of
 from pipeline.store import layout
@@ -123,7 +123,9 @@ def limits(settings: Mapping[str, Any]) -> str:
         *([] if length is None else [f"{length:,} moves"]),
         *([] if nodes is None else [f"{nodes:,} nodes"]),
     ]
-    return f"{', '.join(named)} a board" if named else "none"
+    each = [f"{', '.join(named)} a board"] if named else []
+    whole = [f"{settings['time_limit']:g} s in all"] if settings.get("time_limit") else []
+    return "; ".join(whole + each) or "none"
 
 
 def timed_apart(records: Sequence[Mapping[str, Any]]) -> str:
@@ -134,7 +136,11 @@ def timed_apart(records: Sequence[Mapping[str, Any]]) -> str:
 def provenance(manifest: Manifest, facts: Mapping[str, str]) -> dict[str, str]:
     """`facts`, amid those that every folder has. A page gets shared, so it shows no whole path."""
     files = list(dict.fromkeys(_input_name(str(each["path"])) for each in manifest.inputs))
-    versions = {**manifest.versions, "search_version": manifest.search_version}
+    searches = [manifest.search_version, *(each.search_version for each in manifest.sessions)]
+    versions = {
+        **manifest.versions,
+        "search_version": " ".join(filter(None, dict.fromkeys(searches))),
+    }
     began = [datetime.fromtimestamp(session.started, UTC) for session in manifest.sessions[:1]]
     found = {
         "Goal": Goals.of(manifest).name,
@@ -159,14 +165,6 @@ def plans_note(searches: Iterable[tuple[object, object]]) -> str:
     """For pairs of a heuristic and its pruning."""
     plans = any(name in ("flow", "auto") and pruning != "none" for name, pruning in searches)
     return _PLANS if plans else ""
-
-
-def length_charts(
-    efforts: Mapping[str, Effort], over: str, plans: str, of: str = ""
-) -> list[charts.Lines]:
-    nodes = {label: each.nodes_by_length for label, each in efforts.items()}
-    estimates = {label: each.estimates_by_length for label, each in efforts.items()}
-    return [charts.effort_chart(nodes, over, plans, of), charts.estimates_chart(estimates, of)]
 
 
 def shape_table(names: Sequence[Column], records: Iterable[Figures], over: str) -> Listing:

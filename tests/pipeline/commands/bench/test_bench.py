@@ -7,7 +7,7 @@ import pytest
 import pipeline
 from benchmarks.readme_plot import effort_plot
 from pipeline import KnightshiftError, UsageError
-from pipeline.commands.bench.cases import BenchSettings
+from pipeline.measures.benchmark.cases import BenchSettings
 from pipeline.store.goals import Goals
 from solver.board.puzzle import Puzzle
 from tests.support import editing, runs

@@ -5,9 +5,9 @@ import pytest
 from ray.cluster_utils import Cluster
 
 from benchmarks.driver_load import Measurement, project
-from pipeline.commands.bench.measuring import describe, this_machine
-from pipeline.execution.planner import REPORTS_A_SECOND
 from pipeline.execution.ray.head import loopback_only
+from pipeline.execution.tasks import REPORTS_A_SECOND
+from pipeline.measures.benchmark.measuring import describe, this_machine
 from tests.support import runs
 
 

@@ -43,7 +43,8 @@ def test_a_users_heuristic_is_a_side_and_only_bench_loads_it(knightshift, tmp_pa
     Path("mine.py").write_text(SOURCE.replace("return count", "return count // 2"))
     for folder in "b", f"b/cells/{own['cell']}":
         shown = knightshift("report", folder).stdout
-        assert "only if mine:misplaced never overestimates" in " ".join(shown.split())
+        assert "mine:misplaced" in shown
+        assert "overestimates" not in shown
     assert not Path("was loaded").exists()
 
     refused = knightshift(*command, "--repeat", 2)

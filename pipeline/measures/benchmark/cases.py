@@ -36,12 +36,12 @@ class Side(NamedTuple):
         )
 
     def label(self, among: Sequence["Side"]) -> str:
-        """The heuristic, and the settings in which its sides differ."""
+        """The heuristic, with each setting that is not the default in all of its sides."""
         alike = [side for side in among if side.heuristic == self.heuristic]
-        words = [self.heuristic]
-        if len({side.memory for side in alike}) > 1:
+        words, usual = [self.heuristic], Side.of(self.heuristic, DEFAULT_MEMORY, "all")
+        if any(side.memory != usual.memory for side in alike):
             words.append(f"{self.memory:,} MiB")
-        if len({side.pruning for side in alike}) > 1:
+        if any(side.pruning != usual.pruning for side in alike):
             words.append(f"pruning {self.pruning}")
         return ", ".join(words)
 

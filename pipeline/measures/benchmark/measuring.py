@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.commands.bench.cases import BenchCase
+from pipeline.measures.benchmark.cases import BenchCase, planned_cases
 from pipeline.measures.distribution import Figures, ratio, spread
 from pipeline.measures.scan import SHAPE, RunScan, RunTally
 from pipeline.measures.timing import (
@@ -27,7 +26,7 @@ from pipeline.store import layout
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, find_manifest, read_manifest
 from pipeline.store.parts import list_parts, tile
-from solver.host import machine_memory
+from solver.host import machine_memory, usable_cpus
 
 _STATISTICS = ("mean", "geomean", "median", "p95", "max")
 COSTS = tuple(f"{cost}_{name}" for cost in ("nodes", "seconds") for name in _STATISTICS)
@@ -81,6 +80,7 @@ class Measured(NamedTuple):
     row: Figures  # of summary.parquet
     scan: RunScan  # whose common boards are those that every case solved
     work: list[SessionWork]
+    run: Manifest
 
 
 def finished_run(folder: Location) -> Manifest | None:
@@ -88,6 +88,11 @@ def finished_run(folder: Location) -> Manifest | None:
     if run is None or not run.complete or not run.sessions:
         return None
     return run if tile(list_parts(folder / layout.RESULTS), run.rows or 0) else None
+
+
+def finished_runs(benchmark: Location, manifest: Manifest) -> dict[BenchCase, Manifest]:
+    cases = planned_cases(manifest)
+    return {case: run for case in cases if (run := finished_run(case.folder(benchmark)))}
 
 
 def measure(
@@ -118,7 +123,7 @@ def measure(
         **{f"share_{name}": share for name, share in time_shares(work).items()},
         "hardware": "; ".join(sorted(used)) or None,
     }
-    return Measured(case, row, scan, work)
+    return Measured(case, row, scan, work, run)
 
 
 def board_figures(tally: RunTally) -> Figures:
@@ -129,6 +134,7 @@ def board_figures(tally: RunTally) -> Figures:
         "errors": tally.statuses["error"],
         "coverage": ratio(tally.statuses["solved"], boards),
         "common_boards": tally.common.seconds.count,
+        "length_mean": tally.common.mean_length,
         **{
             f"{cost}_{name}": n for cost in ("nodes", "seconds") for name, n in common[cost].items()
         },
@@ -139,6 +145,8 @@ def board_figures(tally: RunTally) -> Figures:
 
 def _conditions(case: BenchCase, run: Manifest, tasks: pa.Table) -> Figures:
     lost_a_worker = not _LOSSES.isdisjoint(tasks["outcome"].unique().to_pylist())
+    # A task that is killed for its own --task-timeout is part of the measurement.
+    lost_a_worker |= bool(pc.any(pc.match_substring(tasks["message"], "was silent")).as_py())
     used = max(session.workers for session in run.sessions)
     return {
         "workers": case.workers or used,
@@ -157,7 +165,7 @@ def _conditions(case: BenchCase, run: Manifest, tasks: pa.Table) -> Figures:
 def this_machine() -> Machine:
     return {
         "cpu": _cpu_model(),
-        "cpus": len(psutil.Process().cpu_affinity()) if psutil.LINUX else psutil.cpu_count(),
+        "cpus": usable_cpus(),
         "memory_gib": round(machine_memory() / 2**30),
         "system": f"{platform.system()} {platform.machine()}",
     }

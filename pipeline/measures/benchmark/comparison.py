@@ -3,20 +3,22 @@
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 
-from pipeline.commands.bench.agreement import Agreement
-from pipeline.commands.bench.cases import Side, planned_cases
-from pipeline.commands.bench.measuring import (
+from pipeline.measures.benchmark.agreement import Agreement
+from pipeline.measures.benchmark.by_length import costs_by_length
+from pipeline.measures.benchmark.cases import Side, planned_cases
+from pipeline.measures.benchmark.measuring import (
     COSTS,
     GAPS,
     SUMMARY_SCHEMA,
     Measured,
     board_figures,
-    finished_run,
+    finished_runs,
     measure,
 )
 from pipeline.measures.distribution import Figures, ratio
@@ -50,6 +52,7 @@ class BenchSummary:
     common_boards: int  # that every case solved
     planned_cells: int
     settings: dict[str, Any]
+    by_length: list[Figures]  # one for each goal, optimal length and side
     sides: list[Figures]  # one for each heuristic, memory and pruning
     scaling: list[Figures]  # one for each side and worker count
     cells: list[Figures]  # the rows of summary.parquet
@@ -85,11 +88,8 @@ class Comparison:
         self, folder: Location, manifest: Manifest, agreement: Agreement | None = None
     ) -> None:
         self.folder, self.manifest, self._planned = folder, manifest, planned_cases(manifest)
-        runs = {case: run for case in self._planned if (run := finished_run(case.folder(folder)))}
-        if agreement is None:
-            agreement = Agreement(max((run.rows or 0 for run in runs.values()), default=0))
-            for case in runs:
-                agreement.add(case.folder(folder))
+        runs = finished_runs(folder, manifest)
+        self._agreement = agreement = agreement or Agreement.among(folder, runs)
         machines = manifest.details.get("machines", {})
         self.measured = [
             measure(case, case.folder(folder), run, agreement.solved_by_all, machines)
@@ -114,8 +114,11 @@ class Comparison:
             found[self.label(side)] = by_speed[(len(by_speed) - 1) // 2]
         return found
 
+    @cached_property
     def summary(self) -> BenchSummary:
         rows = [each.row | self._speedup(each.case.side, each.row) for each in self.measured]
+        runs = {label: each.case.folder(self.folder) for label, each in self.typical().items()}
+        lengths = self._agreement.lengths(self.manifest)
         return BenchSummary(
             path=str(self.folder),
             goal=Goals.of(self.manifest).name,
@@ -124,6 +127,7 @@ class Comparison:
             common_boards=rows[0]["common_boards"] if rows else 0,
             planned_cells=len(self._planned),
             settings=self.manifest.settings,
+            by_length=costs_by_length(runs, Goals.of(self.manifest), lengths),
             sides=[self._medians(repeats, _SIDE_COLUMNS) for repeats in self._baselines.values()],
             scaling=[self._scaling(repeats) for repeats in self._repeats],
             cells=[{name: row[name] for name in SUMMARY_SCHEMA.names} for row in rows],

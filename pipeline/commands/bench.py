@@ -7,14 +7,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.commands.bench.agreement import Agreement, Disagreement
-from pipeline.commands.bench.cases import BenchCase, BenchSettings, load_settings, planned_cases
-from pipeline.commands.bench.comparison import BenchSummary, Comparison
-from pipeline.commands.bench.measuring import SUMMARY_SCHEMA, finished_run, record_machines
-from pipeline.commands.solve.running import solve_on
+from pipeline.commands.report import Report, benchmark_report, page_location
+from pipeline.commands.solve import solve_on
 from pipeline.errors import UsageError
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
+from pipeline.measures.benchmark.agreement import GIVEN_LENGTHS, Agreement, Disagreement
+from pipeline.measures.benchmark.cases import BenchCase, BenchSettings, load_settings, planned_cases
+from pipeline.measures.benchmark.comparison import BenchSummary, Comparison
+from pipeline.measures.benchmark.measuring import SUMMARY_SCHEMA, finished_run, record_machines
 from pipeline.searching import runner
 from pipeline.searching.searchers import goals_with_tables, require_sound_estimate
 from pipeline.settings.options import ConfigPath
@@ -23,7 +24,9 @@ from pipeline.store import layout
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, find_manifest
+from pipeline.store.outages import retry_timeout
 from pipeline.store.output import OutputFolder
+from pipeline.store.schema import RESULT_SCHEMA, with_input_columns
 from pipeline.terminal import notify
 
 _FIXED = ("timeout", "max_length", "max_nodes", "goal_column")
@@ -45,14 +48,14 @@ class BenchmarkFolder(OutputFolder):
         """The benchmark is unfinished again, and an old summary must not pass for its result."""
         self.manifest.settings = self._settings
         self._reopen()
-        (self.location / layout.SUMMARY).remove()
+        self.remove(self.location / layout.SUMMARY)
 
     def conclude(self, summary: BenchSummary) -> None:
         if not (self.location / layout.SUMMARY).exists() or not self.was_complete:
             schema = SUMMARY_SCHEMA.with_metadata(Goals.of(self.manifest).metadata)
             sink = pa.BufferOutputStream()
             pq.write_table(pa.Table.from_pylist(summary.cells, schema), sink)
-            (self.location / layout.SUMMARY).write_bytes(sink.getvalue())
+            self.write(self.location / layout.SUMMARY, sink.getvalue())
         self.finish({"cells": len(summary.cells), "common_boards": summary.common_boards})
 
     def _go_on_from(self, earlier: Manifest) -> None:
@@ -86,10 +89,26 @@ def bench(
     `pruning` take lists: `heuristic=["flow", "distance"], workers=[1, 2], repeat=3`.
     """
     varied, shared = load_settings(config, options)
-    return compare(inputs, output, varied, shared, overwrite, progress).summary()
+    return _compare(inputs, output, varied, shared, overwrite, progress).summary
 
 
-def compare(
+def bench_and_report(
+    inputs: Places,
+    output: PathLike,
+    config: ConfigPath | None,
+    overwrite: bool,
+    html: PathLike | None,
+    **options: Any,
+) -> Report:
+    """What the command does: `bench`, with its progress shown, and then its report."""
+    varied, shared = load_settings(config, options)
+    with retry_timeout(shared.storage_timeout):
+        page = page_location(html, shared.s3_endpoint)  # a bad name must not show an hour later
+        comparison = _compare(inputs, output, varied, shared, overwrite, progress=True)
+        return benchmark_report(comparison, page)
+
+
+def _compare(
     inputs: Places,
     output: PathLike,
     varied: BenchSettings,
@@ -107,6 +126,7 @@ def compare(
         manifest = runner.new_manifest("benchmark", shared, boards.goals, boards.fingerprints)
         manifest.settings |= varied.as_dict()
         manifest.details = {"places": boards.places} | boards.goals.details()
+        manifest.details[GIVEN_LENGTHS] = _given_lengths(boards)
         schedule = _checked_settings(varied.schedule(boards.goals), shared, boards.goals)
         if not overwrite:
             for case, settings in schedule.items():
@@ -119,8 +139,17 @@ def compare(
                 folder.withdraw_summary()
                 raise
             comparison = Comparison(location, folder.manifest, agreement)
-            folder.conclude(comparison.summary())
+            folder.conclude(comparison.summary)
             return comparison
+
+
+def _given_lengths(boards: Inputs) -> str | None:
+    """The name that the `length` of a dataset or a run has in the cases' results."""
+    extra = boards.extra_schema
+    if not (boards.own_lengths and pa.types.is_integer(extra.field("length").type)):
+        return None
+    passed: list[str] = with_input_columns(RESULT_SCHEMA, extra).names[len(RESULT_SCHEMA) :]
+    return passed[int(extra.names.index("length"))]
 
 
 def _checked_settings(

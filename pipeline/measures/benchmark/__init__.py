@@ -1,0 +1,1 @@
+"""The figures of a benchmark: its cases, their agreement, and how they compare."""
