@@ -46,6 +46,7 @@ BENCHMARKS = {
         grading.rewards,
         grading.goals_in_turn,
         attempts.attempt_rate,
+        attempts.learned_model,
         commands.wide_rows,
         commands.growth,
         commands.two_workers,

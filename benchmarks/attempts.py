@@ -1,6 +1,11 @@
-"""How fast `attempt` searches, when the model costs nothing."""
+"""How fast `attempt` searches with a model that costs nothing, and how well the recipe learns."""
 
 import heapq
+import json
+import os
+import re
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -8,7 +13,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.harness import Figure, Harness, require
+from benchmarks.harness import HERE, Figure, Harness, require
 from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Puzzle, members
 from solver.guided.models import users_model
@@ -42,6 +47,28 @@ def attempt_rate(_: Harness) -> Iterator[Figure]:
         f"{_BOARDS * _NODES / ours:,.0f} nodes a second",
         f"Python with heapq: {_BOARDS * _NODES / plain:,.0f}",
         f"{plain / ours:.1f}",
+    )
+
+
+def learned_model(harness: Harness) -> Iterator[Figure]:
+    """The commands of docs/attempts.md, on the boards of another seed."""
+    (harness.scratch / "recipes").symlink_to(HERE.parent / "recipes")
+    page = (HERE.parent / "docs" / "attempts.md").read_text()
+    script = re.findall(r"```sh\n(.*?)knightshift report", page, re.DOTALL)[0].rstrip() + " --json"
+    script = script.replace("knightshift dataset", "knightshift dataset --seed 31")
+    path = {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+    began = time.perf_counter()
+    printed = subprocess.check_output(
+        ["bash", "-ec", script], cwd=harness.scratch, env=os.environ | path, text=True
+    )
+    seconds = time.perf_counter() - began
+    groups = json.loads(printed[printed.index("\n{") :])["statistics"]["by_group"]
+    net, baseline = (groups[name]["all"] for name in ("recipes.net:distance", "misplaced"))
+    rates = "{solve_rate[value]:.1%} solved, {optimal_rate[value]:.1%} optimally"
+    yield Figure(
+        f"The recipe's network on {net['boards']} test boards; {seconds:.0f} s in all",
+        rates.format(**net),
+        f"misplaced: {rates.format(**baseline)}",
     )
 
 

@@ -89,7 +89,7 @@ def bench(
     `pruning` take lists: `heuristic=["flow", "distance"], workers=[1, 2], repeat=3`.
     """
     varied, shared = load_settings(config, options)
-    return _compare(inputs, output, varied, shared, overwrite, progress).summary
+    return _compare(inputs, output, varied, shared, overwrite, progress).summary()
 
 
 def bench_and_report(
@@ -139,7 +139,7 @@ def _compare(
                 folder.withdraw_summary()
                 raise
             comparison = Comparison(location, folder.manifest, agreement)
-            folder.conclude(comparison.summary)
+            folder.conclude(comparison.summary())
             return comparison
 
 

@@ -27,7 +27,7 @@ _NOTABLE_SLOWDOWN = 1.25
 
 
 def describe_benchmark(comparison: Comparison) -> Document:
-    manifest, summary = comparison.manifest, comparison.summary
+    manifest, summary = comparison.manifest, comparison.summary()
     state = progress(comparison.folder, manifest) or ({} if summary.complete else {"running": None})
     goals = GoalLabels(dict.fromkeys(each["goal"] for each in summary.by_goal))
     return Document(

@@ -36,12 +36,14 @@ class Side(NamedTuple):
         )
 
     def label(self, among: Sequence["Side"]) -> str:
-        """The heuristic, with each setting that is not the default in all of its sides."""
+        """The heuristic, with what is switched off, and the settings in which its sides differ."""
         alike = [side for side in among if side.heuristic == self.heuristic]
-        words, usual = [self.heuristic], Side.of(self.heuristic, DEFAULT_MEMORY, "all")
-        if any(side.memory != usual.memory for side in alike):
+        words = [self.heuristic]
+        if len({side.memory for side in alike}) > 1 or (
+            self.heuristic != EXACT and not self.memory
+        ):
             words.append(f"{self.memory:,} MiB")
-        if any(side.pruning != usual.pruning for side in alike):
+        if self.heuristic in PRUNED and any(side.pruning != "all" for side in alike):
             words.append(f"pruning {self.pruning}")
         return ", ".join(words)
 

@@ -115,10 +115,13 @@ class Comparison:
         return found
 
     @cached_property
-    def summary(self) -> BenchSummary:
-        rows = [each.row | self._speedup(each.case.side, each.row) for each in self.measured]
+    def _by_length(self) -> list[Figures]:
         runs = {label: each.case.folder(self.folder) for label, each in self.typical().items()}
         lengths = self._agreement.lengths(self.manifest)
+        return costs_by_length(runs, Goals.of(self.manifest), lengths)
+
+    def summary(self) -> BenchSummary:
+        rows = [each.row | self._speedup(each.case.side, each.row) for each in self.measured]
         return BenchSummary(
             path=str(self.folder),
             goal=Goals.of(self.manifest).name,
@@ -127,7 +130,7 @@ class Comparison:
             common_boards=rows[0]["common_boards"] if rows else 0,
             planned_cells=len(self._planned),
             settings=self.manifest.settings,
-            by_length=costs_by_length(runs, Goals.of(self.manifest), lengths),
+            by_length=self._by_length,
             sides=[self._medians(repeats, _SIDE_COLUMNS) for repeats in self._baselines.values()],
             scaling=[self._scaling(repeats) for repeats in self._repeats],
             cells=[{name: row[name] for name in SUMMARY_SCHEMA.names} for row in rows],

@@ -1,4 +1,8 @@
 import json
+import os
+import re
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -232,3 +236,22 @@ def test_a_model_that_crashes_its_worker_is_named(start):
     result = start("attempt", "boards.parquet", "-o", "g", *flags).finish()
     assert result.returncode == 1
     assert "the model net:crashes did not finish row 0" in result.stderr
+
+
+@pytest.mark.slow
+def test_the_manuals_recipe_learns_to_beat_the_baseline(start):
+    Path("recipes").symlink_to(runs.ROOT / "recipes")
+    page = (runs.ROOT / "docs" / "attempts.md").read_text()
+    script = re.findall(r"```sh\n(.*?)knightshift report", page, re.DOTALL)[0]
+    for full, small in {
+        "train=1..18,test=19..39": "train=1..12,test=13..16 --goal 4x4",
+        "train=5000": "train=1000",
+        "--max-nodes 10000": "--max-nodes 60 --batch 2",
+    }.items():
+        assert full in script
+        script = script.replace(full, small)
+    path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    result = start("-ec", script, program=["bash"], env=path).finish()
+    assert result.returncode == 0, result.stderr
+    solved = Counter(r["model"] for r in rows_of("grades/net") if r["excess_moves"] is not None)
+    assert solved["recipes.net:distance"] > solved["misplaced"]

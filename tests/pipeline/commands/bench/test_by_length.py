@@ -44,7 +44,7 @@ def test_quartiles_count_the_boards_that_hit_a_limit(study):
     for each in summary.by_length:
         own = [
             row
-            for row in cases[each["side"].split(",")[0]][:-1]
+            for row in cases[each["side"]][:-1]
             if (LENGTHS[row["board"]] if row["board"] in proven else None) == each["length"]
         ]
         assert (each["goal"], each["boards"]) == ("classic", len(own))
@@ -56,7 +56,7 @@ def test_quartiles_count_the_boards_that_hit_a_limit(study):
             ):
                 assert each[f"{cost}_{name}"] == (pytest.approx(true) if true < 1e90 else None)
     assert sum(each["boards"] for each in summary.by_length) == 2 * len(LENGTHS)
-    weak = {e["length"]: e for e in summary.by_length if e["side"].startswith("misplaced")}
+    weak = {e["length"]: e for e in summary.by_length if e["side"] == "misplaced"}
     assert (weak[4]["solved"], weak[20]["solved"], weak[20]["nodes_q1"]) == (25, 0, None)
 
 
@@ -90,7 +90,7 @@ def test_every_goal_has_its_rows_and_no_table_averages_over_goals(tmp_path):
     assert sorted((e["goal"], e["length"], e["solved"]) for e in summary.by_length) == sorted(
         (goal, 1, 1) for goal in goals
     )
-    assert {each["side"] for each in summary.by_length} == {"flow, 1 MiB, pruning none"}
+    assert {each["side"] for each in summary.by_length} == {"flow, pruning none"}
     assert "Geometric mean" not in str(pipeline.report(tmp_path / "b"))
 
 
@@ -99,7 +99,7 @@ def test_the_tidy_table_has_a_row_for_each_case_and_board(study):
     rows = [r for table in benchmark_rows(folder, read_manifest(folder)) for r in table.to_pylist()]
     assert len(rows) == len({(row["cell"], row["row"]) for row in rows}) == 2 * (len(LENGTHS) + 1)
     assert {(r["side"], r["memory"], r["workers"], r["repeat"], r["max_nodes"]) for r in rows} == {
-        (f"{name}, 1 MiB", 1, 1, 1, 300) for name in ("misplaced", "flow")
+        (name, 1, 1, 1, 300) for name in ("misplaced", "flow")
     }
     assert all(row["input_side"] == row["row"] for row in rows)
     assert all(row["optimal_length"] in (None, LENGTHS.get(row["board"])) for row in rows)
