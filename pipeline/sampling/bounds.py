@@ -8,6 +8,7 @@ from solver.board.geometry import geometry_of
 from solver.board.puzzle import Boards, Puzzle
 
 Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 NO_BOUND = 2**30  # the length of an unsolvable board, and the upper bound until there is one
 

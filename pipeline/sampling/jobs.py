@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pipeline.execution.job import GiveUp, Job, Output
-from pipeline.sampling.bounds import flow_bounds
 from solver.analysis.sampling import random_boards
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.results import UNKNOWN, Status
@@ -16,8 +15,9 @@ from solver.search.searcher import Searcher
 from solver.settings import DEFAULT_MEMORY, SearchSettings
 
 RunJob = Callable[[Job, pa.Table], pa.Table]
+Chances = Callable[[Boards], ArrayLike]
 
-DRAWS_A_ROW = 2**14
+_DRAWS_A_ROW, _MOST_ROWS_HERE = 2**14, 4
 
 
 def board_table(boards: Boards, **columns: NDArray[np.integer] | pa.Array) -> pa.Table:
@@ -30,33 +30,45 @@ def boards_in(table: pa.Table) -> Boards:
 
 
 class DrawJob(Job):
-    """Draws a seed's uniform boards, and keeps those whose flow bound allows `max_length`.
+    """Draws a seed's uniform boards, and keeps each with its chance.
 
     A row of its source has the `first` and the `end` of their numbers.
     """
 
-    schema = pa.schema({"white": pa.int64(), "black": pa.int64()})
-    max_rows = 64
+    schema = pa.schema({"white": pa.int64(), "black": pa.int64(), "chance": pa.float64()})
+    max_rows = 256
     unit = "batches of random boards"
 
-    def __init__(self, puzzle: Puzzle, seed: int, max_length: int) -> None:
-        self._puzzle, self._seed, self._max_length = puzzle, seed, max_length
+    def __init__(self, puzzle: Puzzle, seed: int, chances: Chances) -> None:
+        self._puzzle, self._seed, self._chances = puzzle, seed, chances
+
+    def draw(self, numbers: range, run: RunJob) -> pa.Table:
+        """Here, if that is over before a job would have begun."""
+        firsts = np.arange(numbers.start, numbers.stop, _DRAWS_A_ROW)
+        rows = pa.table({"first": firsts, "end": np.minimum(firsts + _DRAWS_A_ROW, numbers.stop)})
+        if len(rows) > _MOST_ROWS_HERE:
+            return run(self, rows)
+        return pa.concat_tables(self._kept(**row) for row in rows.to_pylist())
 
     def prepare(self) -> None:
-        self.draw(0, 1)
-
-    def draw(self, first: int, end: int) -> Boards:
-        boards = random_boards(self._puzzle, self._seed, first, end)
-        return boards[flow_bounds(self._puzzle, boards) <= self._max_length]
+        self._kept(0, 1)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
-        for numbers in rows.to_pylist():
-            yield Output(1, board_table(self.draw(**numbers)))
+        for row in rows.to_pylist():
+            yield Output(1, self._kept(**row))
             if time.monotonic() > start_until:
                 return
 
+    def _kept(self, first: int, end: int) -> pa.Table:
+        boards = random_boards(self._puzzle, self._seed, first, end)
+        chances = np.asarray(self._chances(boards), np.float64)
+        is_kept = np.random.default_rng([self._seed, first]).random(len(boards)) < chances
+        return board_table(boards[is_kept], chance=pa.array(chances[is_kept]))
+
     def give_up(self, rows: pa.Table, first: int, reason: GiveUp) -> pa.Table:
-        return self.schema.empty_table()
+        if reason.status == "timeout":
+            return self.schema.empty_table()
+        return super().give_up(rows, first, reason)
 
 
 class SearchJob(Job):

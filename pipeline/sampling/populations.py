@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from pipeline.sampling.bounds import Integers
+from pipeline.sampling.bounds import Floats, Integers
 from pipeline.sampling.oracle import Oracle
 from pipeline.sampling.swaps import swapped
 from solver.board.moves import as_keys, successors
@@ -28,7 +27,7 @@ class Population:
 
     length: int
     boards: Boards
-    weights: NDArray[np.float64]
+    weights: Floats
     families: Integers
     doubt: float = 1.0  # the factor by which undecided searches may have lowered the weights
 
@@ -39,8 +38,12 @@ class Population:
         boards, weights, families = self.boards[rows], self.weights[rows], self.families[rows]
         return replace(self, boards=boards, weights=weights, families=families)
 
-    def family_weights(self) -> NDArray[np.float64]:
+    def family_weights(self) -> Floats:
         return np.bincount(self.families, self.weights, FAMILIES).astype(np.float64)
+
+    def effective_size(self) -> float:
+        """How many boards of equal weight would estimate as well."""
+        return float(self.weights.sum() ** 2 / np.square(self.weights).sum())
 
     def resampled(self, size: int, random: Generator) -> Self:
         """With equal weights. Copies of a board are taken together, so that few are wasted."""

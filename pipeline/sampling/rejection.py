@@ -3,14 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from pipeline.sampling.bounds import NO_BOUND, Integers, flow_bounds
-from pipeline.sampling.jobs import DRAWS_A_ROW, DrawJob, boards_in
+from pipeline.sampling.jobs import DrawJob, boards_in
 from pipeline.sampling.oracle import Oracle, OutOfBudget
 from pipeline.sampling.populations import FAMILIES, Population
 from pipeline.sampling.swaps import below
@@ -103,14 +104,14 @@ class Rejection:
             raise OutOfBudget
 
     def _draw(self, draws: int, longest: int) -> Boards:
-        job, first = DrawJob(self._oracle.puzzle, self._seed, longest), self._drawn
+        oracle, numbers = self._oracle, range(self._drawn, self._drawn + draws)
         self._drawn += draws
-        self._oracle.nodes += draws
-        if draws <= 4 * DRAWS_A_ROW:  # over before a job has begun
-            return job.draw(first, self._drawn)
-        firsts = np.arange(first, self._drawn, DRAWS_A_ROW)
-        rows = pa.table({"first": firsts, "end": np.minimum(firsts + DRAWS_A_ROW, self._drawn)})
-        return boards_in(self._oracle.run(job, rows))
+        job = DrawJob(oracle.puzzle, self._seed, partial(_may_be_within, oracle.puzzle, longest))
+        return boards_in(job.draw(numbers, oracle.run))
+
+
+def _may_be_within(puzzle: Puzzle, longest: int, boards: Boards) -> NDArray[np.bool_]:
+    return flow_bounds(puzzle, boards) <= longest
 
 
 def _histogram(lengths: Integers) -> Integers:

@@ -38,15 +38,6 @@ class Shortfall(StrEnum):
     MAX_CANDIDATES = "max_candidates"
     MAX_NODES = "max_nodes"
 
-    @property
-    def reason(self) -> str:
-        return {
-            Shortfall.ALL_TAKEN: "no more exist",
-            Shortfall.NO_MORE_FOUND: "no more were found",
-            Shortfall.MAX_CANDIDATES: "--max-candidates was reached",
-            Shortfall.MAX_NODES: "searches ran past --max-nodes",
-        }[self]
-
 
 class Drawn(NamedTuple):
     boards: Boards  # distinct, in random order, and proven to have the length
