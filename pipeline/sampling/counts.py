@@ -134,10 +134,12 @@ class Estimator:
 
     def _climb_to_the_top(self, end: float) -> None:
         """Once from each of the few longest drawn boards, and then from the last fair sample."""
-        drawn, start = list(self._sample.populations().values()), None
+        drawn = list(self._sample.populations().values())
         fewest = max(_FEWEST_TO_START, _START_A_UNIT * self._units)
-        while drawn and len(start := drawn.pop()) < fewest:
-            self._climb(start, LONGEST, len(start))
+        while drawn and len(drawn[-1]) < fewest:
+            few = drawn.pop()
+            self._climb(few, LONGEST, len(few))
+        start = drawn[-1] if drawn else None
         self._repeat(partial(self._climb, start, LONGEST), _FIRST_POPULATION, end)
 
     def _climb(self, start: Population | None, end: int, size: int) -> bool:
