@@ -56,7 +56,7 @@ def _cost(row: dict[str, str], timeout: float) -> Cost | None:
     """A wrong solution or a refused proof raises, and so fails the benchmark."""
     began = time.process_time()
     try:
-        certificate = CertificateMaker(**row).advance(timeout)
+        certificate = CertificateMaker(row["board"], row["goal"], row["moves"]).advance(timeout)
     except NoProof:
         return None
     if not certificate:

@@ -1,6 +1,13 @@
-"""Proofs that solutions are shortest. `check.py` stands alone, and trusts nothing else here."""
+"""Proofs that no solution is shorter. `check.py` stands alone, and trusts nothing else here."""
 
 from solver.certificates import check
-from solver.certificates.making import CertificateMaker, NoProof, WrongSolution, warm_up
+from solver.certificates.making import (
+    CertificateMaker,
+    NoProof,
+    WrongSolution,
+    opening,
+    proves,
+    warm_up,
+)
 
-__all__ = ["CertificateMaker", "NoProof", "WrongSolution", "check", "warm_up"]
+__all__ = ["CertificateMaker", "NoProof", "WrongSolution", "check", "opening", "proves", "warm_up"]

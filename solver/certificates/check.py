@@ -1,19 +1,24 @@
 """Checks that solutions of knight-swapping puzzles are shortest: python check.py FILE...
 
-It needs Python 3.11 or later and nothing else. The exit code is 0 only if every file is right.
+A folder stands for every .json file in it. This needs Python 3.11 or later and nothing else. The
+exit code is 0 only if every file is right.
 
 A board is rows of 0 (a white knight), 1 (a black one), * (empty) and # (no square), with / between
 them. The bottom left square is a1. A move takes any knight to an empty square by a knight's jump.
 
-A certificate gives a board, a goal, moves from one to the other, their number, and a proof. The
-moves are replayed. The proof is by contradiction. If there are shorter solutions, take the shortest
-ones, and of those the first in alphabetical order: call it the *counterexample*. The proof divides
-what that might be into cases, and shows each case to be impossible.
+A certificate gives a board, a goal, moves from one to the other, their number, and a proof that no
+solution is shorter. The moves are replayed. In place of the moves and their number it may give just
+a lower bound: a number that no solution is shorter than.
+
+The proof is by contradiction. If there are shorter solutions, take the shortest ones, and of those
+the first in alphabetical order: call it the *counterexample*. The proof divides what that might be
+into cases, and shows each case to be impossible.
 
 Its arguments are about *counts*: how often the counterexample makes each jump with each colour. The
 count of "0a1b3" is how often a white knight goes from a1 to b3.
 """
 
+import glob
 import json
 import os
 import re
@@ -32,6 +37,7 @@ MAX_DEPTH = 1000  # of cases within cases
 
 EMPTY, COLOURS = "*", ("0", "1")
 Board = dict[str, str]  # what each square holds
+Claim = list[str] | int  # moves that are said to be the fewest, or a lower bound
 
 
 class Refused(Exception):
@@ -167,14 +173,21 @@ class Case:
         return held
 
 
-def first_case(board_text: str, goal_text: str, moves: list[str]) -> Case:
-    """Each move changes the number of knights on dark squares by one, so all solutions are even in
-    length or all are odd. If `moves` is one, the counterexample is at least two moves shorter."""
+def knights_on_dark_squares(board: Board) -> int:
+    return sum((ord(at[0]) + int(at[1:])) % 2 for at in board if board[at] != EMPTY)
+
+
+def first_case(board_text: str, goal_text: str, claim: Claim) -> Case:
+    """Each move changes the number of knights on dark squares by one. So the board and the goal
+    tell whether all solutions are even in length or all are odd."""
     board, goal = read_board(board_text), read_board(goal_text)
     require(board.keys() == goal.keys(), "the board and the goal have different squares")
     graph = Graph(board)
-    require(play(graph, board, moves) == goal, "the moves do not reach the goal")
-    return Case(graph, board, goal, len(moves) - 2)
+    if isinstance(claim, list):
+        require(play(graph, board, claim) == goal, "the moves do not reach the goal")
+    most = (len(claim) if isinstance(claim, list) else claim) - 1
+    change = knights_on_dark_squares(board) - knights_on_dark_squares(goal)
+    return Case(graph, board, goal, most if most % 2 == change % 2 else most - 1)
 
 
 # Facts: inequalities that the counterexample's counts meet
@@ -393,40 +406,56 @@ def read_object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return dict(pairs)
 
 
-def check(data: bytes) -> tuple[str, str, list[str]]:
-    """A certificate's board, goal and moves, if it proves them shortest. Else raises Refused."""
+def read_claim(certificate: Any) -> Claim:
+    kinds = {k: type(v) for k, v in certificate.items()} if type(certificate) is dict else {}
+    if kinds == {"board": str, "goal": str, "lower_bound": int, "proof": list}:
+        return int(certificate["lower_bound"])
+    require(
+        kinds == {"board": str, "goal": str, "length": int, "moves": str, "proof": list},
+        "it is not an object of just board and goal (texts), proof (a list), "
+        "and either moves (a text) and length, or lower_bound",
+    )
+    length, moves = certificate["length"], str(certificate["moves"]).split(maxsplit=MAX_LENGTH)
+    require(len(moves) <= MAX_LENGTH, f"there are over {MAX_LENGTH} moves")
+    require(length == len(moves), f"the length is {length}, but there are {len(moves)} moves")
+    return moves
+
+
+def check(data: bytes) -> tuple[str, str, Claim]:
+    """A certificate's board, goal and claim, if it proves that. Else raises Refused."""
     require(len(data) <= MAX_BYTES, f"it is larger than {MAX_BYTES} bytes")
     require(sum(map(data.count, b",[{")) <= MAX_VALUES, f"it has over {MAX_VALUES} values")
     try:
         certificate = json.loads(data, parse_int=read_integer, object_pairs_hook=read_object)
     except (ValueError, RecursionError, MemoryError) as error:
         raise Refused(f"it cannot be read as JSON: {error}") from None
-    kinds = {"board": str, "goal": str, "length": int, "moves": str, "proof": list}
-    require(
-        type(certificate) is dict and {k: type(v) for k, v in certificate.items()} == kinds,
-        "it is not an object of just board, goal and moves (texts), length and proof (a list)",
-    )
-    board, goal, length = certificate["board"], certificate["goal"], certificate["length"]
-    moves = certificate["moves"].split(maxsplit=MAX_LENGTH)
-    require(len(moves) <= MAX_LENGTH, f"there are over {MAX_LENGTH} moves")
-    require(length == len(moves), f"the length is {length}, but there are {len(moves)} moves")
-    check_proof(first_case(board, goal, moves), certificate["proof"])
-    return board, goal, moves
+    claim, board, goal = read_claim(certificate), certificate["board"], certificate["goal"]
+    check_proof(first_case(board, goal, claim), certificate["proof"])
+    return board, goal, claim
 
 
-def main(paths: list[str]) -> int:
-    if not paths:
-        print("usage: python check.py FILE...", file=sys.stderr)
-    checked = 0
+def files_at(path: str) -> list[str]:
+    """A folder with no certificate stands for itself, and so is refused."""
+    names = glob.glob("*.json", root_dir=path) if os.path.isdir(path) else []
+    names.sort(key=lambda name: (len(name), name))  # row-9 before row-10
+    return [os.path.join(path, name) for name in names] or [path]
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments:
+        print("usage: python check.py FILE_OR_FOLDER...", file=sys.stderr)
+    paths, checked = [path for each in arguments for path in files_at(each)], 0
     for path in paths:
         name = path if path.isascii() and path.isprintable() else ascii(path)
         try:
+            require(not os.path.isdir(path), "it is a folder, and gave no .json file")
             with open(path, "rb") as file:
-                board, goal, moves = check(file.read(MAX_BYTES + 1))
+                board, goal, claim = check(file.read(MAX_BYTES + 1))
         except (Refused, OSError) as reason:
             print(f"{name}: REFUSED: {reason}", file=sys.stderr)
         else:
-            print(f"{name}: from {board} to {goal} the fewest moves are {len(moves)}", flush=True)
+            fewest = len(claim) if isinstance(claim, list) else f"at least {claim}"
+            print(f"{name}: from {board} to {goal} the fewest moves are {fewest}", flush=True)
             checked += 1
     return 0 if paths and checked == len(paths) else 1
 

@@ -11,11 +11,11 @@ from solver.certificates.relaxation import Relaxation
 
 
 class NoProof(Exception):
-    """None was found within the limits. That says nothing about the solution."""
+    """None was found within the limits. That says nothing about the claim."""
 
 
 class WrongSolution(Exception):
-    """The moves do not solve the board, or fewer moves do."""
+    """The moves do not solve the board, or fewer moves do than is claimed."""
 
 
 @dataclass
@@ -24,17 +24,33 @@ class _ProofNode:
     children: list["_ProofNode"] = field(default_factory=list)
 
 
-class CertificateMaker:
-    """For one solution. Raises WrongSolution or NoProof, here or later."""
+def opening(board: str, goal: str, claim: str | int) -> bytes:
+    """How the certificate of these moves, or of this lower bound, begins."""
+    stated: dict[str, str | int] = {"board": board, "goal": goal}
+    if isinstance(claim, str):
+        stated |= {"length": len(claim.split()), "moves": claim}
+    else:
+        stated |= {"lower_bound": claim}
+    return f'{json.dumps(stated)[:-1]}, "proof": [\n'.encode()
 
-    def __init__(self, board: str, goal: str, moves: str) -> None:
-        played = moves.split()
-        self._claim = {"board": board, "goal": goal, "length": len(played), "moves": moves}
+
+def proves(certificate: bytes, board: str, goal: str, claim: str | int) -> bool:
+    try:
+        return check.check(certificate) == (board, goal, _as_checked(claim))
+    except check.Refused:
+        return False
+
+
+class CertificateMaker:
+    """For a solution's moves or a lower bound. Raises WrongSolution or NoProof, here or later."""
+
+    def __init__(self, board: str, goal: str, claim: str | int) -> None:
         try:
-            self._first = check.first_case(board, goal, played)
+            self._first = check.first_case(board, goal, _as_checked(claim))
         except check.Refused as refusal:
             raise WrongSolution(str(refusal)) from None
-        self._tree, self._size = _ProofNode(), len(moves)
+        self._opening = opening(board, goal, claim)
+        self._tree, self._size = _ProofNode(), len(self._opening)
         self._growing = _grow(self._tree, self._first)
 
     def advance(self, seconds: float) -> bytes | None:
@@ -47,12 +63,16 @@ class CertificateMaker:
             if time.monotonic() > deadline:
                 return None
         steps = ",\n".join(_depth_first(self._tree))
-        return f'{json.dumps(self._claim)[:-1]}, "proof": [\n{steps}\n]}}\n'.encode()
+        return self._opening + f"{steps}\n]}}\n".encode()
 
 
 def warm_up() -> None:
     """Compiles or loads the kernels, so that no board's clock pays for that."""
     Relaxation(check.first_case("0**/***", "***/**0", ["a2c1", "c1a2", "a2c1"]))
+
+
+def _as_checked(claim: str | int) -> check.Claim:
+    return claim.split() if isinstance(claim, str) else claim
 
 
 def _grow(tree: _ProofNode, first: check.Case) -> Iterator[str]:

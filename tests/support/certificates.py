@@ -23,8 +23,10 @@ def padded(board, moves):
     return [move, move[rank:] + move[:rank], *moves]
 
 
-def made(board, goal, moves):
-    return json.loads(CertificateMaker(board, goal, " ".join(moves)).advance(60))
+def made(board, goal, claim):
+    """For a list of moves, or a lower bound."""
+    claim = claim if isinstance(claim, int) else " ".join(claim)
+    return json.loads(CertificateMaker(board, goal, claim).advance(60))
 
 
 def refusal(certificate):

@@ -152,6 +152,7 @@ def test_no_rule_excludes_a_real_counterexample(puzzle, rng):
         ({"length": True}, "not an object of just"),
         ({"length": 1.0}, "not an object of just"),
         ({"length": 10_001, "moves": "a2c1 c1a2 " * 5000 + "a2c1"}, "over 10000 moves"),
+        ({"lower_bound": 1}, "not an object of just"),
         ({"note": ""}, "not an object of just"),
         ({"moves": "a2b1"}, "move 1, 'a2b1', is not legal"),
         ({"moves": "c1a2"}, "is not legal"),
@@ -221,6 +222,23 @@ def test_the_checker_runs_alone_and_never_gives_a_traceback(tmp_path):
     with open(writer, "w") as broken_pipe:
         unread = run("sound", stdout=broken_pipe)
     assert (unread.returncode, unread.stderr) == (1, "")
+
+
+def test_a_folder_stands_for_its_certificates(tmp_path, capsys):
+    assert check.main([str(tmp_path)]) == 1
+    assert "no .json file" in capsys.readouterr().err
+    bound = {"board": "0**/***", "goal": "***/**0", "lower_bound": 1, "proof": SOUND["proof"]}
+    for name, content in {"row-10.json": bound, "row-9.json": SOUND, "notes.txt": ""}.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    assert check.main([str(tmp_path)]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        f"{tmp_path}/row-9.json: from 0**/*** to ***/**0 the fewest moves are 1",
+        f"{tmp_path}/row-10.json: from 0**/*** to ***/**0 the fewest moves are at least 1",
+    ]
+    for false in 2, 1.0, True, None:
+        (tmp_path / "row-3.json").write_text(json.dumps(bound | {"lower_bound": false}))
+        assert check.main([str(tmp_path)]) == 1
+        assert "row-3.json: REFUSED" in capsys.readouterr().err
 
 
 def test_the_manuals_proof_is_accepted_and_its_table_is_true():

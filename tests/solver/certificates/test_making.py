@@ -22,25 +22,40 @@ def test_a_certificate_is_accepted_exactly_at_breadth_first_searchs_length(case)
                 made(board, goal, longer)
 
 
-@pytest.mark.parametrize(
-    ("goal", "rows"),
-    [
-        ("classic", reference("classic_random")[:40]),
-        ("6x6", reference("6x6_random")[:20]),
-        ("7x7", reference("7x7_random")[:5]),
-    ],
-)
-def test_large_boards_need_no_table(goal, rows):
-    for row in rows:
-        moves = solver.solve(row["board"], goal, heuristic="flow").moves
-        certificate = made(row["board"], play(row["board"], moves), moves)
-        assert refusal(certificate) is None
-        assert certificate["length"] == int(row["true_length"] or len(moves))
+@settings(max_examples=40)
+@given(small_puzzles())
+def test_a_bound_is_proven_exactly_up_to_breadth_first_searchs_length(case):
+    goal = case[0].goal
+    for board in case[1][1], case[1][-1]:
+        if board not in breadth_first(goal):
+            assert refusal(made(board, goal, 25)) is None
+            continue
+        length = breadth_first(goal)[board][0]
+        for bound in length - 1, length:
+            certificate = made(board, goal, bound)
+            assert (certificate["lower_bound"], refusal(certificate)) == (bound, None)
+        for bound in length + 1, length + 2:
+            assert "step" in refusal(certificate | {"lower_bound": bound})
+            with pytest.raises(WrongSolution, match="shorter"):
+                made(board, goal, bound)
+
+
+@pytest.mark.parametrize(("goal", "count"), [("classic", 40), ("6x6", 20), ("7x7", 5)])
+def test_large_boards_are_proven_at_their_known_lengths(goal, count):
+    known = [row for row in reference(f"{goal}_random") if row["true_length"]]
+    for row in known[:count]:
+        board, length = row["board"], int(row["true_length"])
+        moves = solver.solve(board, goal, heuristic="flow").moves
+        certificate = made(board, play(board, moves), moves)
+        assert (certificate["length"], refusal(certificate)) == (length, None)
+        bound = {key: certificate[key] for key in ("board", "goal", "proof")}
+        assert refusal(bound | {"lower_bound": length}) is None
+        assert "step" in refusal(bound | {"lower_bound": length + 1})
 
 
 def test_a_detour_that_repeats_no_board_is_found_with_a_shorter_solution():
-    board = reference("6x6_random")[0]["board"]
-    best = solver.solve(board, "6x6").length
+    row = reference("6x6_random")[0]
+    board, best = row["board"], int(row["true_length"])
     detours = (
         (move, *solver.solve(after, "6x6").moves)
         for first, middle in successors(board).items()
