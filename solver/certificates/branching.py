@@ -72,7 +72,7 @@ class Brancher:
         self._has_probed = False  # since the tree last forked
 
     def branch(self, parent: Relaxation, share: float) -> Branch:
-        """Cases come depth first. `share` is this one's part of the tree, were each fork even."""
+        """Cases come depth first. `share` is this one's share of the tree, were forks even."""
         if self._visits_every_board:
             return self._move(parent, "first")
         branch = self._closing(parent) or self._probe(parent) or self._cheapest(parent)

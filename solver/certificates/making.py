@@ -31,7 +31,7 @@ def opening(board: str, goal: str, claim: str | int) -> bytes:
         stated |= {"length": len(claim.split()), "moves": claim}
     else:
         stated |= {"lower_bound": claim}
-    return f'{json.dumps(stated)[:-1]}, "proof": [\n'.encode()
+    return f'{json.dumps(stated)[:-1]}, "proof": ['.encode()
 
 
 def proves(certificate: bytes, board: str, goal: str, claim: str | int) -> bool:
@@ -63,7 +63,7 @@ class CertificateMaker:
             if time.monotonic() > deadline:
                 return None
         steps = ",\n".join(_depth_first(self._tree))
-        return self._opening + f"{steps}\n]}}\n".encode()
+        return self._opening + f"\n{steps}\n]}}\n".encode()
 
 
 def warm_up() -> None:

@@ -1,6 +1,7 @@
 """Rewriting what a run recorded, to give its statistics values that are known."""
 
 import json
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,6 +26,22 @@ def set_columns(run, cut_at=(), **columns):
         part = table.slice(first, end - first)
         data = encode_part(part, first, end, part_totals(part))
         (run / "results" / part_name(first, end)).write_bytes(data)
+
+
+def set_rows(run, changes):
+    """Gives rows new values by their number, and the manifest the totals that go with them."""
+    rows = runs.results(run).to_pylist()
+    for row, values in changes.items():
+        rows[row] |= values
+    names = {name for values in changes.values() for name in values}
+    set_columns(run, **{name: [row[name] for row in rows] for name in names})
+    unproven = [row for row in rows if row["best_moves"] is not None]
+    counts = {
+        "statuses": Counter(row["status"] for row in rows),
+        "lengths": Counter(row["length"] for row in rows if row["length"] is not None),
+        "gaps": Counter(row["upper_bound"] - row["lower_bound"] for row in unproven),
+    }
+    set_manifest(run, totals=runs.manifest(run)["totals"] | counts)
 
 
 def set_manifest(folder, **values):

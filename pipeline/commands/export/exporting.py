@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
-from pipeline.checking.certifying import CertifySettings, save_certificates
+from pipeline.checking.certifying import CertifySettings
 from pipeline.commands.export import pddl
+from pipeline.commands.export.certificates import save_certificates
 from pipeline.commands.export.text_tables import csv_header, csv_rows, json_lines
 from pipeline.errors import UsageError
 from pipeline.inputs.arrays import string_buffers
@@ -77,7 +78,7 @@ def export(
         elif format == "pddl":
             _save_problems(source, target, overwrite)
         else:
-            save_certificates(source, target, settings, progress)
+            save_certificates(source, target, settings, overwrite, progress)
 
 
 def _text(source: Inputs, format: str) -> Iterator[bytes]:

@@ -1,30 +1,32 @@
-"""Checks of a dataset's labels: those of each row, by replaying moves, and those across splits."""
+"""Checks of a dataset's labels, row by row, which need no search."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from pipeline.answers.prompts import prompt_for
 from pipeline.answers.steps import (
     NO_SOLUTION_REPLY,
     Integers,
     as_lists,
+    boards_of,
     completions,
     move_lists,
     places_within,
     texts_of,
 )
 from pipeline.checking.replay import Outcome, replay
-from pipeline.commands.verify.files import Files
-from pipeline.commands.verify.rows import BatchCheck, Findings, Mask, differs, is_set, numbers
-from pipeline.inputs.arrays import one_array, row_strings, string_buffers
-from pipeline.store.datasets import TRAIN, UNSOLVABLE, tiers_of
+from pipeline.commands.verify.mirrors import least_image
+from pipeline.commands.verify.rows import NULL, BatchCheck, Mask, differs, is_set, numbers
+from pipeline.inputs.arrays import row_strings
+from pipeline.store.datasets import UNSOLVABLE, tiers_of
 from pipeline.store.goals import Positions
+from solver.analysis.estimates import estimates
 from solver.board.puzzle import Puzzle
 
-_SWAP_COLOURS = np.frombuffer(bytes.maketrans(b"01", b"10"), np.uint8)
+_MAY_BE_NULL = ("optimal_solutions", "optimal_first_moves", "search_effort")  # past a budget
 
 
 class DatasetCheck(BatchCheck):
@@ -42,10 +44,42 @@ class DatasetCheck(BatchCheck):
             return  # the other labels are compared with sound solutions
         tiers = tiers_of(np.asarray(batch["length"].fill_null(UNSOLVABLE)))
         fail(differs(batch["tier"], tiers), "tier is not that of its length")
+        self._check_origin()
         self._check_unsolvable_labels(np.flatnonzero(~solved))
+        nulls = {
+            n: batch[n].filter(solved).null_count for n in _MAY_BE_NULL if n in batch.schema.names
+        }
+        self.found.totals["null_labels"].update(nulls)
         for goal, at in self.goals.by_puzzle(batch):
+            self._check_board_labels(goal, at, solved[at])
             if len(at := at[solved[at]]):
                 self._check_solved_labels(goal, at)
+
+    def _check_origin(self) -> None:
+        batch, fail = self.batch, self.found.fail_rows
+        split = self.file_name.rpartition("-")[0]
+        fail(differs(batch["split"], split), f"split is not that of its file, {self.file_name}")
+        self.found.count("splits", batch["split"])
+        goals = pa.array(goal.goal for goal in self.goals.puzzles)
+        fail(~np.asarray(pc.is_in(batch["goal"], goals)), "its goal is none of the dataset's")
+
+    def _check_board_labels(self, goal: Puzzle, at: Positions, solved: Mask) -> None:
+        """Those that follow from the board alone."""
+        rows, fail = self.batch.take(at), self.found.fail_rows
+        texts = texts_of(goal, rows["board"])
+        is_misplaced = (texts != np.frombuffer(goal.board_text.encode(), np.uint8)) & (
+            texts != ord("*")
+        )
+        flows = np.full(len(rows), NULL)
+        if not goal.has_rules:
+            flows[solved] = estimates("flow", goal, boards_of(goal, texts[solved]))
+        for name, values in ("misplaced", is_misplaced.sum(axis=1)), ("flow_estimate", flows):
+            fail(at[numbers(rows[name]) != values], f"{name} is not that of the board")
+        is_other = differs(rows["canonical"], least_image(goal, rows["board"]))
+        fail(at[is_other], "canonical is not the first among the board and its mirror images")
+        if self.settings.get("prompts"):
+            prompts = pa.array(prompt_for(goal, board) for board in rows["board"].to_pylist())
+            fail(at[differs(rows["prompt"], prompts)], "prompt is not that of the board")
 
     def _check_unsolvable_labels(self, at: Positions) -> None:
         rows = self.batch.take(at)
@@ -53,6 +87,8 @@ class DatasetCheck(BatchCheck):
             "optimal_solutions is not 0": numbers(rows["optimal_solutions"]) != 0,
             "optimal_first_moves is not empty": _sizes(rows["optimal_first_moves"]) != 0,
         }
+        if self.settings.get("effort"):
+            faults["search_effort is set"] = is_set(rows["search_effort"])
         if self.settings.get("steps"):
             faults |= {f"{name} is set": is_set(rows[name]) for name in ("states", "optimal_moves")}
         if self.settings.get("steps") and self.settings.get("prompts"):
@@ -83,7 +119,7 @@ class DatasetCheck(BatchCheck):
     def _check_steps(
         self, goal: Puzzle, at: Positions, rows: pa.RecordBatch, lengths: Integers
     ) -> None:
-        fail, states = self.found.fail_rows, _replayed_states(goal, rows)
+        fail, states = self.found.fail_rows, replayed_states(goal, rows)
         wrong = lists_differ(rows["states"], states) | (_sizes(rows["states"]) != lengths + 1)
         fail(at[wrong], "states are not the boards along moves")
         fits = _sizes(rows["optimal_moves"]) == lengths
@@ -109,7 +145,7 @@ def lists_differ(stated: pa.Array, expected: pa.Array) -> Mask:
     return differs(pc.binary_join(stated, " "), pc.binary_join(expected, " "))
 
 
-def _replayed_states(goal: Puzzle, rows: pa.RecordBatch) -> pa.Array:
+def replayed_states(goal: Puzzle, rows: pa.RecordBatch) -> pa.Array:
     """For each row, the list of boards along its moves, which must be legal."""
     lengths = np.asarray(pc.count_substring_regex(rows["moves"], "[^ ]+"), np.int64)
     moves, starts = move_lists(rows["moves"], lengths), (lengths + 1).cumsum() - lengths - 1
@@ -149,96 +185,3 @@ def _other_moves(lists_of_lists: pa.Array) -> Integers:
 def _sizes(lists: pa.Array) -> Integers:
     """-1 for a null."""
     return np.asarray(pc.list_value_length(lists).fill_null(-1), np.int64)
-
-
-def check_splits(files: Files) -> Findings:
-    """No board is there twice, or has a mirror image in another split. The rows must be sound."""
-    table = files.table(["board", "canonical", "split", "goal"])
-    found, positions = Findings(), np.arange(len(table))
-    boards, canonical, split = map(one_array, table.columns[:3])
-    found.fail_rows(~is_set(canonical) | ~is_set(split), "canonical or split is null")
-    same_board, mirror, same_canonical = np.tile(positions, (3, 1))
-    for goal, rows in files.goals.by_puzzle(table):
-        its_boards = boards.take(rows)
-        same_board[rows] = rows[_first_with_same(its_boards)]
-        mirror[rows] = rows[_first_with_same(_least_image(goal, its_boards))]
-        same_canonical[rows] = rows[_first_with_same(canonical.take(rows))]
-    found.fail_rows(
-        same_board != positions, lambda at: f"the board is that of row {same_board[at]} too"
-    )
-    found.fail_rows(
-        mirror != same_canonical,
-        lambda at: (
-            f"canonical differs from that of its mirror image in row {mirror[at]}"
-            if mirror[at] < same_canonical[at]
-            else f"canonical is that of row {same_canonical[at]}, which is no mirror image of it"
-        ),
-    )
-    in_split = _first_with_same(split)
-    found.fail_rows(
-        in_split != in_split[mirror],
-        lambda at: f"it is in {split[at]}, but its mirror image is in {split[mirror[at]]}",
-    )
-    return found
-
-
-def check_overlap(files: Files) -> Findings:
-    """Works out `on_training_solution` again. Every solution must be sound."""
-    found, table = Findings(), files.table(["board", "split", "goal", "on_training_solution"])
-    is_train = np.asarray(pc.equal(table["split"], TRAIN))
-    held_out, expected = {}, np.zeros(len(table), np.bool_)
-    for goal, rows in files.goals.by_puzzle(table):
-        if len(rows := rows[~is_train[rows]]):
-            keys = _mirror_keys(goal, one_array(table["board"].take(rows)))
-            distinct, places = np.unique(keys, return_inverse=True)
-            held_out[goal] = rows, distinct, places, np.zeros(len(distinct), np.bool_)
-    for batch in files.batches(["board", "moves", "split", "goal"]):
-        training = batch.filter((pc.field("split") == TRAIN) & pc.field("moves").is_valid())
-        for goal, rows in files.goals.by_puzzle(training):
-            if goal in held_out and len(rows):
-                _, distinct, _, is_met = held_out[goal]
-                passed = _mirror_keys(goal, _replayed_states(goal, training.take(rows)).flatten())
-                at = np.searchsorted(distinct, passed).clip(max=len(distinct) - 1)
-                is_met[at[distinct[at] == passed]] = True
-    for rows, _, places, is_met in held_out.values():
-        expected[rows] = is_met[places]
-    stated = one_array(table["on_training_solution"])
-    found.fail_rows(is_train & is_set(stated), "on_training_solution is set in train")
-    found.fail_rows(
-        ~is_train & differs(stated, pa.array(expected)),
-        lambda at: f"on_training_solution should be {str(expected[at]).lower()}",
-    )
-    return found
-
-
-def _mirror_keys(goal: Puzzle, boards: pa.Array) -> NDArray[np.bytes_]:
-    text = string_buffers(_least_image(goal, boards))[1]
-    return text.view(f"S{goal.rows * goal.columns}")
-
-
-def _first_with_same(column: pa.Array) -> NDArray[np.intp]:
-    """For each row, the first row with the same value."""
-    codes = np.asarray(pc.dictionary_encode(column, null_encoding="encode").indices)
-    return np.unique(codes, return_index=True)[1].take(codes)
-
-
-def _least_image(goal: Puzzle, boards: pa.Array) -> pa.Array:
-    """The same text for boards that a symmetry of the goal maps to each other."""
-    board, _, rules = goal.goal.partition("+")
-    rows, may_swap = board.split("/"), "-first" not in rules
-    target = np.array([list(row.encode()) for row in rows], np.uint8)[np.newaxis]
-    text = string_buffers(boards)[1]
-    grids = text[text != ord("/")].reshape(len(boards), len(rows), -1)
-    least = None
-    for goal_image, image in zip(_images(target, may_swap), _images(grids, may_swap), strict=True):
-        if np.array_equal(goal_image, target):
-            texts = row_strings(np.ascontiguousarray(image).reshape(len(boards), -1))
-            least = texts if least is None else pc.min_element_wise(least, texts)
-    return least
-
-
-def _images(grids: NDArray[np.uint8], may_swap_colours: bool) -> Iterator[NDArray[np.uint8]]:
-    for coloured in (grids, _SWAP_COLOURS[grids]) if may_swap_colours else (grids,):
-        for flipped in (coloured, coloured[:, ::-1]):
-            for turns in range(4):
-                yield np.rot90(flipped, turns, (1, 2))

@@ -1,6 +1,6 @@
 """Checks of a batch of rows, and the record of what they found."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,13 +15,13 @@ from pipeline.errors import Fault
 from pipeline.execution.tables import table_among
 from pipeline.inputs.arrays import string_buffers, value_counts
 from pipeline.store.goals import Goals, Positions
-from pipeline.store.schema import STATUSES
 from solver.board.notation import parse_boards
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
 
 Mask = NDArray[np.bool_]
 
+BOUNDS = ("lower_bound", "start_bound", "initial_estimate")
 FAULTS_KEPT = 10
 NULL = np.iinfo(np.int32).min  # what a null is read as: unlike -1, no faulty writer would choose it
 
@@ -36,9 +36,10 @@ class Findings:
     rows: int = 0
     replayed: int = 0
     by_table: int = 0  # rows whose goal has an exact table
-    statuses: Counter[str] = field(default_factory=Counter)
-    lengths: Counter[str] = field(default_factory=Counter)
-    gaps: Counter[str] = field(default_factory=Counter)
+    totals: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def count(self, name: str, values: pa.Array) -> None:
+        self.totals[name].update({str(value): n for value, n in value_counts(values).items()})
 
     def fail(self, message: str) -> None:
         self._keep([Fault(None, message)], 1)
@@ -60,9 +61,8 @@ class Findings:
         self.rows += other.rows
         self.replayed += other.replayed
         self.by_table += other.by_table
-        self.statuses += other.statuses
-        self.lengths += other.lengths
-        self.gaps += other.gaps
+        for name, counts in other.totals.items():
+            self.totals[name].update(counts)
 
     def _keep(self, faults: list[Fault], count: int) -> None:
         in_order = sorted(self.faults + faults, key=lambda at: -1 if at.row is None else at.row)
@@ -83,23 +83,30 @@ def differs(stated: pa.Array, expected: pa.Array | str) -> Mask:
     return np.asarray(pc.not_equal(stated, expected).fill_null(True))
 
 
-def _count(counter: Counter[str], values: pa.Array) -> None:
-    counter.update({str(value): count for value, count in value_counts(values).items()})
+def highest_bounds(run: pa.RecordBatch) -> NDArray[np.int32]:
+    """The most moves that any column says a row needs; NULL if it has no `lower_bound`.
+
+    A user's estimate is only a record of what it said. What is confirmed of it is in `lower_bound`.
+    """
+    stated = numbers(run["lower_bound"])
+    is_users = np.asarray(pc.match_substring(run["heuristic"], ":").fill_null(False))
+    highest = np.max([numbers(run[name]) for name in BOUNDS], axis=0)
+    return np.where(is_users | (stated == NULL), stated, highest)
 
 
 @dataclass(frozen=True)
 class BatchCheck:
-    """The check of one batch of generated boards, and what those of runs and datasets share."""
+    """What the checks of a batch of a run, of a dataset and of generated boards share."""
 
     goals: Goals
     tables: Mapping[Puzzle, Table] | None  # None if optima are not checked
     settings: Mapping[str, Any]  # the manifest's
     batch: pa.RecordBatch
     found: Findings
+    file_name: str
 
     def run(self) -> None:
-        outcome, _, _ = self._play(pa.nulls(len(self.batch), pa.string()))
-        self.found.fail_rows(outcome == Outcome.NOT_A_BOARD, explain(Outcome.NOT_A_BOARD))
+        raise NotImplementedError
 
     def _check_solutions(self, solved: Mask, valid: Mask) -> NDArray[np.int32]:
         """Returns the true lengths."""
@@ -109,7 +116,7 @@ class BatchCheck:
         is_board = self._check_moves("moves", "length", solved)
         found.fail_rows(valid & ~is_board, explain(Outcome.NOT_A_BOARD))
         found.fail_rows(~valid & is_board, "it is called invalid, but the board is sound")
-        _count(found.lengths, batch["length"].filter(solved))
+        found.count("lengths", batch["length"].filter(solved))
         length, optima = numbers(batch["length"]), self._optima(is_board)
         found.fail_rows(
             solved & (optima != NULL) & (length != NULL) & (length != optima),
@@ -162,69 +169,6 @@ class BatchCheck:
                 optima[sound] = table.lengths(boards)
                 self.found.by_table += len(rows)
         return optima
-
-
-class RunCheck(BatchCheck):
-    def run(self) -> None:
-        batch, fail = self.batch, self.found.fail_rows
-        codes = np.asarray(pc.index_in(batch["status"], pa.array(STATUSES)).fill_null(-1))
-        has = {status: codes == code for code, status in enumerate(STATUSES)}
-        self.found.statuses.update({status: int(rows.sum()) for status, rows in has.items()})
-        fail(codes < 0, lambda at: f"{repr(batch['status'][at].as_py())[:40]} is no status")
-        misplaced = numbers(batch["row"]) != self.found.next_row + np.arange(len(batch))
-        fail(misplaced, lambda at: f"in its place stands row {batch['row'][at]}")
-        self._check_nulls(has)
-        self._check_bounds(has)
-        optima = self._check_solutions(has["solved"], ~has["invalid"])
-        self._check_best_moves(has["solved"])
-        self._check_unsolvable(has["unsolvable"], optima)
-        bound = numbers(batch["lower_bound"])
-        fail(
-            ~has["solved"] & (optima >= 0) & (bound > optima),
-            lambda at: f"lower_bound is {bound[at]}, but the optimum is {optima[at]}",
-        )
-
-    def _check_nulls(self, has: dict[str, Mask]) -> None:
-        batch, fail = self.batch, self.found.fail_rows
-        set_where = {
-            "length": has["solved"],
-            "moves": has["solved"],
-            "lower_bound": ~has["invalid"] & ~has["unsolvable"],
-            "message": has["invalid"] | has["error"],
-        }
-        for name, expected in set_where.items():
-            fail(expected & ~is_set(batch[name]), f"{name} is null, against its status")
-            fail(~expected & is_set(batch[name]), f"{name} is set, against its status")
-        settled = has["solved"] | has["invalid"] | has["unsolvable"]
-        fail(settled & is_set(batch["best_moves"]), "best_moves is set, against its status")
-
-    def _check_bounds(self, has: dict[str, Mask]) -> None:
-        batch, fail = self.batch, self.found.fail_rows
-        length, bound = numbers(batch["length"]), numbers(batch["lower_bound"])
-        has_both = has["solved"] & (length != NULL) & (bound != NULL)
-        fail(
-            has_both & (bound != length),
-            lambda at: f"lower_bound is {bound[at]}, but length is {length[at]}",
-        )
-        for name in ("initial_estimate", "start_bound"):
-            fail(has_both & (numbers(batch[name]) > length), f"{name} is above length")
-        if type(max_length := self.settings.get("max_length")) is int:
-            unproven = has["too_long"] & (bound <= max_length)
-            fail(unproven, "it is too_long, but lower_bound is within the limit")
-
-    def _check_best_moves(self, solved: Mask) -> None:
-        batch, fail = self.batch, self.found.fail_rows
-        upper, lower = numbers(batch["upper_bound"]), numbers(batch["lower_bound"])
-        has_best, has_upper = is_set(batch["best_moves"]), upper != NULL
-        fail(solved & (upper != numbers(batch["length"])), "upper_bound is not length")
-        fail(~solved & (has_best != has_upper), "only one of upper_bound and best_moves is set")
-        if has_best.any():
-            self._check_moves("best_moves", "upper_bound", has_best)
-            fail(
-                has_best & has_upper & (lower > upper),
-                lambda at: f"lower_bound is {lower[at]}, but upper_bound is {upper[at]}",
-            )
-            _count(self.found.gaps, pa.array((upper - lower)[has_best]))
 
 
 def _taken(column: pa.Array, rows: Positions) -> pa.Array:

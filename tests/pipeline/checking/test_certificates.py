@@ -1,5 +1,7 @@
 """`verify --optimal` without a table, and `export --format certificate`."""
 
+import gzip
+import hashlib
 import json
 import shutil
 import subprocess
@@ -11,6 +13,9 @@ from pyarrow.parquet import read_table
 
 import pipeline
 import solver.search.batch
+from pipeline.checking.certifying import CertifyJob
+from pipeline.commands.export.certificates import EXPORTED_CHECKERS
+from tests.support.processes import wait_until
 from solver.certificates import check
 from solver.search.portfolio import Tuning
 from tests.support import runs
@@ -158,13 +163,69 @@ def test_workers_export_files_that_the_checker_beside_them_accepts(sound_run, tm
         )
 
 
-def test_a_second_export_keeps_just_the_files_that_prove_its_rows(sound_run, tmp_path, knightshift):
+def test_a_second_export_makes_just_the_files_that_are_missing_or_damaged(
+    sound_run, tmp_path, knightshift
+):
     export(knightshift, sound_run, tmp_path)
-    for copy in "row-1.json", "row-2.json", "row-9.json", "mine.json":
-        shutil.copy(tmp_path / "row-0.json", tmp_path / copy)
-    result = export(knightshift, sound_run, tmp_path, "--timeout", 1e-9)
-    assert "s: row 2." in result.stderr
-    assert names_in(tmp_path) == {"mine.json", *files_of(0, 3, 4)}
+    (tmp_path / "mine.json").write_text("kept")
+    whole = runs.snapshot(tmp_path)
+    (tmp_path / "row-2.json").unlink()
+    (tmp_path / "row-3.json").write_bytes(whole[tmp_path / "row-3.json"][:-9])
+    assert "s: rows 2, 3." in export(knightshift, sound_run, tmp_path, "--timeout", 1e-9).stderr
+    assert export(knightshift, sound_run, tmp_path).exit_code == 0
+    assert runs.snapshot(tmp_path) == whole
+
+
+@pytest.mark.parametrize("name", ["row-1.json", "row-2.json", "row-9.json", "check.py"])
+def test_a_file_of_another_job_gives_way_only_to_overwrite(sound_run, tmp_path, knightshift, name):
+    export(knightshift, sound_run, tmp_path)
+    (tmp_path / "row-2.json.bak").write_text("kept")
+    whole = runs.snapshot(tmp_path)
+    original = tmp_path / ("check.py" if name == "check.py" else "row-0.json")
+    (tmp_path / name).write_bytes(original.read_bytes() + b"\n")
+    before, names = runs.snapshot(tmp_path), names_in(tmp_path)
+    refused = export(knightshift, sound_run, tmp_path)
+    assert (refused.exit_code, runs.snapshot(tmp_path), names_in(tmp_path)) == (2, before, names)
+    assert f"holds another {name}" in refused.stderr
+    assert export(knightshift, sound_run, tmp_path, "--overwrite").exit_code == 0
+    assert runs.snapshot(tmp_path) == whole
+
+
+def test_a_folder_of_the_last_release_is_completed(tmp_path, knightshift):
+    fixtures = runs.ROOT / "tests" / "fixtures"
+    folder = shutil.copytree(fixtures / "certificates-v2", tmp_path / "proofs")
+    (folder / "check.py").write_bytes(gzip.decompress((folder / "check.py.gz").read_bytes()))
+    old = {file: file.stat().st_mtime_ns for file in folder.glob("row-*.json")}
+    assert export(knightshift, fixtures / "mixed-run-v2", folder, "--timeout", 1e-9).exit_code == 0
+    assert old == {file: file.stat().st_mtime_ns for file in folder.glob("row-*.json")} != {}
+    assert (folder / "check.py").read_bytes() == Path(check.__file__).read_bytes()
+    assert check.main([str(folder)]) == 0
+
+
+def test_the_next_release_will_know_this_checker_for_ours():
+    assert hashlib.sha256(Path(check.__file__).read_bytes()).hexdigest() in EXPORTED_CHECKERS
+
+
+def test_an_interrupted_export_resumes_from_its_parts(sound_run, tmp_path, monkeypatch, capsys):
+    proven, prove = [], CertifyJob._prove
+
+    def stop_once_at_row_3(job, claim):
+        proven.append(claim["row"])
+        if proven == [0, 2, 3]:
+            wait_until(lambda: len(list(tmp_path.rglob("part-*"))) == 2, "two parts")
+            raise KeyboardInterrupt
+        return prove(job, claim)
+
+    monkeypatch.setattr(CertifyJob, "_prove", stop_once_at_row_3)
+    monkeypatch.setattr(CertifyJob, "max_rows", 1)
+    with pytest.raises(KeyboardInterrupt):
+        pipeline.export(sound_run, tmp_path, format="certificate", in_process=True)
+    parts = read_table(tmp_path / ".unfinished" / "certificates", columns=["row", "certificate"])
+    assert parts["row"].to_pylist() == [0, 2]
+    pipeline.export(sound_run, tmp_path, format="certificate", in_process=True)
+    assert "Resuming: 2 of 4 rows are done" in capsys.readouterr().err
+    assert (proven, names_in(tmp_path)) == ([0, 2, 3, 3, 4], files_of(*SOLVED))
+    assert (tmp_path / "row-2.json").read_text() == parts["certificate"][1].as_py()
 
 
 def test_bad_usage_of_export(sound_run, tmp_path, knightshift):

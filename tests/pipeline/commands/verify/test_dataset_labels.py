@@ -12,7 +12,12 @@ from pipeline.checking.certifying import CertifySettings
 from pipeline.commands.verify.recounting import recount
 from pipeline.errors import Fault
 from pipeline.store.goals import Goals
-from solver.board.puzzle import Puzzle
+from pipeline.commands.verify.files import Files, numbered_files
+from pipeline.commands.verify.rows import Findings
+from pipeline.store.datasets import dataset_schema
+from pipeline.store.locations import Location
+from pipeline.store.manifest import read_manifest
+from tests.support.runs import ROOT
 
 GOAL = "guarini+white-first"
 
@@ -135,7 +140,43 @@ def test_without_a_table_labels_are_searched_again_or_named_as_unchecked(tmp_pat
     assert "numbers of solutions were worked out again" in str(pipeline.verify(sound, **checks))
     found = faults_after(sound, tmp_path, bool, lambda _: {"optimal_solutions": 99}, **checks)
     assert found == "optimal_solutions is not the number of optimal solutions"
-    rows, goals = pq.read_table(sound / "data").to_batches(), Goals(Puzzle.from_goal("6x6"))
+    place = Location.of(sound)
+    manifest = read_manifest(place)
+    parts, schema = list(numbered_files(place, Findings())), dataset_schema(manifest.settings)
+    files, skipped = Files(parts, Goals.of(manifest), schema), [Fault(1, "it has no certificate")]
     hurried = CertifySettings(timeout=1e-9, in_process=True)
-    result = recount(rows, goals, (), [Fault(1, "it has no certificate")], hurried, False)
+    result = recount(files, manifest, (), skipped, hurried, False)
     assert ([fault.row for fault in result.uncertified], result.wrong) == ([0, 2], [])
+
+
+def another_value(value):
+    if isinstance(value, list):
+        return value[:-1]
+    if isinstance(value, str):
+        return value.replace("1", "0", 1) if "1" in value else value + "x"
+    return not value if value is None or isinstance(value, bool) else value + 2
+
+
+def test_no_column_can_be_changed_unnoticed(tmp_path):
+    options = {"goal": "guarini", "lengths": "6", "per_length": 4, "split": "train=1"}
+    options |= {"steps": True, "prompts": True, "effort": True}
+    pipeline.dataset(sound := tmp_path / "sound", in_process=True, **options)
+    assert pipeline.verify(sound, optimal=True).ok
+    unnoticed = []
+    for name in pq.read_table(sound / "data").column_names:
+        for change in another_value, lambda value: value is None or None:
+
+            def changed(row, name=name, change=change):
+                return {name: change(row[name])}
+
+            if not faults_after(sound, tmp_path, bool, changed):
+                unnoticed.append(name)
+                assert faults_after(sound, tmp_path, bool, changed, optimal=True), name
+    assert unnoticed == ["optimal_solutions", "search_effort"]  # which take a search
+
+
+@pytest.mark.parametrize("name", ["dataset-v1", "dataset-v2", "prompts-dataset-v2"])
+def test_stored_datasets_pass_whatever_has_changed_since(name):
+    """If the prompt's wording changes, verify must go on accepting the one stored here."""
+    result = pipeline.verify(ROOT / "tests" / "fixtures" / name, optimal=True)
+    assert (result.faults, result.checked_optimal) == ((), True)

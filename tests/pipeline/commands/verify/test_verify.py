@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support.runs import manifest, part_files, write_boards
+from tests.support.runs import ROOT, manifest, part_files, write_boards
 
 BOARDS = ["1*1/***/0*0", "*10/0**/**1", "*0*/*11/**0", "nonsense", "0*0/***/1*1", "*0*/0*1/1**"]
 SWAP, FOUR, UNSOLVABLE, INVALID, GOAL, NINE = range(6)
@@ -67,8 +67,9 @@ def test_a_sound_run_passes(run, knightshift):
 
 @pytest.mark.slow
 def test_the_search_is_not_even_imported(run):
-    code = "import sys, pipeline; assert pipeline.verify(sys.argv[1]); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code, run], text=True).split()
+    code = "import sys, pipeline as p; assert all(map(p.verify, sys.argv[1:])); print(*sys.modules)"
+    folders = run, *(ROOT / "tests" / "fixtures" / name for name in ("dataset-v2", "boards-v1"))
+    modules = subprocess.check_output([sys.executable, "-c", code, *folders], text=True).split()
     assert not {"solver.search.searcher", "solver.ida.depth_first", "ray"} & set(modules)
 
 
@@ -86,6 +87,9 @@ def test_the_search_is_not_even_imported(run):
         (FOUR, {"status": "done"}, "'done' is no status"),
         (FOUR, {"board": "*11/0**/**1"}, "the board is not one of this puzzle"),
         (SWAP, {"lower_bound": 14}, "it is too_long, but"),
+        (FOUR, {"heuristic": "magic"}, "'magic' is no heuristic"),
+        (FOUR, {"seconds": float("nan")}, "seconds is below 0"),
+        (FOUR, {"nodes_before_last": 99}, "nodes_before_last is above nodes_expanded"),
         (SWAP, {"length": 16}, "length is set"),
         (SWAP, {"board": BOARDS[NINE]}, "the board is not the one in the input"),
         (INVALID, {"board": BOARDS[GOAL]}, "it is called invalid"),
@@ -113,6 +117,7 @@ def test_a_bad_row_is_named(run, knightshift, row, values, cause):
             "it is called unsolvable, but the optimum is 16",
         ),
         (SWAP, {"lower_bound": 18}, "lower_bound is 18, but the optimum is 16"),
+        (SWAP, {"initial_estimate": 17}, "initial_estimate is 17, but the optimum is 16"),
     ],
 )
 def test_only_the_table_shows_a_false_proof(run, row, values, cause):
@@ -163,6 +168,9 @@ def test_damage_to_the_parts_is_found(run, damage, cause):
         (lambda found: found.update(complete=False), "not finished"),
         (lambda found: found["totals"]["statuses"].update(solved=4), "have 4 for solved"),
         (lambda found: found["totals"]["lengths"].pop("9"), "have 0 for 9"),
+        (lambda found: found["totals"].update(nodes_expanded=1), "nodes_expanded are 1, but"),
+        (lambda found: found["totals"].update(search_seconds=9.5), "search_seconds are 9.5, but"),
+        (lambda found: found["settings"].update(max_length=None), "has no --max-length"),
     ],
 )
 def test_rows_are_held_against_the_manifest(run, change, cause):
@@ -174,6 +182,16 @@ def test_a_run_needs_its_inputs_no_longer(run):
     edit_manifest(run, lambda found: found["inputs"][0].update(path=str(run / "gone")))
     result = pipeline.verify(run)
     assert (result.ok, result.compared_with_inputs) == (True, False)
+
+
+def test_the_inputs_own_columns_are_compared(tmp_path):
+    columns = {"length": [1, 2], "weight": [float("nan"), 0.5], "tags": [["a"], None]}
+    boards = write_boards(tmp_path / "a.parquet", BOARDS[:2], **columns)
+    pipeline.solve(boards, run := tmp_path / "run", goal="guarini", in_process=True)
+    assert faults(run) == ""
+    edit(part_files(run)[0], 1, input_length=3, weight=None, tags=[])
+    names = "input_length", "weight", "tags"
+    assert faults(run).splitlines() == [f"row 1: '{n}' is not as in the input" for n in names]
 
 
 def test_all_faults_are_counted_and_the_first_are_kept(tmp_path):
@@ -205,6 +223,17 @@ def test_generated_boards(tmp_path):
     assert (result.ok, result.kind, result.rows) == (True, "boards", 20)
     edit(next((tmp_path / "boards").glob("part-*")), 3, board="111/111/111")
     assert faults(tmp_path / "boards") == "row 3: the board is not one of this puzzle"
+    edit(next((tmp_path / "boards").glob("part-*")), 3, board=BOARDS[GOAL])
+    assert "row 3: the board is not the one that generate gives" in faults(tmp_path / "boards")
+
+
+@pytest.mark.parametrize("options", [{"count": 420, "seed": 0}, {"all": True}])
+def test_generated_boards_that_lost_their_last_part(tmp_path, monkeypatch, options):
+    monkeypatch.setattr("pipeline.commands.generate.GenerateJob.max_rows", 300)
+    pipeline.generate(output=tmp_path, goal="guarini", in_process=True, **options)
+    assert faults(tmp_path) == ""
+    max(tmp_path.glob("part-*")).unlink()
+    assert "rows 300 to " in faults(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -226,9 +255,8 @@ def test_a_sound_dataset_passes(sound_dataset, knightshift):
         (lambda row, other: {"moves": row["moves"][:-5]}, "the moves do not end at the goal"),
         (lambda row, other: {"length": None}, "length is null"),
         (lambda row, other: other, "the board is that of row"),
-        (lambda row, other: {"split": "test"}, "but its mirror image is in"),
-        (lambda row, other: {"canonical": "x"}, "canonical differs from that of its mirror image"),
-        (lambda row, other: {"canonical": other["canonical"]}, "which is no mirror image of it"),
+        (lambda row, other: {"split": "test"}, "split is not that of its file"),
+        (lambda row, other: {"canonical": other["canonical"]}, "canonical is not the first"),
     ],
 )
 def test_a_bad_label_is_found(sound_dataset, tmp_path, change, cause):
@@ -237,6 +265,15 @@ def test_a_bad_label_is_found(sound_dataset, tmp_path, change, cause):
     rows = pq.read_table(file).to_pylist()
     edit(file, 0, **change(rows[0], rows[-1]))
     assert cause in faults(folder)
+
+
+def test_a_mirror_image_in_another_split_is_found(sound_dataset, tmp_path):
+    folder = shutil.copytree(sound_dataset, tmp_path / "dataset")
+    table = pq.read_table(file := next(folder.glob("data/train*")))
+    pq.write_table(table[1:], file)
+    pq.write_table(table[:1], moved := folder / "data" / "other-00000.parquet")
+    edit(moved, 0, split="other")
+    assert "it is in train, but its mirror image is in other" in faults(folder)
 
 
 def test_a_dataset_that_lost_a_file(sound_dataset, tmp_path):

@@ -1,0 +1,172 @@
+"""`export --format certificate`: a job writes Parquet parts, which are unpacked as they come."""
+
+import hashlib
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.checking.certifying import (
+    CLAIMS,
+    CertifyJob,
+    CertifySettings,
+    Failures,
+    describe_uncertified,
+)
+from pipeline.checking.spooling import spooled
+from pipeline.errors import KnightshiftError, UsageError
+from pipeline.execution.job import FrameSource
+from pipeline.execution.runtime import Runtime
+from pipeline.inputs.inspection import Inputs
+from pipeline.store.exported import files_named, refuse_or_remove
+from pipeline.store.locations import Location
+from pipeline.store.manifest import Manifest, find_manifest
+from pipeline.store.output import OutputFolder
+from pipeline.store.parts import list_parts, read_whole
+from pipeline.terminal import counted, notify
+from solver.certificates import check, opening
+
+CHECKER = "check.py"
+UNFINISHED = ".unfinished"  # in the folder, until the export ends: a manifest, a lock and the parts
+PARTS = "certificates"
+# The SHA-256 of each checker that a release has exported. Any other check.py is the user's.
+EXPORTED_CHECKERS = {
+    "7688aced74e4bb894bfa2f7df45dd063e479ad4134a8f5ac1d88903f4b246d10",
+    "b9e3117a3bf64742451cebd790c8ab2e6633eef1c64e834378969048872ce4af",
+}
+
+_FILE_NAME = re.compile(r"check\.py|row-(0|[1-9][0-9]*)\.json")
+_WITH_FILES = CLAIMS.append(pa.field("certificate", pa.large_binary()))
+_FILES_AT_ONCE = 256
+_FAULTS_NAMED = 10
+
+
+def save_certificates(
+    source: Inputs, folder: Location, settings: CertifySettings, overwrite: bool, progress: bool
+) -> None:
+    if not source.own_lengths or len(source.places) > 1:
+        raise UsageError(
+            "--format certificate takes one run or dataset, under its own goal; "
+            "`knightshift solve` makes a run of any boards"
+        )
+    present = files_named(folder, _FILE_NAME)
+    claims = spooled(_with_own_files(_solutions(source), folder, present), _WITH_FILES)
+    own = {_name(row) for row in claims["row"].filter(claims["certificate"].is_valid()).to_pylist()}
+    if CHECKER in present and _sha256(folder / CHECKER) in EXPORTED_CHECKERS:
+        own.add(CHECKER)
+    with Runtime(settings, progress=progress) as runtime:
+        runtime.check_usable(CertifyJob.memory)
+        with _work_folder(source, folder, settings.timeout, overwrite) as work:
+            refuse_or_remove(folder, present - own, overwrite)
+            (folder / CHECKER).write_bytes(Path(check.__file__).read_bytes())
+            failures = _certify(claims, folder, own, work, runtime, settings.timeout)
+        work.location.remove_tree()
+    if progress:
+        certified = len(claims) - len(failures.wrong) - len(failures.uncertified)
+        notify(f"{folder} holds {counted(certified, 'certificate')} and {CHECKER}.")
+    _raise_for(failures)
+
+
+def _name(row: int) -> str:
+    return f"row-{row}.json"
+
+
+def _sha256(file: Location) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _solutions(source: Inputs) -> Iterator[pa.Table]:
+    """A run's rows have their own numbers, which skip some while it is unfinished."""
+    is_run, next_row = source.layouts[0].schema.names[0] == "row", 0
+    for table in filter(len, source.batches()):
+        decoded = source.decode(table)
+        if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
+            raise UsageError(
+                f"certificates are only for knights with no other rules, and the goal {goal.name} "
+                "has some; `knightshift verify --optimal` checks its lengths by the exact table"
+            )
+        numbers = table["row"] if is_run else np.arange(next_row, next_row + len(table))
+        columns = [numbers, decoded.text, decoded.goal, table["moves"], table["length"]]
+        try:
+            rows = pa.table(columns, CLAIMS.names).cast(CLAIMS)
+        except pa.ArrowException:
+            raise UsageError(f"{source.name}: row and length must be whole numbers") from None
+        if not (np.diff(rows["row"], prepend=next_row - 1) > 0).all():
+            raise UsageError(f"{source.name}: the rows are not in order, as those of one run are")
+        next_row = rows["row"][-1].as_py() + 1
+        solved = rows.filter(rows["lower_bound"].is_valid())
+        yield solved.set_column(3, "moves", solved["moves"].fill_null(""))
+
+
+def _with_own_files(
+    solutions: Iterator[pa.Table], folder: Location, present: Container[str]
+) -> Iterator[pa.Table]:
+    """A file is this export's if it begins as its row's certificate does, whole or damaged."""
+
+    def own_file(row: int, board: str, goal: str, moves: str, **_: object) -> bytes | None:
+        if _name(row) not in present:
+            return None
+        data = (folder / _name(row)).read_bytes()
+        return data if data.startswith(opening(board, goal, moves)) else None
+
+    for table in solutions:
+        for batch in table.to_batches(_FILES_AT_ONCE):
+            files = [own_file(**row) for row in batch.to_pylist()]
+            yield pa.table([*batch.columns, files], schema=_WITH_FILES)
+
+
+def _work_folder(source: Inputs, folder: Location, timeout: float, overwrite: bool) -> OutputFolder:
+    manifest = Manifest(
+        kind="certificates",
+        goal=source.goals.text,
+        settings={"timeout": timeout},
+        inputs=source.fingerprints,
+    )
+    earlier = find_manifest(place := folder / UNFINISHED)
+    if earlier and not any(manifest.changes_from(earlier, ())):
+        # Rows that ran out of another time are tried again. The others are files by now.
+        overwrite = overwrite or earlier.settings != manifest.settings
+    return OutputFolder(place, manifest, fixed=(), entries=(PARTS,), overwrite=overwrite)
+
+
+def _certify(
+    claims: pa.Table,
+    folder: Location,
+    own: Container[str],
+    work: OutputFolder,
+    runtime: Runtime,
+    timeout: float,
+) -> Failures:
+    failed: dict[Location, pa.Table] = {}  # of each part that has been unpacked
+
+    def unpack(part: Location) -> None:
+        rows = read_whole(part)
+        for row, text in zip(rows["row"].to_pylist(), rows["certificate"], strict=True):
+            file, data = folder / _name(row), (text.as_py() or "").encode()
+            if data and not (file.name in own and file.read_bytes() == data):
+                file.write_bytes(data)
+        failed[part] = rows.drop_columns("certificate").drop_null()
+
+    job, parts = CertifyJob(timeout, keeps_certificates=True), work.location / PARTS
+    runtime.fill(work, parts, job, FrameSource(claims))
+    failures = Failures()
+    for part in list_parts(parts):
+        if part.location not in failed:  # it is from before a resume
+            unpack(part.location)
+        failures.add(failed[part.location])
+    work.finish({})
+    return failures
+
+
+def _raise_for(failures: Failures) -> None:
+    uncertified = list(describe_uncertified(failures.uncertified))
+    if failures.wrong:
+        named = map(str, failures.wrong[:_FAULTS_NAMED])
+        heading = f"found {counted(len(failures.wrong), 'wrong solution')}"
+        raise KnightshiftError("\n".join([heading, *named, *uncertified]))
+    if uncertified:
+        heading = f"{counted(len(failures.uncertified), 'solved row')} got no certificate"
+        advice = "With a higher --timeout, the same command tries just those again."
+        raise UsageError("\n".join([heading, *uncertified, advice]))
