@@ -13,7 +13,9 @@ _COUNTS = {
 
 
 def compare_totals(manifest: Manifest, found: Findings) -> None:
-    totals = manifest.totals | {"gaps": manifest.totals.get("gaps", {})}  # the first release had none
+    totals = manifest.totals | {
+        "gaps": manifest.totals.get("gaps", {})
+    }  # the first release had none
     for name in _COUNTS[manifest.kind]:
         recorded, counted = totals.get(name), +found.totals[name]
         if not isinstance(recorded, dict):

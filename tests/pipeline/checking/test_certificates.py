@@ -15,12 +15,12 @@ import pipeline
 import solver.search.batch
 from pipeline.checking.certifying import CertifyJob
 from pipeline.commands.export.certificates import EXPORTED_CHECKERS
-from tests.support.processes import wait_until
 from solver.certificates import check
 from solver.search.portfolio import Tuning
 from tests.support import runs
 from tests.support.certificates import padded
 from tests.support.editing import set_columns
+from tests.support.processes import wait_until
 
 KNOWN = runs.reference("6x6_random")
 BOARDS = [KNOWN[0]["board"], "nonsense", *(row["board"] for row in KNOWN[1:4])]

@@ -7,7 +7,6 @@ import pytest
 
 import pipeline
 from pipeline.commands.verify import claims, verification
-from solver.board.puzzle import Puzzle
 from tests.support import runs
 from tests.support.certificates import padded
 from tests.support.editing import set_rows
@@ -46,7 +45,9 @@ def test_honest_bounds_are_proven_or_else_named(tmp_path, knightshift, limit):
     assert (result.exit_code, "Every lower bound" in result.stdout) == (0, True)
     hurried = knightshift("verify", run, "--optimal", "--in-process", "--timeout", 1e-9)
     assert hurried.exit_code == 2
-    assert "its lower bound was found within the --timeout of 1e-09 s: rows 0, 1, 2" in hurried.stdout
+    assert (
+        "its lower bound was found within the --timeout of 1e-09 s: rows 0, 1, 2" in hurried.stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,11 @@ def test_a_goal_beyond_the_commonest_is_checked_too(tmp_path, monkeypatch):
     pipeline.solve(file, run, in_process=True)
     for first_try, by_table in (60, 2), (1e-9, 3):
         monkeypatch.setattr(claims, "FIRST_TRY_SECONDS", first_try)
-        for change, is_true in (OPEN, True), (OPEN | {"lower_bound": 17}, False), (UNSOLVABLE, False):
+        for change, is_true in (
+            (OPEN, True),
+            (OPEN | {"lower_bound": 17}, False),
+            (UNSOLVABLE, False),
+        ):
             set_rows(run, {2: {"lower_bound": 16} | change})
             result = verify(run)
             assert (result.ok, result.fault_count) == (is_true, int(not is_true))

@@ -9,12 +9,12 @@ import pytest
 import pipeline
 import solver
 from pipeline.checking.certifying import CertifySettings
-from pipeline.commands.verify.recounting import recount
-from pipeline.errors import Fault
-from pipeline.store.goals import Goals
 from pipeline.commands.verify.files import Files, numbered_files
+from pipeline.commands.verify.recounting import recount
 from pipeline.commands.verify.rows import Findings
+from pipeline.errors import Fault
 from pipeline.store.datasets import dataset_schema
+from pipeline.store.goals import Goals
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
 from tests.support.runs import ROOT
