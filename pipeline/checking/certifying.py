@@ -62,6 +62,7 @@ class CheckJob(Job):
     """Its source has a column `row`, and its output is the rows that fail."""
 
     schema = FAILURES
+    unit = "rows"
 
     def give_up(self, rows: pa.Table, first: int, reason: GiveUp) -> pa.Table:
         failed = [self.failure(row, False, reason.message) for row in rows["row"].to_pylist()]

@@ -1,8 +1,10 @@
 """`export --format certificate`: a job writes Parquet parts, which are unpacked as they come."""
 
 import hashlib
+import os
 import re
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +64,10 @@ def save_certificates(
             refuse_or_remove(folder, present - own, overwrite)
             (folder / CHECKER).write_bytes(Path(check.__file__).read_bytes())
             failures = _certify(claims, folder, own, work, runtime, settings.timeout)
-        work.location.remove_tree()
+            work.discard()
+    if not folder.on_s3:  # where a folder is only a prefix
+        with suppress(OSError):
+            os.rmdir(work.location.path)  # which an earlier start made
     if progress:
         certified = len(claims) - len(failures.wrong) - len(failures.uncertified)
         notify(f"{folder} holds {counted(certified, 'certificate')} and {CHECKER}.")
@@ -128,7 +133,9 @@ def _work_folder(source: Inputs, folder: Location, timeout: float, overwrite: bo
     if earlier and not any(manifest.changes_from(earlier, ())):
         # Rows that ran out of another time are tried again. The others are files by now.
         overwrite = overwrite or earlier.settings != manifest.settings
-    return OutputFolder(place, manifest, fixed=(), entries=(PARTS,), overwrite=overwrite)
+    return OutputFolder(
+        place, manifest, fixed=(), entries=(PARTS,), keeps_task_log=False, overwrite=overwrite
+    )
 
 
 def _certify(
@@ -150,13 +157,12 @@ def _certify(
         failed[part] = rows.drop_columns("certificate").drop_null()
 
     job, parts = CertifyJob(timeout, keeps_certificates=True), work.location / PARTS
-    runtime.fill(work, parts, job, FrameSource(claims))
+    runtime.fill(work, parts, job, FrameSource(claims), on_part=unpack)
     failures = Failures()
     for part in list_parts(parts):
         if part.location not in failed:  # it is from before a resume
             unpack(part.location)
         failures.add(failed[part.location])
-    work.finish({})
     return failures
 
 

@@ -21,7 +21,8 @@ from pipeline.checking.replay import Outcome, replay
 from pipeline.commands.verify.mirrors import least_image
 from pipeline.commands.verify.rows import NULL, BatchCheck, Mask, differs, is_set, numbers
 from pipeline.inputs.arrays import row_strings
-from pipeline.store.datasets import UNSOLVABLE, tiers_of
+from pipeline.settings.splits import Splits
+from pipeline.store.datasets import APPROXIMATE, GIVEN, TRAIN, UNIFORM, UNSOLVABLE, tiers_of
 from pipeline.store.goals import Positions
 from solver.analysis.estimates import estimates
 from solver.board.puzzle import Puzzle
@@ -54,6 +55,8 @@ class DatasetCheck(BatchCheck):
             self._check_board_labels(goal, at, solved[at])
             if len(at := at[solved[at]]):
                 self._check_solved_labels(goal, at)
+        if self.found.fault_count == faults_before:
+            self._check_split()
 
     def _check_origin(self) -> None:
         batch, fail = self.batch, self.found.fail_rows
@@ -62,6 +65,22 @@ class DatasetCheck(BatchCheck):
         self.found.count("splits", batch["split"])
         goals = pa.array(goal.goal for goal in self.goals.puzzles)
         fail(~np.asarray(pc.is_in(batch["goal"], goals)), "its goal is none of the dataset's")
+        if "sampling" in batch.schema.names:
+            ways = [GIVEN] if self.manifest.inputs else [UNIFORM, APPROXIMATE]
+            is_possible = np.asarray(pc.is_in(batch["sampling"], pa.array(ways)))
+            fail(~is_possible, f"sampling is not {' or '.join(ways)}")
+
+    def _check_split(self) -> None:
+        """One of the user's own boards moves to train if it lies on a training solution."""
+        batch, seed = self.batch, self.settings.get("seed", 0)
+        assigned = Splits.parse(str(self.settings.get("split")), seed).assign(
+            batch["canonical"].to_pylist(), batch["length"].fill_null(UNSOLVABLE).to_pylist()
+        )
+        may_have_moved = ~differs(batch["split"], TRAIN) & bool(self.manifest.inputs)
+        self.found.fail_rows(
+            differs(batch["split"], pa.array(assigned, pa.string())) & ~may_have_moved,
+            lambda at: f"--split puts it in {assigned[at]}",
+        )
 
     def _check_board_labels(self, goal: Puzzle, at: Positions, solved: Mask) -> None:
         """Those that follow from the board alone."""
@@ -87,7 +106,7 @@ class DatasetCheck(BatchCheck):
             "optimal_solutions is not 0": numbers(rows["optimal_solutions"]) != 0,
             "optimal_first_moves is not empty": _sizes(rows["optimal_first_moves"]) != 0,
         }
-        if self.settings.get("effort"):
+        if "search_effort" in rows.schema.names:
             faults["search_effort is set"] = is_set(rows["search_effort"])
         if self.settings.get("steps"):
             faults |= {f"{name} is set": is_set(rows[name]) for name in ("states", "optimal_moves")}

@@ -15,6 +15,7 @@ from pipeline.errors import Fault
 from pipeline.execution.tables import table_among
 from pipeline.inputs.arrays import string_buffers, value_counts
 from pipeline.store.goals import Goals, Positions
+from pipeline.store.manifest import Manifest
 from solver.board.notation import parse_boards
 from solver.board.puzzle import Puzzle
 from solver.exact import Table
@@ -100,10 +101,14 @@ class BatchCheck:
 
     goals: Goals
     tables: Mapping[Puzzle, Table] | None  # None if optima are not checked
-    settings: Mapping[str, Any]  # the manifest's
+    manifest: Manifest
     batch: pa.RecordBatch
     found: Findings
     file_name: str
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.manifest.settings
 
     def run(self) -> None:
         raise NotImplementedError

@@ -15,6 +15,7 @@ from pipeline.commands.verify.rows import NULL, is_set, numbers
 from pipeline.errors import Fault
 from pipeline.execution.job import FrameSource, Output
 from pipeline.execution.runtime import Runtime
+from pipeline.inputs.arrays import one_array
 from pipeline.store.goals import Goals
 from solver.analysis.counting import has_table
 from solver.board.puzzle import Puzzle
@@ -41,7 +42,7 @@ def second_opinion(
 
 
 def _against_table(goal: Puzzle, claims: pa.Table) -> Iterator[Fault]:
-    optima = load_table(goal).lengths(boards_of(goal, texts_of(goal, claims["board"])))
+    optima = load_table(goal).lengths(boards_of(goal, texts_of(goal, one_array(claims["board"]))))
     bounds = numbers(claims["lower_bound"])
     for at in np.flatnonzero((optima >= 0) & ((bounds == NULL) | (bounds > optima))):
         [claim] = claims[at : at + 1].to_pylist()

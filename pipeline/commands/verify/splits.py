@@ -35,7 +35,10 @@ def check_splits(files: Files) -> Findings:
 
 
 def check_overlap(files: Files) -> Findings:
-    """Works out `on_training_solution` again. Every solution must be sound."""
+    """No board outside train lies on a training solution. Every solution must be sound.
+
+    A dataset from before that rule, which has no `sampling`, only has to mark those that do.
+    """
     found, table = Findings(), files.table(["board", "split", "goal", "on_training_solution"])
     is_train = np.asarray(pc.equal(table["split"], TRAIN))
     held_out, expected = {}, np.zeros(len(table), np.bool_)
@@ -54,6 +57,9 @@ def check_overlap(files: Files) -> Findings:
                 is_met[at[distinct[at] == passed]] = True
     for rows, _, places, is_met in held_out.values():
         expected[rows] = is_met[places]
+    if "sampling" in files.schema.names:
+        split = table["split"]
+        found.fail_rows(expected, lambda at: f"it is in {split[at]}, but on a training solution")
     stated = one_array(table["on_training_solution"])
     found.fail_rows(is_train & is_set(stated), "on_training_solution is set in train")
     found.fail_rows(

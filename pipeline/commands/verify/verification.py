@@ -62,7 +62,7 @@ def _verify(
     if not manifest.complete:
         found.fail(f"the {kind} is not finished; its command resumes it")
     files, check = _open(place, manifest, goals, found)
-    files.check(partial(check, goals, tables, manifest.settings), found, progress)
+    files.check(partial(check, goals, tables, manifest), found, progress)
     # Each of these checks takes for granted what those before it have shown.
     if kind == "dataset" and not found.fault_count:
         found.add(check_splits(files))

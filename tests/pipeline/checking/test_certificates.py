@@ -3,11 +3,14 @@
 import gzip
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from pyarrow.parquet import read_table
 
@@ -46,6 +49,22 @@ def padded_run(sound_run, tmp_path):
         run, moves=moves, **dict.fromkeys(["length", "lower_bound", "upper_bound"], lengths)
     )
     return run
+
+
+@pytest.fixture(scope="module")
+def many_rows(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("many")
+    boards = runs.write_boards(folder / "boards.parquet", BOARDS[:1] * 300)
+    pipeline.solve(boards, folder / "run", goal="6x6", in_process=True)
+    return folder / "run"
+
+
+def busy_worker(command):
+    for process in command.living_family():
+        with suppress(psutil.Error):
+            if re.match("ray::(?!IDLE)", " ".join(process.cmdline())):
+                return process
+    return None
 
 
 def export(knightshift, run, folder, *options):
@@ -163,6 +182,20 @@ def test_workers_export_files_that_the_checker_beside_them_accepts(sound_run, tm
         )
 
 
+@pytest.mark.parametrize("is_export", [True, False])
+def test_a_stopped_worker_costs_only_its_task(many_rows, tmp_path, start, is_export):
+    options = ("--workers", 2)
+    if is_export:
+        command = export(start, many_rows, tmp_path, *options)
+    else:
+        command = start("verify", many_rows, "--optimal", *options)
+    command.wait_for(lambda: busy_worker(command), "a worker at its task").suspend()
+    result = command.finish()
+    assert result.returncode == 0
+    assert "300 " in result.stdout + result.stderr
+    assert not is_export or names_in(tmp_path) == files_of(*range(300))
+
+
 def test_a_second_export_makes_just_the_files_that_are_missing_or_damaged(
     sound_run, tmp_path, knightshift
 ):
@@ -212,7 +245,7 @@ def test_an_interrupted_export_resumes_from_its_parts(sound_run, tmp_path, monke
     def stop_once_at_row_3(job, claim):
         proven.append(claim["row"])
         if proven == [0, 2, 3]:
-            wait_until(lambda: len(list(tmp_path.rglob("part-*"))) == 2, "two parts")
+            wait_until(lambda: (tmp_path / "row-2.json").exists(), "the second part, unpacked")
             raise KeyboardInterrupt
         return prove(job, claim)
 

@@ -16,7 +16,7 @@ KNOWN = runs.reference("6x6_random")[:3]
 BOARDS, LENGTHS = [row["board"] for row in KNOWN], [int(row["true_length"]) for row in KNOWN]
 OPEN = {"status": "timeout", "length": None, "moves": None, "upper_bound": None}
 UNSOLVABLE = OPEN | {"status": "unsolvable", "lower_bound": None}
-CORRIDOR = "00#11101/00####00/11#1##01/00#10##1/10#0##0#/0###1#*1/10#1#*01/#10#1#1*"
+CORRIDOR = "#01#1###/#101010#/10####10/0#####*1/######10/010###0*/1#1###10/#10#01*#"
 FOUR_CORRIDORS = "**" + "01" * 9 + "/**" + "10" * 9  # that no jump connects
 
 
@@ -83,7 +83,8 @@ def test_no_estimate_is_above_a_known_solution(run, name):
 def test_unsolvable_boards_of_large_goals_are_proven_so(tmp_path, goal):
     boards = [shuffled(goal, random.Random(seed)) for seed in range(3)]
     file, run = runs.write_boards(tmp_path / "a.parquet", boards), tmp_path / "run"
-    assert pipeline.solve(file, run, goal=goal, in_process=True).statuses["unsolvable"] == 3
+    summary = pipeline.solve(file, run, goal=goal, max_nodes=100_000, in_process=True)
+    assert summary.statuses["unsolvable"] == 3
     result = verify(run)
     assert (result.ok, result.checked_optimal, result.by_table) == (True, True, 0)
     near = min(successors(goal).values())

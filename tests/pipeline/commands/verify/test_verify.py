@@ -4,10 +4,14 @@ import subprocess
 import sys
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import pipeline
+import solver
+from pipeline.store.layout import part_name
+from tests.support.puzzles import play
 from tests.support.runs import ROOT, manifest, part_files, write_boards
 
 BOARDS = ["1*1/***/0*0", "*10/0**/**1", "*0*/*11/**0", "nonsense", "0*0/***/1*1", "*0*/0*1/1**"]
@@ -145,7 +149,7 @@ def flip_a_bit_of_the_timings(part):
         (lambda part: part.write_bytes(part.read_bytes()[:200]), "is damaged"),
         (flip_a_bit_of_the_timings, "is damaged"),
         (
-            lambda part: shutil.copy(part, part.with_name("part-2-8.parquet")),
+            lambda part: shutil.copy(part, part.with_name(part_name(2, 8))),
             "2 to 5 are there twice",
         ),
         (lambda part: shutil.copy(part, part.with_name("copy.parquet")), "is not a part"),
@@ -227,13 +231,13 @@ def test_generated_boards(tmp_path):
     assert "row 3: the board is not the one that generate gives" in faults(tmp_path / "boards")
 
 
-@pytest.mark.parametrize("options", [{"count": 420, "seed": 0}, {"all": True}])
+@pytest.mark.parametrize("options", [{"count": 756, "seed": 0}, {"all": True}])
 def test_generated_boards_that_lost_their_last_part(tmp_path, monkeypatch, options):
     monkeypatch.setattr("pipeline.commands.generate.GenerateJob.max_rows", 300)
     pipeline.generate(output=tmp_path, goal="guarini", in_process=True, **options)
     assert faults(tmp_path) == ""
     max(tmp_path.glob("part-*")).unlink()
-    assert "rows 300 to " in faults(tmp_path)
+    assert faults(tmp_path) == "rows 600 to 755 are missing"
 
 
 @pytest.fixture(scope="module")
@@ -267,13 +271,41 @@ def test_a_bad_label_is_found(sound_dataset, tmp_path, change, cause):
     assert cause in faults(folder)
 
 
-def test_a_mirror_image_in_another_split_is_found(sound_dataset, tmp_path):
-    folder = shutil.copytree(sound_dataset, tmp_path / "dataset")
-    table = pq.read_table(file := next(folder.glob("data/train*")))
-    pq.write_table(table[1:], file)
-    pq.write_table(table[:1], moved := folder / "data" / "other-00000.parquet")
-    edit(moved, 0, split="other")
-    assert "it is in train, but its mirror image is in other" in faults(folder)
+def move_row(folder, board, old, new, **values):
+    """To a split that has no file yet."""
+    table = pq.read_table(file := folder / "data" / f"{old}-00000.parquet")
+    pq.write_table(table.filter(pc.field("board") != board), file)
+    file = file.with_name(f"{new}-00000.parquet")
+    pq.write_table(table.filter(pc.field("board") == board), file)
+    edit(file, 0, split=new, **values)
+
+
+def own_dataset(tmp_path, boards, split):
+    file, folder = write_boards(tmp_path / "a.parquet", boards), tmp_path / "dataset"
+    pipeline.dataset(folder, boards=file, goal="guarini", split=split, in_process=True)
+    assert faults(folder) == ""
+    return folder
+
+
+def test_a_row_in_the_wrong_split_is_found(tmp_path):
+    folder = own_dataset(tmp_path, [BOARDS[FOUR], BOARDS[NINE]], "train=1")
+    move_row(folder, BOARDS[NINE], "train", "test")
+    assert faults(folder) == "row 0: --split puts it in train"
+
+
+def test_a_mirror_image_in_another_split_is_found(tmp_path):
+    mirror = "/".join(row[::-1] for row in BOARDS[FOUR].split("/"))
+    folder = own_dataset(tmp_path, [BOARDS[FOUR], mirror], "test=1")
+    move_row(folder, mirror, "test", "train")
+    assert "it is in train, but its mirror image is in test" in faults(folder)
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_a_board_on_a_training_solution_is_found(tmp_path, is_marked):
+    on_the_way = play(BOARDS[FOUR], solver.solve(BOARDS[FOUR], "guarini").moves[:1])
+    folder = own_dataset(tmp_path, [BOARDS[FOUR], on_the_way], "train=4..4,test=3..3")
+    move_row(folder, on_the_way, "train", "test", on_training_solution=is_marked)
+    assert "row 0: it is in test, but on a training solution" in faults(folder)
 
 
 def test_a_dataset_that_lost_a_file(sound_dataset, tmp_path):
