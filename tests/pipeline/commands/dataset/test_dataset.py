@@ -252,12 +252,12 @@ def test_bad_flags_are_refused_and_leave_nothing_behind(knightshift, tmp_path, f
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("is_given", [True, False])
-def test_after_finding_no_board_the_advice_to_raise_a_limit_can_be_taken(tmp_path, is_given):
-    pipeline.generate(3, tmp_path / "boards", goal="6x6")
-    sampled = {"goal": "6x6", "lengths": "30", "per_length": 1}
-    options = {"boards": tmp_path / "boards"} if is_given else sampled
-    with pytest.raises(pipeline.UsageError, match="--max-nodes"):
-        build(tmp_path / "out", max_nodes=1, **options)
+@pytest.mark.parametrize("limit", ["max_nodes", "max_candidates"])
+def test_after_finding_no_board_the_advice_to_raise_a_limit_can_be_taken(tmp_path, limit):
+    pipeline.generate(1, tmp_path / "boards", goal="6x6")
+    sampled = {"goal": "6x6", "lengths": "24", "per_length": 1}
+    options = {"boards": tmp_path / "boards"} if limit == "max_nodes" else sampled
+    with pytest.raises(pipeline.UsageError, match=limit.replace("_", "-")):
+        build(tmp_path / "out", **options, **{limit: 1})
     assert not (tmp_path / "out").exists()
-    assert build(tmp_path / "out", **options).rows == (3 if is_given else 1)
+    assert build(tmp_path / "out", **options).rows == 1
