@@ -23,6 +23,7 @@ _USER_ROLES = ("user", "human")
 _ROLES = {*MODEL_ROLES, *_USER_ROLES, "system", "developer", "tool", "function", "observation"}
 _ROLE_KEYS = ("from", "type", "speaker", "sender", "author")  # ShareGPT, LangChain and others
 _ANSWER_KEYS = {"from", "move", "moves", "answer", "final_answer", "solution"}
+_THOUGHT_KEYS = ("reasoning", "thinking", "explanation")  # dropped here only to save time
 _KEYS_OF_OBJECTS = ("choices", "candidates", "messages", "conversations", "data", "kwargs")
 _KEYS_OF_TEXT = ("message", "output", "content", "parts", "text", "response", "generated_text")
 _FINISH_KEYS = {
@@ -47,6 +48,9 @@ _PRINTED_CHAT = re.compile(
 
 def said_in(reply: Any) -> str | None:
     """The text of the model's last turn; None if there is none. Raises Unreadable."""
+    match reply:
+        case [{"role": "assistant", "content": str(text), **more}] if not more:
+            return text  # a short cut for the form that a trainer gives
     try:
         value = parsed(reply)
         if isinstance(value, str) and _STARTS_AS_DATA.match(value) and _PRINTED_CHAT.search(value):
@@ -100,6 +104,7 @@ def _text_of_object(value: dict[str, Any]) -> str | None:
     if role or value.keys().isdisjoint(_ANSWER_KEYS):
         keys += [key for key in (*_KEYS_OF_TEXT, *["value"] * bool(role)) if key in value]
     if not (keys or role):
+        value = {key: item for key, item in value.items() if key not in _THOUGHT_KEYS} or value
         return json.dumps(value, ensure_ascii=False, default=_as_json, skipkeys=True)
     texts = (_joined(value[key]) if role else _text(value[key]) for key in keys)
     return next(filter(None, texts), "" if role else None)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pipeline.answers.reading.errors import Unreadable
-from pipeline.answers.reading.moves import read_plain, squares_in
+from pipeline.answers.reading.moves import names_a_square, read_plain, squares_in
+from pipeline.answers.reading.patterns import memoised
 from pipeline.answers.reading.whole import (
     NO_SOLUTION,
     NotAMove,
@@ -24,17 +25,17 @@ _TAG = re.compile(
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?\{")
 _BOX_TOKENS = {"<|begin_of_box|>": "\\boxed{", "<|end_of_box|>": "}"}  # GLM
 _BRACE = re.compile(r"[{}]")
-_FENCE = re.compile(r"```+|~~~+")
+_FENCE = re.compile(r"```+(?:[a-z+-]{1,20}(?=[ \r]*\n))?")  # with its language
 
 _LABEL = re.compile(
     r"answer(?<![a-z</]answer)(?: ?\([^()\n]{0,40}\))?[\"'*_} ]*+"
     r"(?:(?P<is>is\b[*_ ]*+:?)|:|(?P<heading>\r?\n|[-–—] ))"
 )
 _OTHER_LABEL = re.compile(r"final (?:solution|moves|sequence)[*_ ]*+:")
-_OPENS_SENTENCE = re.compile(r"(?:(?:^|[.!\n])[^a-z]*+(?:\\[a-z]+\{)?|final[ _])\Z")
+_OPENS_SENTENCE = re.compile(r"(?:(?:^|[.!])[^a-z]*+(?:\\[a-z]+\{)?|final[ _])\Z")
 _NOT_ASSERTED = re.compile(
     r"(?:\b(?:not|if|whether|maybe|perhaps|suppose|wrong|incorrect|example|format"
-    r"|(?:verif|check|confirm|test)[a-z]*)|n't)\b[^.!,:\n]*\Z"
+    r"|(?:verif|check|confirm|test)[a-z]*)|n't)\b[^.!,:]*\Z"
 )
 _DOUBT = re.compile(
     r"\?|\b(?:wait|but|however|actually|hmm+|wrong|no,|let(?: me(?! know)|'s))(?!\w)"
@@ -43,6 +44,8 @@ _EXPLAINS = re.compile(r"\W*+(?:explanation|reason|justif|note|verif|check|why|p
 _SENTENCE_END = re.compile(r"[.!][*_]*+\s|\n")
 _CONJUNCTION = re.compile(r"[\W_]*?(?:,|\b(?:and|then|or|and then|followed by)\b)[\W_]*+")
 _PREPOSITION = re.compile(r"\b(?:in|inside|within|between|use|using|the)[ `]*\Z")
+
+_NEARBY = 80  # characters
 
 _TAGS, _BOXED, _LABELLED, _IN_PASSING, _CODE = range(5)
 
@@ -58,17 +61,18 @@ def marked_answer(text: str) -> str:
     """The moves, or NO_SOLUTION. Raises Unreadable."""
     if text.rstrip().endswith("</answer>"):  # a short cut for the form that our prompt asks for
         before, tag, last = text.rstrip().removesuffix("</answer>").rpartition("<answer>")
-        if tag and "</answer>" not in before and (plain := read_plain(last)):
+        plain = read_plain(last) if tag else None
+        if plain and "</answer>" not in (before[-_NEARBY:] if " " in plain else before):
             return plain
-    for token, mark in _BOX_TOKENS.items():
+    for token, mark in _BOX_TOKENS.items() if "|" in text else ():
         text = text.replace(token, mark)
     places = _marked_places(text)
-    named = [place for place in places if _names_an_answer(text, place)]
-    if places and _is_left_empty(text, places[-1]):
+    named = _last_two_answers(text, places)
+    if places and places[-1] not in named and _is_left_empty(text, places[-1]):
         if named:
             raise Unreadable("it marks an answer, and then an empty one")
         return ""
-    if named := named or [place for place in _code_blocks(text) if _names_an_answer(text, place)]:
+    if named := named or _last_two_answers(text, [*_code_blocks(text)]):
         return _last_answer(text, named)
     try:
         return read_whole(text, is_enclosed=False)
@@ -84,20 +88,20 @@ def _marked_places(text: str) -> list[_Place]:
             outer.append(place)
     starts = [*(place.start for place in outer[1:]), len(text)]
     return [
-        place if place.end is not None else place._replace(end=start)
+        place if place.end is not None else _Place(*place[:3], start)
         for place, start in zip(outer, starts, strict=False)
     ]
 
 
 def _tags(text: str) -> Iterator[_Place]:
-    for tag, following in pairwise([*_TAG.finditer(text), None]):
+    for tag, following in pairwise([*_TAG.finditer(text), None]) if "<" in text else ():
         if tag and not tag[1]:  # the closing tag may have been the stop sequence
             end = following.start() if following and following[1] else None
             yield _Place(tag.start(), _TAGS, tag.end(), end)
 
 
 def _boxes(text: str) -> Iterator[_Place]:
-    boxes = [*_BOX.finditer(text)]
+    boxes = [*_BOX.finditer(text)] if "{" in text else []
     for box, limit in zip(boxes, [*(box.start() for box in boxes[1:]), len(text)], strict=False):
         depth = 1
         for brace in _BRACE.finditer(text, box.end(), limit):
@@ -109,23 +113,32 @@ def _boxes(text: str) -> Iterator[_Place]:
 
 
 def _labels(text: str) -> Iterator[_Place]:
-    for label in _OTHER_LABEL.finditer(text):
+    for label in _OTHER_LABEL.finditer(text) if ":" in text else ():
         yield _Place(label.start(), _LABELLED, label.end(), None)
     for label in _LABEL.finditer(text):
-        before = text[max(label.start() - 30, 0) : label.start()]
-        if _NOT_ASSERTED.search(before):
-            continue
-        if _OPENS_SENTENCE.search(before) and not label["is"]:
+        before = text[max(label.start() - 30, 0) : label.start()].rpartition("\n")[2]
+        is_asserted, opens_sentence = _lead_in(before)
+        if is_asserted and opens_sentence and not label["is"]:
             yield _Place(label.start(), _LABELLED, label.end(), None)
-        elif not label["heading"]:
+        elif is_asserted and not label["heading"]:
             yield _Place(label.start(), _IN_PASSING, label.end(), None)
 
 
+@memoised
+def _lead_in(before: str) -> tuple[bool, bool]:
+    return not _NOT_ASSERTED.search(before), bool(_OPENS_SENTENCE.search(before))
+
+
 def _code_blocks(text: str) -> Iterator[_Place]:
-    fences = [*_FENCE.finditer(text)] if "`" in text or "~" in text else []
+    fences = [*_FENCE.finditer(text.replace("~~~", "```"))] if "`" in text or "~" in text else []
     for opening, closing in zip(fences[::2], [*fences[1::2], None], strict=False):
         end = closing.start() if closing else len(text)
-        yield _Place(opening.start(), _CODE, opening.start(), end)
+        yield _Place(opening.start(), _CODE, opening.end(), end)
+
+
+def _last_two_answers(text: str, places: list[_Place]) -> list[_Place]:
+    """The last comes first."""
+    return [*islice((place for place in reversed(places) if _names_an_answer(text, place)), 2)]
 
 
 def _names_an_answer(text: str, place: _Place) -> bool:
@@ -139,7 +152,7 @@ def _starts_with_answer(text: str) -> bool:
     try:
         return bool(read_moveless(_first_sentence(text)) or read_whole(text))
     except NotAMove as error:
-        return bool(squares_in(text[: error.position]))
+        return names_a_square(text[: error.position])
     except Unreadable:
         return True
 
@@ -162,16 +175,16 @@ def _is_left_empty(text: str, place: _Place) -> bool:
 
 
 def _last_answer(text: str, places: list[_Place]) -> str:
-    *earlier, last = places
+    last, *earlier = places
     try:
         answer = _read_place(text, last)
     except Unreadable as error:
         if last.kind == _IN_PASSING and earlier:  # it may just speak of the answer before it
             spoken_of = squares_in(_first_sentence(text[last.inside : last.end]))
-            if spoken_of and spoken_of <= squares_in(_read_place(text, earlier[-1])):
-                return _read_place(text, earlier[-1])
+            if spoken_of and spoken_of <= squares_in(_read_place(text, earlier[0])):
+                return _read_place(text, earlier[0])
         raise Unreadable(f"in its answer, {error}") from None
-    if earlier and _may_belong_together(text, earlier[-1], last, answer):
+    if earlier and _may_belong_together(text, earlier[0], last, answer):
         raise Unreadable("its moves are marked in several places")
     return answer
 
@@ -183,7 +196,7 @@ def _read_place(text: str, place: _Place) -> str:
     if place.kind not in (_LABELLED, _IN_PASSING):
         return read_whole(inside)
     answer, remark = _answer_and_remark(inside)
-    if not (squares_in(remark) <= squares_in(answer) or _EXPLAINS.match(remark)):
+    if remark and not (squares_in(remark) <= squares_in(answer) or _EXPLAINS.match(remark)):
         raise Unreadable("the words after the moves name other squares")
     if place.kind == _IN_PASSING and _DOUBT.search(inside):
         raise Unreadable("the moves are still in doubt")
@@ -192,26 +205,28 @@ def _read_place(text: str, place: _Place) -> str:
 
 def _answer_and_remark(text: str) -> tuple[str, str]:
     """A label has no closing mark, so its answer ends with a line or a sentence."""
-    if read_moveless(_first_sentence(text)):
-        return NO_SOLUTION, text
     try:
         return read_whole(text, is_enclosed=False), ""
     except NotAMove as error:
+        if read_moveless(_first_sentence(text)):
+            return NO_SOLUTION, text
         end = max((end.end() for end in _SENTENCE_END.finditer(text, 0, error.position)), default=0)
-        if squares_in(text[end : error.position]) or not squares_in(text[:end]):
+        if names_a_square(text[end : error.position]) or not names_a_square(text[:end]):
             raise
         return read_whole(text[:end], is_enclosed=False), text[end:]
 
 
 def _may_belong_together(text: str, first: _Place, last: _Place, answer: str) -> bool:
     """As the steps of one answer do, or a choice of two. Then the last alone is not the answer."""
+    gap = text[first.end : last.start]
+    is_joined = (
+        first.kind == last.kind and len(gap) < _NEARBY and _CONJUNCTION.fullmatch(_TAG.sub("", gap))
+    )
+    if " " in answer and not is_joined:
+        return False
     try:
         before = _read_place(text, first)
     except Unreadable:
         return False
-    if before == answer:
-        return False
-    if " " not in answer and (answer in before or (first.kind == last.kind and " " not in before)):
-        return True
-    gap = _TAG.sub("", text[first.end : last.start])
-    return first.kind == last.kind and bool(_CONJUNCTION.fullmatch(gap[:80]))
+    are_steps = answer in before or (first.kind == last.kind and " " not in before)
+    return before != answer and bool(is_joined or are_steps)

@@ -32,12 +32,20 @@ _MENTION = re.compile(
 )
 _LAST, _ALL_BUT_LAST = itemgetter(-1), itemgetter(slice(-1))
 _SQUARES = re.compile(f"({_SQUARE})")
-_ANY_SQUARE = re.compile(rf"(?!(?<=[0-9])x[0-9]){_SQUARE}")  # not the x3 of 3x3
+# It too starts at the digit. The x3 of 3x3 is no square.
+_ANY_RANK = re.compile(r"[0-9](?<=[a-z].)(?<![0-9]x.)(?>(?<!0)[0-9]|)(?![0-9])")
 _BACKWARDS = re.compile(
     r"(?!.*(?:to|>))(?=.*(?:from|source|src|start|<[-=]|[←⟵⇐]|leftarrow))", re.DOTALL
 )
-_PLAIN = re.compile(rf"(?>(?:{_SQUARE}{_SQUARE}(?:, | |,?\n|,))*){_SQUARE}{_SQUARE}")
-_SQUARE_A_LINE = re.compile(rf"(?>(?:\s*+{_SQUARE}\s++{_SQUARE})+)\s*")
+_PLAIN = re.compile(
+    r"(?:[a-z][0-9][a-z][0-9],? )*+[a-z][0-9][a-z][0-9]"  # the commonest case, which is quicker
+    rf"|(?>(?:{_SQUARE}{_SQUARE}(?:, | |,?\n|,))*){_SQUARE}{_SQUARE}"
+)
+_PLAIN_LIST = re.compile(  # numbered, as JSON, or a square to a line
+    rf"(?:[0-9]++\. {_SQUARE}(?: to | ?-> ?| ?→ ?|-|){_SQUARE}\s*+)++"
+    rf"""|\[(?:\s*+"{_SQUARE}{_SQUARE}",?)++\s*+\],?"""
+    rf"|(?:{_SQUARE}\s++{_SQUARE}\s*+)++"
+)
 
 
 def is_square(text: str) -> bool:
@@ -46,7 +54,11 @@ def is_square(text: str) -> bool:
 
 def squares_in(text: str) -> set[str]:
     """Also those that are part of no move that can be read, as in Nc1."""
-    return set(_ANY_SQUARE.findall(text))
+    return {text[rank.start() - 1 : rank.end()] for rank in _ANY_RANK.finditer(text)}
+
+
+def names_a_square(text: str) -> bool:
+    return bool(_ANY_RANK.search(text))
 
 
 def mentions_in(text: str) -> tuple[list[str], list[str]]:
@@ -106,7 +118,7 @@ def without_echoes(mentions: list[str], gaps: list[str]) -> tuple[list[str], lis
 
 def read_plain(text: str) -> str | None:
     """Moves or squares, and nothing else. For the commonest answers, this is a short cut."""
-    if _PLAIN.fullmatch(text.strip()):
+    if _PLAIN.fullmatch(text := text.strip()):
         return " ".join(text.replace(",", " ").split())
-    squares = text.split() if _SQUARE_A_LINE.fullmatch(text) else []
+    squares = _SQUARES.findall(text) if _PLAIN_LIST.fullmatch(text) else []
     return " ".join(map(add, squares[::2], squares[1::2])) or None

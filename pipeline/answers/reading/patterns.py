@@ -35,3 +35,11 @@ class _Memo(dict[str, Result]):
 def memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
     """Caches the results for short texts, which recur. Long ones would only fill an `lru_cache`."""
     return _Memo(function).__getitem__
+
+
+def has_any(text: str, signs: tuple[str, ...]) -> bool:
+    """One character is found many times sooner than several, so each sign's first is tried."""
+    for sign in signs:  # noqa: SIM110, since any() costs more than the search
+        if sign[0] in text and sign in text:
+            return True
+    return False

@@ -3,6 +3,7 @@
 import re
 
 from pipeline.answers.reading.errors import CutOff, Unreadable
+from pipeline.answers.reading.patterns import has_any
 
 # What each model writes for <think> and for </think>, in lower case.
 _MARKS = (
@@ -21,7 +22,8 @@ _MARKS = (
     ("here is my thought process:", "here is my response:"),  # Granite
     ("here's my thought process:", "here's my response:"),
 )
-_SIGNS = ("|", "[", "◁", "assistant", " my ")  # each mark has one, and they are quicker to look for
+# Each mark has one of these, and they are quicker to look for.
+_SIGNS = ("|>", "|channel", "[think", "[/think", "[begin", "◁", "assistant", " my ")
 _TAG = re.compile(  # also <seed:think> and <longcat_think>
     r"<(/?)(?:[a-z]{1,12}[:_])?(?:think|thinking|thoughts?|(reasoning|scratchpad|analysis))"
     r"(?: ?| [a-z_]+=[^<>\n]{0,200})>"
@@ -43,7 +45,7 @@ def with_first_mark(text: str) -> str:
 
 def without_thoughts(text: str) -> str:
     """`text` must be `cleaned` already."""
-    for opening, closing in _MARKS if any(map(text.__contains__, _SIGNS)) else ():
+    for opening, closing in _MARKS if has_any(text, _SIGNS) else ():
         is_a_sentence = opening.startswith("here")  # which any model may write further on
         if not is_a_sentence or text.lstrip().startswith(opening):
             text = text.replace(opening, "<think>")

@@ -7,8 +7,8 @@ from pipeline.answers.reading.moves import (
     ENDS,
     joined,
     mentions_in,
+    names_a_square,
     read_plain,
-    squares_in,
     without_echoes,
 )
 from pipeline.answers.reading.patterns import any_of, many, memoised
@@ -48,7 +48,7 @@ _BETWEEN = re.compile(many(_FILLER, any_of("and then")))
 _AROUND = re.compile(many(_FILLER, _HEADING))
 # Markup that says something: these moves are struck out, denied, or one choice of several.
 _MEANINGFUL = re.compile(
-    r"(?<!~)~~(?![~>])|<(?:del|strike)>|[❌✗✘¬≠∨]|\\(?:[bx]?cancel|sout|not|neg|neq?|lor|vee)\b"
+    r"~(?<!~~)~(?![~>])|<(?:del|strike)>|[❌✗✘¬≠∨]|\\(?:[bx]?cancel|sout|not|neg|neq?|lor|vee)\b"
 )
 # In one answer, each of these stands between all the moves or between none.
 _LIST_DIVIDERS = re.compile(r"""["'],\s*+["']|["']\]"""), re.compile(r"\],?\s*+\[")
@@ -82,7 +82,7 @@ def is_blank(text: str) -> bool:
 
 def names_an_answer(text: str) -> bool:
     """Whether it speaks of moves, or of there being no solution, be it readably or not."""
-    return bool(squares_in(text) or _DENIES.search(text) or read_moveless(text))
+    return bool(names_a_square(text) or _DENIES.search(text) or read_moveless(text))
 
 
 def read_moveless(text: str) -> str | None:

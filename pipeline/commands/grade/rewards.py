@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pipeline.answers.distances import Distances
 from pipeline.answers.playing import play_answers
+from pipeline.answers.texts import Replies, texts_of
 from pipeline.answers.verdicts import scores
 from pipeline.errors import UsageError
 from pipeline.execution.tables import kept_exact_table
@@ -33,7 +34,9 @@ def reward(completions: Sequence[Any], board: Any, goal: Any = None, **ignored: 
 
     `board` and `goal` hold one for each completion, or one text for all.
     """
-    replies = [completions] if isinstance(completions, str) else list(completions)
+    replies: Replies = [completions] if isinstance(completions, str) else list(completions)
+    if all(isinstance(reply, str) for reply in replies):
+        replies = texts_of(replies)  # in Arrow, bare moves need no reading
     boards = decode_boards(
         puzzle_of(None),
         _column("board", board, len(replies)),
