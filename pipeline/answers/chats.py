@@ -71,7 +71,8 @@ def parsed(value: Any) -> Any:
     if value.rstrip().endswith(("]", "}")):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             with_commas = _PRINTED_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), value)
-            return ast.literal_eval(with_commas.strip())
+            if isinstance(found := ast.literal_eval(with_commas.strip()), list | dict):
+                return found
     return value
 
 

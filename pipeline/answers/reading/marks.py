@@ -35,14 +35,21 @@ _OTHER_LABEL = re.compile(r"final (?:solution|moves|sequence)[*_ ]*+:")
 _OPENS_SENTENCE = re.compile(r"(?:(?:^|[.!])[^a-z]*+(?:\\[a-z]+\{)?|final[ _])\Z")
 _NOT_ASSERTED = re.compile(
     r"(?:\b(?:not|if|whether|maybe|perhaps|suppose|wrong|incorrect|example|format"
-    r"|(?:verif|check|confirm|test)[a-z]*)|n't)\b[^.!,:]*\Z"
+    r"|(?:verify|check|confirm|test)(?:ing)?)|n't)\b[^.!,:]*\Z|\(f?[\"']\Z"
 )
 _DOUBT = re.compile(
     r"\?|\b(?:wait|but|however|actually|hmm+|wrong|no,|let(?: me(?! know)|'s))(?!\w)"
 )
 _EXPLAINS = re.compile(r"\W*+(?:explanation|reason|justif|note|verif|check|why|proof)")
 _SENTENCE_END = re.compile(r"[.!][*_]*+\s|\n")
-_CONJUNCTION = re.compile(r"[\W_]*?(?:,|\b(?:and|then|or|and then|followed by)\b)[\W_]*+")
+_CONJUNCTION = re.compile(
+    r"[^a-z,]*+(?:(?:,|and|then|or|followed by|black|white|phase|part|steps?)[^a-z,]*+)++"
+)
+_SUPPOSES = re.compile(r"\bif\b[^.\n]*\b(?:write|say|put|answer|output)\W*\Z")
+_BARE_NO = re.compile(r"[\W_]*+no\b(?! solution)")
+_HESITATES = re.compile(r"\b(?:wait|hmm+)\b")
+_EXAMPLES = {"a1b3 c1a2", "a1b3 a2c1", "b3a1 c1a2", "b3a1 a2c1"}  # of our prompt
+_QUOTES = re.compile("example|the fewest moves are")
 _PREPOSITION = re.compile(r"\b(?:in|inside|within|between|use|using|the)[ `]*\Z")
 
 _NEARBY = 80  # characters
@@ -62,7 +69,8 @@ def marked_answer(text: str) -> str:
     if text.rstrip().endswith("</answer>"):  # a short cut for the form that our prompt asks for
         before, tag, last = text.rstrip().removesuffix("</answer>").rpartition("<answer>")
         plain = read_plain(last) if tag else None
-        if plain and "</answer>" not in (before[-_NEARBY:] if " " in plain else before):
+        stands_alone = plain and " " in plain and plain not in _EXAMPLES
+        if plain and "</answer>" not in (before[-_NEARBY:] if stands_alone else before):
             return plain
     for token, mark in _BOX_TOKENS.items() if "|" in text else ():
         text = text.replace(token, mark)
@@ -143,9 +151,20 @@ def _last_two_answers(text: str, places: list[_Place]) -> list[_Place]:
 
 def _names_an_answer(text: str, place: _Place) -> bool:
     inside = text[place.inside : place.end]
+    is_label = place.kind in (_LABELLED, _IN_PASSING)
+    if is_label and _BARE_NO.match(inside) and "?" in _before(text, place)[-20:]:
+        return False  # as in "Can it be shorter? The answer is no."
+    if not names_a_square(inside) and _SUPPOSES.search(_before(text, place)):
+        return (
+            False  # as in "If it could not be solved, I would write <answer>no solution</answer>"
+        )
     if place.kind == _IN_PASSING:  # unlike "the answer is short, since a2c1 is forced"
         return _starts_with_answer(inside)
-    return names_an_answer(inside) or (place.kind == _LABELLED and _starts_with_answer(inside))
+    return names_an_answer(inside) or (is_label and _starts_with_answer(inside))
+
+
+def _before(text: str, place: _Place) -> str:
+    return text[max(place.start - _NEARBY, 0) : place.start]
 
 
 def _starts_with_answer(text: str) -> bool:
@@ -169,7 +188,7 @@ def _is_left_empty(text: str, place: _Place) -> bool:
     return (
         is_blank(text[place.inside : place.end])
         and is_blank(after.lstrip("}").partition("\n")[0].rstrip(". *"))
-        and not _PREPOSITION.search(text, max(place.start - 12, 0), place.start)
+        and not _PREPOSITION.search(_before(text, place))
         and not names_an_answer(after)
     )
 
@@ -184,6 +203,8 @@ def _last_answer(text: str, places: list[_Place]) -> str:
             if spoken_of and spoken_of <= squares_in(_read_place(text, earlier[0])):
                 return _read_place(text, earlier[0])
         raise Unreadable(f"in its answer, {error}") from None
+    if earlier and answer in _EXAMPLES and _QUOTES.search(_before(text, last)):
+        return _last_answer(text, earlier)
     if earlier and _may_belong_together(text, earlier[0], last, answer):
         raise Unreadable("its moves are marked in several places")
     return answer
@@ -193,10 +214,13 @@ def _read_place(text: str, place: _Place) -> str:
     inside = text[place.inside : place.end]
     if place.kind == _BOXED and not text.startswith("}", place.end):
         raise Unreadable("the box is never closed")
+    if place.kind == _CODE and _HESITATES.search(text, place.end or 0):
+        raise Unreadable("the moves are still in doubt")
     if place.kind not in (_LABELLED, _IN_PASSING):
         return read_whole(inside)
     answer, remark = _answer_and_remark(inside)
-    if remark and not (squares_in(remark) <= squares_in(answer) or _EXPLAINS.match(remark)):
+    explains = " " in answer and _EXPLAINS.match(remark)
+    if remark and not (explains or squares_in(remark) <= squares_in(answer)):
         raise Unreadable("the words after the moves name other squares")
     if place.kind == _IN_PASSING and _DOUBT.search(inside):
         raise Unreadable("the moves are still in doubt")

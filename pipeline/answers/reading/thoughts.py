@@ -25,7 +25,8 @@ _MARKS = (
 # Each mark has one of these, and they are quicker to look for.
 _SIGNS = ("|>", "|channel", "[think", "[/think", "[begin", "◁", "assistant", " my ")
 _TAG = re.compile(  # also <seed:think> and <longcat_think>
-    r"<(/?)(?:[a-z]{1,12}[:_])?(?:think|thinking|thoughts?|(reasoning|scratchpad|analysis))"
+    r"<(/?)(?:[a-z]{1,12}[:_])?"
+    r"(?:think|thinking|thoughts?|(reasoning|scratchpad|analysis|reflection|monologue))"
     r"(?: ?| [a-z_]+=[^<>\n]{0,200})>"
 )
 _BARE_CHANNEL = re.compile(r"\s*+(?:(analysis(?!:| [a-z]))|(thought\n)|final(?=[a-z][0-9]))")

@@ -13,12 +13,24 @@ _TURN_MARK = re.compile(  # with the role whose turn it opens, if any
     | <[|｜](?:im_)?
         ((?i:user|human|system|developer|assistant|bot|chatbot|observation|tool)) (?:_TOKEN)?[|｜]>
         (?:[a-z]{1,9}<\|im_middle\|>)?
-    | </s>(USER): | <｜tool▁outputs▁end｜>(?P<model>) | \[/(?:INST|TOOL_RESULTS)\](?P<assistant>)
+    | <(user|human|system|assistant)> | </s>(USER):
+    | <｜tool▁outputs▁end｜>(?P<model>) | \[/(?:INST|TOOL_RESULTS)\](?P<assistant>)
     | \[INST\] | <\|(?:im_end|eot_id|eom_id|eot|endoftext|END_OF_TURN_TOKEN)\|>
     | <\|end\|>(?!<\|channel) | <end_of_turn> | <turn\|> | </s> | <｜end▁of▁sentence｜>""",
     re.VERBOSE,
 )
-_TURN_SIGNS = ("|>", "｜>", "_turn>", "/s>", "<eos>", "[INST", "[/")  # each mark has one
+_TURN_SIGNS = (
+    "|>",
+    "｜>",
+    "_turn>",
+    "/s>",
+    "<eos>",
+    "[INST",
+    "[/",
+    "<user>",
+    "<human>",
+    "<system>",
+)  # each mark has one
 # Decoded without special tokens, a mark leaves the bare name of its role.
 _BARE_ROLE = re.compile(
     r"(?<![ \t])(?<!\|>)(?<!turn>)(user|assistant|ipython)\n|^(system|developer|model|tool)\n",
@@ -30,7 +42,9 @@ _END_OF_TEXT = re.compile(r"<(?:\|end_?of_?text\||eos)>(?!\s*+<\|(?:user|start_o
 _PADDING = re.compile(r"(?:\s|<\|end_?of_?text\|>|</?s>|<[be]os>|<pad>)*+")
 
 _TOOL = r"(?:tool|function)[_▁]?(?:call|response|result|output|use|code)s?(?:_section)?"
-_TOOL_TAG = rf"(?:[a-z]{{1,12}}:)?(?:{_TOOL}|function|invoke|observation|information|interpreter)"
+_TOOL_TAG = (
+    rf"(?:[a-z]{{1,12}}:)?(?:{_TOOL}|tool|function|invoke|observation|information|interpreter)"
+)
 _TOOL_MARK = re.compile(  # the one group is a closing mark
     rf"""<(?: ( /{_TOOL_TAG}> | {_TOOL}\|> | \|(?:{_TOOL}[_▁]end|(?:/|end_){_TOOL}|end_action)\|> )
     | {_TOOL_TAG} (?:[ =][^<>\n]{{0,200}})?>
@@ -40,14 +54,15 @@ _TOOL_MARK = re.compile(  # the one group is a closing mark
 # Ways to write a tool's part that have no mark of their own, each with a sign that is soon found.
 _UNMARKED_TOOLS = (
     ("`", re.compile(rf"```(?:output|{_TOOL})\s.*?(?:```|\Z)", re.DOTALL)),
-    ("/", re.compile(r"</(?:code|python)>\s*+<(output|result)>.*?(?:</\1>|\Z)", re.DOTALL)),
+    ("/", re.compile(r"</(?:code|python|search)>\s*+<(output|result)>.*?(?:</\1>|\Z)", re.DOTALL)),
     ("[", re.compile(rf"\[{_TOOL}\].*", re.DOTALL)),
     (":", re.compile(r"action input:.*?(?=\n(?:thought|final answer):|\Z)", re.DOTALL)),  # ReAct
 )
 
 _LABEL = re.compile(
-    r"\n[#* ]{0,6}+(?=[a-z ]{2,13}+\*{0,3}+:)(?:(user|human|instruction|tool(?: (?:result|output|response))?)"
-    rf"|({'|'.join(MODEL_ROLES)}|response)|question)[* ]{{0,3}}+:"
+    r"\n[#*\[ ]{0,6}+(?=[a-z ]{1,13}+[*\]]{0,3}+:)"
+    r"(?:(user|human|system|instruction|tool(?: (?:result|output|response))?)"
+    rf"|({'|'.join(MODEL_ROLES)}|response)|question|q)[*\] ]{{0,3}}+:"
 )
 _PROMPT_START = "solve this puzzle in as few moves as possible."
 _PROMPT_END = re.compile(

@@ -53,6 +53,8 @@ TEMPLATES = {
     "Phi": ("<|user|>\n", "<|end|>\n<|assistant|>\n", "<|end|>\n"),
     "Alpaca": ("### Instruction:\n", "\n\n### Response:\n", "\n\n"),
     "plain": ("Human: ", "\n\nAssistant: ", "\n\n"),
+    "tags": ("<user>", "</user><assistant>", "</assistant>"),
+    "brackets": ("[user]: ", "\n[assistant]: ", "\n"),
     "Markdown": ("**User:** ", "\n\n**Assistant:** ", "\n\n"),
     "Vicuna": ("USER: ", " ASSISTANT: ", "</s>"),
 }
