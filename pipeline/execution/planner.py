@@ -14,7 +14,6 @@ from dataclasses import dataclass, field, replace
 from pipeline.errors import KnightshiftError
 from pipeline.execution.attempts import MOST_CRASHES, History, Setback, Suspicion
 from pipeline.execution.job import GiveUp, Job, Source
-from pipeline.execution.tasks import REPORTS_A_SECOND as REPORTS_A_SECOND
 from pipeline.execution.tasks import TimeSlice
 
 LONGEST_SLICE = 15.0

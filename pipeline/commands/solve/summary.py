@@ -12,7 +12,6 @@ from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.inputs.arrays import value_counts
 from pipeline.measures.distribution import spread
-from pipeline.settings.search import is_users
 from pipeline.store import claims, layout
 from pipeline.store.goals import OTHER, Goals
 from pipeline.store.locations import Location
@@ -29,12 +28,6 @@ SUMS = {
 }
 
 _COUNTED = ("status", "length", "lower_bound", "upper_bound")
-
-
-def caveat(heuristic: str) -> str | None:
-    if not is_users(heuristic):
-        return None
-    return f"Lengths and lower bounds are proven only if {heuristic} never overestimates."
 
 
 def _counts(rows: pa.Table | pa.RecordBatch) -> Totals:
