@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.analysis.count_search import count_solutions
 from solver.analysis.sampling import scramble
-from solver.board.geometry import ends_of
+from solver.board.geometry import ends_of, geometry_of
 from solver.board.moves import Successors, successors
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle
 from solver.exact.table import Table
@@ -26,6 +27,7 @@ Mask = NDArray[np.bool_]
 
 NO_LIMIT = 2**62
 
+_ANY_NUMBER = 2**63  # of solutions
 _WIDEST_SHARED_LAYER = 10_000  # keeps the work within the processor's cache
 _BOARDS_REMEMBERED = 100_000  # while solutions are listed, since they share most of their boards
 
@@ -75,7 +77,8 @@ def has_table(puzzle: Puzzle) -> bool:
 class SolutionGraph:
     """Follows the moves that lead closer to the goal. The table tells which, or else a search.
 
-    Every length that it is given must be optimal. Without a table, give it one board at a time.
+    Every length that it is given must be optimal. Without a table, the boards of one call of
+    `optimal_moves` share a budget.
     """
 
     puzzle: Puzzle
@@ -87,13 +90,23 @@ class SolutionGraph:
     def optimal_moves(self, boards: Boards, lengths: Integers, depth: int = 0) -> Successors | None:
         """From boards that are `depth` moves into a solution. None if a search ran out."""
         after = successors(self.puzzle.after(depth), boards)
-        closer, nodes = self._have_length(after.boards, lengths[after.parents] - 1, depth + 1)
-        if math.isinf(nodes.sum()):
-            return None
-        return Successors._make(column[closer] for column in after)
+        closer = self._have_length(after.boards, lengths[after.parents] - 1, depth + 1)
+        return None if closer is None else Successors._make(column[closer] for column in after)
 
-    def count(self, boards: Boards, lengths: Integers, most: int = NO_LIMIT) -> Integers:
+    def count(self, boards: Boards, lengths: Integers, most: int = _ANY_NUMBER) -> Integers:
         """UNKNOWN past the budget or past int64. A count above `most` is only a lower bound."""
+        if self.table is not None:
+            return self._count_by_layers(self.table, boards, lengths, most)
+        geometry, limits = geometry_of(self.puzzle), (self.budget, self.deadline, self.memory)
+        counts = [
+            count_solutions(geometry, board, length, most, *limits)
+            for board, length in zip(boards.tolist(), lengths.tolist(), strict=True)
+        ]
+        return np.array(counts, np.int64)
+
+    def _count_by_layers(
+        self, table: Table, boards: Boards, lengths: Integers, most: int
+    ) -> Integers:
         size = len(boards)
         counts, spent = np.full(size, UNKNOWN), np.zeros(size)
         ones = np.ones(size, np.uint64), np.ones(size)
@@ -113,8 +126,8 @@ class SolutionGraph:
                 continue
             after = successors(self.puzzle.after(depth), layer.boards)
             layer, depth = _merge(layer, after.boards, after.parents), depth + 1
-            closer, nodes = self._have_length(layer.boards, lengths[layer.owner] - depth, depth)
-            np.add.at(spent, layer.owner, nodes)
+            closer = table.after(depth).have_length(layer.boards, lengths[layer.owner] - depth)
+            spent += np.bincount(layer.owner, minlength=size)
             layer = layer.select(closer & (spent[layer.owner] <= self.budget))
             if most < 2**53:  # each way so far starts at least one solution
                 ways = np.bincount(layer.owner, layer.rough_ways, size)
@@ -147,13 +160,11 @@ class SolutionGraph:
             else:
                 pending += [((*moves, move), after) for move, after in following]
 
-    def _have_length(
-        self, boards: Boards, lengths: Integers, depth: int
-    ) -> tuple[Mask, NDArray[np.float64]]:
-        """For boards with at least these lengths. Also the nodes spent: infinite if it gave up."""
+    def _have_length(self, boards: Boards, lengths: Integers, depth: int) -> Mask | None:
+        """For boards with at least these lengths. None if the searches ran out."""
         if self.table is not None:
-            return self.table.after(depth).have_length(boards, lengths), np.ones(len(boards))
-        closer, nodes = np.zeros(len(boards), np.bool_), np.zeros(len(boards))
+            return self.table.after(depth).have_length(boards, lengths)
+        closer, nodes = np.zeros(len(boards), np.bool_), 0
         for length in np.unique(lengths).tolist():
             rows = np.flatnonzero(lengths == length)
             limits = SearchSettings("flow", self.memory, 0, length, max_nodes=self.budget + 1)
@@ -161,7 +172,7 @@ class SolutionGraph:
                 for results in searcher.stream(boards[rows], lengths[rows].astype(np.int32)):
                     done, rows = rows[: len(results)], rows[len(results) :]
                     closer[done] = results.status == Status.SOLVED
-                    nodes[done] = results.nodes_expanded + 1
-                    if nodes.sum() > self.budget or time.monotonic() > self.deadline:
-                        return closer, np.full(len(boards), math.inf)
-        return closer, nodes
+                    nodes += results.nodes_expanded.sum() + len(results)
+                    if nodes > self.budget or time.monotonic() > self.deadline:
+                        return None
+        return closer

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from solver.board.geometry import MOST_MOVES, Geometry, Moves, pack_move
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, reverse, touched, touching
-from solver.flows.min_cost import plan_flow, reroute, take_jump
+from solver.flows.min_cost import plan_flow, reroute
 from solver.ida.depth_first import EXHAUSTED, FOUND, PAUSED
 from solver.jit import Array, ByColour, ByDirection, Record, inline, routine
 from solver.jit.instructions import copy_record, first, unsigned
@@ -34,11 +34,18 @@ from solver.routes.flaws import (
 )
 from solver.routes.islands import drop_unreachable
 from solver.routes.lp_bound import JumpBounds, ruled_out
-from solver.routes.plan import Plan, avoid_jumps, fix_jump, refresh, route_of, start_colour
+from solver.routes.plan import (
+    FAILED,
+    Plan,
+    avoid_jumps,
+    fix_jump,
+    make_jump,
+    refresh,
+    route_of,
+    start_colour,
+)
 from solver.routes.planner import Cursor, choose_flaw, pick
 from solver.sharing import AT_SOME_TIME, COLOUR_SHIFT, DENIED, KIND_SHIFT, OPEN
-
-_FAILED = -2  # as a slack
 
 
 class _End(Record):
@@ -169,7 +176,7 @@ def _examine(search: DecisionSearch, node: _DecisionNode) -> None:
         move = _best_of(search, plan, _preferring(on_route, (white, black)))
         _decide(search, move | end << KIND_SHIFT | OPEN * (not is_forced))
     else:
-        plan.slack = _FAILED
+        plan.slack = FAILED
 
 
 @inline
@@ -233,7 +240,7 @@ def _decide_on_repair(search: DecisionSearch, node: _DecisionNode) -> None:
         for colour in range(2):
             avoid_jumps(search.geometry, plan, colour, load(plan.colours[colour].avoidable))
     else:
-        plan.slack = _FAILED
+        plan.slack = FAILED
 
 
 @routine
@@ -258,7 +265,7 @@ def _decide(search: DecisionSearch, decision: int) -> None:
     elif decision & DENIED:
         store(node.ends[unsigned(kind)].asleep, load(node.ends[unsigned(kind)].asleep) | jump)
     elif not tails(jump & (load(own.flow.open) | load(own.fixed))):
-        plan.slack = _FAILED  # the worker that made this part had not ruled the jump out
+        plan.slack = FAILED  # the worker that made this part had not ruled the jump out
     elif kind == AT_SOME_TIME:
         store(saved.jumps, load(saved.jumps) | jump)
         fix_jump(geometry, plan, colour, direction, source)
@@ -283,19 +290,15 @@ def _play(
 ) -> None:
     """From either end, a move takes the same jump out of the route."""
     geometry, plan, here = search.geometry, node.plan, node.ends[unsigned(end)]
-    own, jump = plan.colours[unsigned(colour)], single(direction, source)
-    if tails(load(own.fixed) & jump):
-        store(own.fixed, load(own.fixed) & ~jump)
-    else:
-        plan.slack -= take_jump(geometry, own.flow, direction, source, plan.slack)
-        own.is_stale = True
+    jump = single(direction, source)
+    make_jump(geometry, plan, colour, direction, source)
     squares = touched(geometry, jump)
     here.knights[unsigned(colour)] ^= squares
     # A move wakes those that it does not commute with. No shortest solution undoes it.
     store(here.asleep, load(here.asleep) & ~touching(geometry, squares) | reverse(geometry, jump))
     node.moves_left -= 1
     if node.moves_left < 0:  # with closed jumps, a cost may be understated
-        plan.slack = _FAILED
+        plan.slack = FAILED
     _note_required(geometry, node)
 
 

@@ -22,7 +22,7 @@ from solver.routes.flaws import (
     offer,
     seen_from,
 )
-from solver.routes.plan import Plan, avoid_jumps, jumps_of_cheapest_routes, refresh
+from solver.routes.plan import FAILED, Plan, avoid_jumps, jumps_of_cheapest_routes, refresh
 
 
 @inline
@@ -55,7 +55,7 @@ def drop_unreachable(geometry: Geometry, problem: Problem, plan: Plan) -> None:
         if not lost:
             return
         if lost & plan.required:
-            plan.slack = -2
+            plan.slack = FAILED
         for colour in range(2):
             avoid_jumps(geometry, plan, colour, touching(geometry, lost))
 

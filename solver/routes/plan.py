@@ -9,6 +9,8 @@ from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, unsigned
 from solver.jit.vectors import Arcs, leaving, load, single, store, tails
 
+FAILED = -2  # as a slack
+
 
 class ColourPlan(Record):
     """One colour's part of a plan."""
@@ -88,6 +90,17 @@ def avoid_jumps(geometry: Geometry, plan: Plan, colour: int, jumps: Arcs) -> Non
     own = plan.colours[unsigned(colour)]
     own.is_stale |= tails((load(own.cheapest) | load(own.flow.used)) & jumps) != 0
     plan.slack -= reroute(geometry, own.flow, jumps, plan.slack)
+
+
+@inline
+def make_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, source: int) -> None:
+    """Leaves a plan for the other moves. A jump that is not fixed may use up slack."""
+    own, jump = plan.colours[unsigned(colour)], single(direction, source)
+    if tails(load(own.fixed) & jump):
+        store(own.fixed, load(own.fixed) & ~jump)
+    else:
+        plan.slack -= take_jump(geometry, own.flow, direction, source, plan.slack)
+        own.is_stale = True
 
 
 @inline

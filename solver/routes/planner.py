@@ -32,7 +32,7 @@ from solver.routes.plan import (
 )
 from solver.routes.spurs import offer_spurs, spurs_of
 
-_UNEXAMINED = -1
+UNEXAMINED = -1
 _MOST_PLANS = 2 * MOST_MOVES + 2  # each fixes or closes another jump of one colour
 
 
@@ -78,7 +78,7 @@ def pose(planner: Planner, white: int, black: int, slack: int) -> None:
     set_end(planner.geometry, planner.problem, START, white, black)
     set_end(planner.geometry, planner.problem, GOAL, goal[WHITE], goal[BLACK])
     plan.required = white ^ goal[WHITE] | black ^ goal[BLACK]
-    plan.slack, plan.flaw, planner.cursor.level = slack, _UNEXAMINED, 0
+    plan.slack, plan.flaw, planner.cursor.level = slack, UNEXAMINED, 0
     start_colour(plan.colours[WHITE])
     start_colour(plan.colours[BLACK])
 
@@ -118,7 +118,7 @@ def find_route(planner: Planner, work: SearchOutcome, pause_at: int) -> int:
     geometry, problem, cursor = planner.geometry, planner.problem, planner.cursor
     while cursor.level >= 0:
         plan = planner.plans[unsigned(cursor.level)]
-        if plan.flaw == _UNEXAMINED:
+        if plan.flaw == UNEXAMINED:
             if work.nodes_expanded >= pause_at:
                 return PAUSED
             work.nodes_expanded += 1
@@ -134,7 +134,7 @@ def find_route(planner: Planner, work: SearchOutcome, pause_at: int) -> int:
         repaired = planner.plans[unsigned(cursor.level + 1)]
         if _try_next_repair(planner, plan, repaired):
             work.nodes_generated += 1
-            repaired.flaw = _UNEXAMINED
+            repaired.flaw = UNEXAMINED
             cursor.level += repaired.slack >= 0
         else:
             bump_activity(problem, plan.flaw)

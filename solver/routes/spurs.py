@@ -14,7 +14,7 @@ from solver.routes.plan import Plan
 
 
 @inline
-def _neighbours_used(geometry: Geometry, route: Jumps, old: int) -> Arcs:
+def neighbours_used(geometry: Geometry, route: Jumps, old: int) -> Arcs:
     """From each square to the neighbours by which the colour `old` leaves or the other arrives."""
     return route[old] | reverse(geometry, route[1 - old])
 
@@ -24,7 +24,7 @@ def spurs_of(geometry: Geometry, problem: Problem, route: Jumps, old: int) -> in
     """The squares that must change from the colour `old` to the other, through one neighbour."""
     changing = problem.knights[START, old] & heads(geometry, route[1 - old])
     changing |= problem.knights[GOAL, 1 - old] & tails(route[old])
-    return changing & lone_tails(_neighbours_used(geometry, route, old))
+    return changing & lone_tails(neighbours_used(geometry, route, old))
 
 
 @routine
@@ -35,7 +35,7 @@ def offer_spurs(geometry: Geometry, problem: Problem, plan: Plan, route: Jumps) 
         while spurs:
             square = 1 << first(spurs)
             spurs = without_first(spurs)
-            out = load(geometry.exits) & leaving(square) & ~_neighbours_used(geometry, route, old)
+            out = load(geometry.exits) & leaving(square) & ~neighbours_used(geometry, route, old)
             repairs = (reverse(geometry, out), out) if old else (out, reverse(geometry, out))
             avoidable = (
                 _passing(geometry, problem, plan, 0, square),
