@@ -1,4 +1,4 @@
-"""Everything that a user's program may rely on, as lines of text, found by using the product.
+"""What a user's program may rely on: the names that the product has and the manual shows.
 
 To add new names to the list:  python -m tests.support.surface tests/surface.txt
 """
@@ -6,6 +6,7 @@ To add new names to the list:  python -m tests.support.surface tests/surface.txt
 import dataclasses
 import inspect
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +18,7 @@ from click.testing import CliRunner
 import pipeline
 import solver
 from pipeline.cli import knightshift
+from tests.support.runs import ROOT
 
 BOARD = "1*1/***/0*0"
 ANSWERS = f"board,answer\n{BOARD},a1b3\n0*0/***/1*1,\nno board,a1b3\n"
@@ -26,6 +28,23 @@ SEARCH = {"heuristic": "flow", "memory": 1, **QUICK}
 
 def surface(scratch):
     return {*_commands(), *_signatures(), *_outputs(scratch)}
+
+
+def shown(lines):
+    """Those whose names all stand in the manual's code, in blocks or in backticks."""
+    pages = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    code = " ".join(re.findall(r"```.*?```|`[^`]*`", pages, re.DOTALL))
+    known = {"N", *re.findall(r"\w+", code.replace("-", "_")), *re.findall(r"\w+", code)}
+    known |= {name.lstrip("_") for name in known}  # a flag is also a keyword
+    return {line for line in lines if set(re.findall(r"\w+", _names_in(line))) <= known}
+
+
+def _names_in(line):
+    """Nothing for a line about commands or required arguments, all of which are shown."""
+    found = re.search(
+        r"(?: column| metadata|takes|is a|returns(?= \.)|: (?!column|metadata)) ?([^\s=]+)", line
+    )
+    return found[1] if found else ""
 
 
 def _commands():
@@ -84,6 +103,7 @@ def _outputs(scratch):
             {"lengths": "1..8", "per_length": 4, "effort": True, "prompts": True, **QUICK},
         ),
         "bench": ([answers], SEARCH),
+        "attempt": ([answers], {"model": "misplaced", **QUICK}),
     }
     for name, (inputs, options) in calls.items():
         folder = scratch / name
@@ -157,5 +177,5 @@ def _attributes(name, returned):
 if __name__ == "__main__":
     listed = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as folder:
-        lines = surface(Path(folder)).union(listed.read_text().splitlines())
+        lines = shown(surface(Path(folder))).union(listed.read_text().splitlines())
     listed.write_text("".join(f"{line}\n" for line in sorted(lines)))

@@ -64,7 +64,10 @@ def _headlines(summary: BenchSummary) -> dict[str, str]:
         return found
     found["Boards"] = formats.number(summary.boards or 0)
     found["Solved in every case"] = formats.number(summary.common_boards)
-    if summary.common_boards and len(summary.sides) > 1:
+    if len({side["solved"] for side in summary.sides}) > 1:
+        # The common boards are then the easy ones, on which the weaker side may well be faster.
+        found["Most solved by"] = text(max(summary.sides, key=lambda side: side["solved"])["side"])
+    elif summary.common_boards and len(summary.sides) > 1:
         fastest = min(summary.sides, key=lambda side: side["seconds_geomean"] or 0)
         found["Fastest on those"] = text(fastest["side"])
     scaled = [row for row in summary.scaling if row["speedup"] and not row["flagged"]]

@@ -72,7 +72,7 @@ def _cost_charts(lines: Mapping[str, list[Figures]], of: str) -> Iterator[charts
                 )
                 for label, own in lines.items()
             },
-            y=charts.Axis("Solved", formats.percent, ticks=(0, 0.25, 0.5, 0.75, 1)),
+            y=charts.Axis("Solved", "{:.0%}".format, ticks=(0, 0.25, 0.5, 0.75, 1)),
         )
 
 
