@@ -25,7 +25,7 @@ def verify() -> Definition:
     optimal = click.Option(
         ["--optimal"],
         is_flag=True,
-        help="Also check that lengths are shortest: by the exact table, or else by certificates.",
+        help="Also check every length, lower bound and unsolvable board: by a table, or a proof.",
     )
     run = partial(pipeline.verify, progress=True)
     return prints_a_summary(run, [folder, optimal, *flags(CertifySettings)], _fail_for_faults)
@@ -36,6 +36,7 @@ def export() -> Definition:
 
     scoi and uva hold the boards alone; csv and jsonl hold every column; pddl is a planning
     problem for each row; certificate is a proof for each solved row that no solution is shorter.
+    A benchmark becomes csv or jsonl, with a row for each case and board.
     """
     from pipeline.checking.certifying import CertifySettings
     from pipeline.commands.export.exporting import FORMATS

@@ -19,17 +19,22 @@ from pipeline.errors import UsageError
 from pipeline.inputs.arrays import string_buffers
 from pipeline.inputs.columns import BOARD, GOAL, extra_columns
 from pipeline.inputs.contests import CONTESTS, Contest
+from pipeline.inputs.files import reading
 from pipeline.inputs.inspection import Inputs, Places, inspect_inputs
+from pipeline.inputs.inspection import _as_places as as_places
 from pipeline.settings.options import flag
 from pipeline.store import outages
 from pipeline.store.exported import make_room
+from pipeline.store.layout import CELLS, MANIFEST, SUMMARY
 from pipeline.store.locations import Location, PathLike
+from pipeline.store.manifest import find_manifest, read_manifest
 from pipeline.store.schema import with_input_columns
 from solver.board.puzzle import GOALS
 from solver.host import atomic_write
 
 _FOLDER_FORMATS = ("pddl", "certificate")
-FORMATS = (*CONTESTS, "csv", "jsonl", *_FOLDER_FORMATS)
+_TABLE_FORMATS = ("csv", "jsonl")
+FORMATS = (*CONTESTS, *_TABLE_FORMATS, *_FOLDER_FORMATS)
 
 
 def export(
@@ -61,24 +66,54 @@ def export(
     if given and format != "certificate":
         raise UsageError(f"{flag(given[0])} goes only with --format certificate")
     with outages.retry_timeout(settings.storage_timeout):
+        places = as_places(inputs)
+        if benchmark := _benchmark_among(places, s3_endpoint):
+            if (
+                len(places) > 1
+                or format not in _TABLE_FORMATS
+                or goal
+                or board_column
+                or goal_column
+            ):
+                raise UsageError(
+                    "a benchmark is exported alone and as it is, as csv or jsonl; "
+                    f"for anything else, name one of its cases in {benchmark / CELLS}"
+                )
+            reads = [benchmark / name for name in (CELLS, MANIFEST, SUMMARY)]
+            _write(_benchmark_text(benchmark, is_csv=format == "csv"), target, reads)
+            return
         source = inspect_inputs(
-            inputs,
+            places,
             goal=goal,
             board_column=board_column,
             goal_column=goal_column,
             s3_endpoint=s3_endpoint,
         )
-        if target is None:
-            with _writing("standard output"):
-                sys.stdout.flush()
-                sys.stdout.buffer.writelines(_text(source, format))
-                sys.stdout.flush()
-        elif format not in _FOLDER_FORMATS:
-            _save(_text(source, format), target, source)
+        if target is None or format not in _FOLDER_FORMATS:
+            _write(_text(source, format), target, source.files)
         elif format == "pddl":
             _save_problems(source, target, overwrite)
         else:
             save_certificates(source, target, settings, overwrite, progress)
+
+
+def _benchmark_among(
+    places: Iterable[PathLike | Location], s3_endpoint: str | None
+) -> Location | None:
+    for place in (Location.of(place, s3_endpoint) for place in places):
+        with reading(place):
+            if place.is_folder() and (found := find_manifest(place)) and found.kind == "benchmark":
+                return place
+    return None
+
+
+def _benchmark_text(folder: Location, is_csv: bool) -> Iterator[bytes]:
+    from pipeline.measures.benchmark.rows import benchmark_rows
+
+    for number, rows in enumerate(benchmark_rows(folder, read_manifest(folder))):
+        if is_csv and not number:
+            yield csv_header(rows.schema.names)
+        yield csv_rows(rows) if is_csv else json_lines(rows)
 
 
 def _text(source: Inputs, format: str) -> Iterator[bytes]:
@@ -170,9 +205,15 @@ def _problem_files(source: Inputs) -> Iterator[tuple[str, bytes]]:
     )
 
 
-def _save(chunks: Iterable[bytes], target: Location, source: Inputs) -> None:
-    """The target changes only once the whole text has been made."""
-    if any(target.is_within(file) for file in source.files):
+def _write(chunks: Iterable[bytes], target: Location | None, reads: Iterable[Location]) -> None:
+    """To standard output, or to a file, which changes only once the whole text has been made."""
+    if target is None:
+        with _writing("standard output"):
+            sys.stdout.flush()
+            sys.stdout.buffer.writelines(chunks)
+            sys.stdout.flush()
+        return
+    if any(map(target.is_within, reads)):
         raise UsageError(f"{target} is one of the inputs; write to another file")
     if (kind := target.info().type) == fs.FileType.Directory:
         raise UsageError(f"{target} is a folder; name a file")

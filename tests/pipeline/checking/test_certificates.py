@@ -62,7 +62,7 @@ def many_rows(tmp_path_factory):
 def busy_worker(command):
     for process in command.living_family():
         with suppress(psutil.Error):
-            if re.match("ray::(?!IDLE)", " ".join(process.cmdline())):
+            if re.match("ray::[a-z]", " ".join(process.cmdline())):  # a task, by its function
                 return process
     return None
 

@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -123,6 +124,24 @@ def test_the_goal_goes_with_the_rows(knightshift, tmp_path):
     assert "different goals" in exported(file, format="scoi").stderr
     knightshift("generate", "-n", 1, "--goal", "guarini", "-o", tmp_path / "boards", "--in-process")
     assert json.loads(exported(tmp_path / "boards", format="jsonl").stdout)["goal"] == "0*0/***/1*1"
+
+
+def test_a_benchmark_has_a_row_for_each_case_and_board(knightshift, tmp_path, boards):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "benchmark-v1", tmp_path / "bench")
+    lines = knightshift("export", folder, "--format", "jsonl").stdout.splitlines()
+    pairs = [(row["heuristic"], row["row"]) for row in map(json.loads, lines)]
+    assert sorted(pairs) == list(itertools.product(["distance", "misplaced"], range(8)))
+    assert knightshift("export", folder, "--format", "csv", "-o", folder / "a.csv").exit_code == 0
+    header, *rows = (folder / "a.csv").read_text().splitlines()
+    assert (header.startswith('"cell","side"'), len(rows)) == (True, 16)
+    for more in (
+        ["--format", "scoi"],
+        [boards, "--format", "csv"],
+        ["--format", "csv", "--goal", "6x6"],
+    ):
+        assert "is exported alone" in knightshift("export", folder, *more).stderr
+    refused = knightshift("export", folder, "--format", "csv", "-o", folder / "manifest.json")
+    assert "is one of the inputs" in refused.stderr
 
 
 def shortest_plan(domain, problem):
