@@ -88,7 +88,9 @@ class RecountJob(CheckJob):
 
     def prepare(self) -> None:
         graph = SolutionGraph(self._goal, self._table)
-        graph.count(np.array([self._goal.goal_board]), np.array([1]))  # compiles all that it calls
+        boards, lengths = np.array([self._goal.goal_board]), np.array([1])
+        graph.count(boards, lengths)  # these two compile all that they call
+        graph.optimal_moves(boards, lengths)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
         at_once = 1 if not self._table else _EFFORTS_AT_ONCE if self._effort else _ROWS_AT_ONCE

@@ -54,7 +54,7 @@ def padded_run(sound_run, tmp_path):
 @pytest.fixture(scope="module")
 def many_rows(tmp_path_factory):
     folder = tmp_path_factory.mktemp("many")
-    boards = runs.write_boards(folder / "boards.parquet", BOARDS[:1] * 300)
+    boards = runs.write_boards(folder / "boards.parquet", BOARDS[:1] * 100)
     pipeline.solve(boards, folder / "run", goal="6x6", in_process=True)
     return folder / "run"
 
@@ -192,8 +192,8 @@ def test_a_stopped_worker_costs_only_its_task(many_rows, tmp_path, start, is_exp
     command.wait_for(lambda: busy_worker(command), "a worker at its task").suspend()
     result = command.finish()
     assert result.returncode == 0
-    assert "300 " in result.stdout + result.stderr
-    assert not is_export or names_in(tmp_path) == files_of(*range(300))
+    assert "100 " in result.stdout + result.stderr
+    assert not is_export or names_in(tmp_path) == files_of(*range(100))
 
 
 def test_a_second_export_makes_just_the_files_that_are_missing_or_damaged(
