@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.analysis.estimates import estimates
+from solver.analysis.sampling import random_boards
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import Boards, Puzzle
 
@@ -28,3 +29,9 @@ def flow_bounds(puzzle: Puzzle, boards: Boards) -> Integers:
     bounds = np.full(len(boards), NO_BOUND)
     bounds[fits] = estimates("flow", puzzle, boards[fits])
     return bounds
+
+
+def typical_flow(puzzle: Puzzle) -> int:
+    """The median bound of uniform boards, which is a little below the commonest length."""
+    bounds = flow_bounds(puzzle, random_boards(puzzle, 0, 0, 256))
+    return int(np.median(bounds[bounds < NO_BOUND])) if bounds.min() < NO_BOUND else NO_BOUND

@@ -85,8 +85,7 @@ class ImportanceSample:
         return self._oracle.puzzle.state_count / max(self.draws, 1) / self._chances
 
     def _fit(self) -> _Chances:
-        puzzle, is_solvable = self._oracle.puzzle, self._high < NO_BOUND
-        boards, lengths = self._boards[is_solvable], self._low[is_solvable]
-        predictor = Predictor.fit(puzzle, boards, flow_bounds(puzzle, boards), lengths)
+        rows = self._high < NO_BOUND
+        predictor = Predictor.fit(self._oracle.puzzle, self._boards[rows], self._low[rows])
         predicted = predictor.lengths(*self._ranked)
         return _Chances(predictor, *(np.quantile(sign * predicted, _SHARES) for sign in (1, -1)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.sampling.bounds import NO_BOUND, Integers, flow_bounds
+from pipeline.sampling.bounds import NO_BOUND, Integers, flow_bounds, typical_flow
 from pipeline.sampling.jobs import RunJob, SearchJob, board_table
 from solver.board.moves import as_keys
 from solver.board.puzzle import Boards, Puzzle
@@ -41,6 +41,7 @@ class Oracle:
         self._max_candidates = math.inf if max_candidates is None else max_candidates
         self.candidates = self.over_budget = 0  # boards searched, and those left undecided
         self.nodes = 0  # with one for each flow bound, which takes about as long
+        self.middle = typical_flow(puzzle)
         self.longest = 0  # of the lengths proven
         self._lengths: dict[bytes, int] = {}  # the oldest first
 
@@ -54,6 +55,13 @@ class Oracle:
         if len(self._lengths) > _MOST_REMEMBERED:
             oldest = len(self._lengths) - _MOST_REMEMBERED // 2
             self._lengths = dict(islice(self._lengths.items(), oldest, None))
+
+    def long_boards(self) -> tuple[Boards, Integers]:
+        """Those that are remembered to be longer than the `middle`, and their lengths."""
+        found = {key: n for key, n in self._lengths.items() if self.middle < n < NO_BOUND}
+        return np.array(list(found), "S16").view(np.int64).reshape(-1, 2), np.array(
+            [*found.values()]
+        )
 
     def lengths(self, boards: Boards, shortest: int, longest: int) -> Bounds:
         """Exact from `shortest` to `longest`, unless a search runs out of nodes."""
@@ -83,7 +91,7 @@ class Oracle:
             high[quick] = self._search(boards[quick], shortest - 1, nodes, shortest - 2).high
             rows = rows[high[rows] >= shortest]
         found = self._search(boards[rows], longest, self.max_nodes, least)
-        low[rows], high[rows] = found.low, np.minimum(found.high, most)
+        low[rows], high[rows] = np.maximum(found.low, low[rows]), np.minimum(found.high, most)
         self.over_budget += int(np.sum((low < high) & (low <= longest) & (high >= shortest)))
         is_proven = is_new & (low == high)
         self.remember(boards[is_proven], low[is_proven])

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from pipeline.sampling.bounds import Floats, Integers
 from pipeline.sampling.oracle import Oracle
+from pipeline.sampling.predictor import Predictor
 from pipeline.sampling.swaps import swapped
 from solver.board.moves import as_keys, successors
 from solver.board.puzzle import Boards
@@ -83,13 +84,15 @@ def mixed(
     population: Population, oracle: Oracle, size: int, sweeps: int, random: Generator
 ) -> Population:
     """Parts relatives by Metropolis steps: a board gives way to a proposal of the same length."""
-    if not sweeps or not len(population):
+    if not len(population):
         return population
     population = population.resampled(size, random)
-    boards, length = population.boards, population.length
+    puzzle, boards, length = oracle.puzzle, population.boards, population.length
     oracle.remember(boards, length)
+    # A fit takes longer than the searches of short boards, which the flow bound predicts well.
+    predictor = Predictor.fit(puzzle, *oracle.long_boards()) if length > oracle.middle else None
     for _ in range(sweeps):
-        proposals = swapped(oracle.puzzle, boards, random)
+        proposals = swapped(puzzle, boards, predictor, random)
         is_kept = oracle.lengths(proposals, 0, length).are(length)
         boards = np.where(is_kept[:, np.newaxis], proposals, boards)
     return replace(population, boards=boards)

@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.sampling.bounds import Floats, Integers
+from pipeline.sampling.bounds import Floats, Integers, flow_bounds
 from solver.board.puzzle import MAX_CELLS, Boards, Puzzle, members
 
 Features = NDArray[np.float32]
 
 _MOST_EXAMPLES = 8000
+_STEP = 2**-10  # of the coefficients, so that sums are exact and every processor agrees
 _RIDGE = 30.0  # with few examples, it leaves little but the flow bound
 
 
@@ -27,15 +28,16 @@ class Predictor:
     of_pairs: Features
 
     @classmethod
-    def fit(cls, puzzle: Puzzle, boards: Boards, flows: Integers, lengths: Integers) -> Self:
-        """To the last of these solvable boards."""
-        last = slice(-_MOST_EXAMPLES, None)
-        terms, colours = _features(puzzle, boards[last], flows[last])
+    def fit(cls, puzzle: Puzzle, boards: Boards, lengths: Integers) -> Self:
+        """To solvable boards; of many, to every few."""
+        some = slice(None, None, 1 + len(boards) // _MOST_EXAMPLES)
+        flows = flow_bounds(puzzle, boards[some])
+        terms, colours = _features(puzzle, boards[some], flows)
         one, other = np.triu_indices(len(colours), 1)
-        examples = np.vstack([terms, colours[one] * colours[other]])
+        examples = np.vstack([terms, colours[one] * colours[other]], dtype=np.float64)
         ridge = np.diag([1e-3, *[_RIDGE] * (len(examples) - 1)])  # the constant is free
-        excess = (lengths - flows)[last].astype(np.float32)
-        found = np.linalg.solve(examples @ examples.T + ridge, examples @ excess)
+        found = np.linalg.solve(examples @ examples.T + ridge, examples @ (lengths[some] - flows))
+        found = np.round(found / _STEP) * _STEP
         of_pairs = np.zeros((len(colours), len(colours)), np.float32)
         of_pairs[one, other] = found[len(terms) :]
         return cls(puzzle, found[: len(terms)].astype(np.float32), of_pairs)

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pipeline.sampling.bounds import NO_BOUND, Integers, flow_bounds
+from pipeline.sampling.bounds import Integers, flow_bounds
 from pipeline.sampling.jobs import DrawJob, boards_in
 from pipeline.sampling.oracle import Oracle, OutOfBudget
 from pipeline.sampling.populations import FAMILIES, Population
 from pipeline.sampling.swaps import below
-from solver.analysis.sampling import random_boards
 from solver.board.puzzle import Boards, Puzzle
 
 LONGEST = 10_000  # no greater length is looked for
@@ -36,18 +35,11 @@ class Patience(NamedTuple):
 BREAK_EVEN = Patience(draws=3000, searches=200)
 
 
-def _typical_flow(puzzle: Puzzle) -> int:
-    """The median bound of uniform boards, which is a little below the commonest length."""
-    bounds = flow_bounds(puzzle, random_boards(puzzle, 0, 0, 256))
-    return int(np.median(bounds[bounds < NO_BOUND])) if bounds.min() < NO_BOUND else LONGEST
-
-
 class Rejection:
     """Works in rounds, each on a range of lengths. Its arrays are by length."""
 
     def __init__(self, oracle: Oracle, seed: int) -> None:
         self._oracle, self._seed, self._drawn = oracle, seed, 0
-        self.middle = _typical_flow(oracle.puzzle)
         self._found = defaultdict[int, list[Boards]](list)
         self.hits = np.zeros(LONGEST + 1, np.int64)
         self.draws = np.zeros_like(self.hits)  # of the rounds that looked for the length
@@ -77,7 +69,7 @@ class Rejection:
             if not len(lengths):
                 return
             # Long boards are looked for apart, since any solution then dismisses a short one.
-            long = lengths[lengths > self.middle]
+            long = lengths[lengths > self._oracle.middle]
             lengths, shortest = (long, long[0]) if len(long) else (lengths, 0)
             needed = 1.1 * (aims - self.hits) * (self.draws + 1) / (self.hits + 1)
             most = min(_LARGEST_ROUND, _MOST_SEARCHED / share_searched[lengths[-1]])

@@ -145,7 +145,7 @@ class LengthSampler:
         """Uniform boards lie close together in length, so a few show what none will reach."""
         short = self._short()
         for length in sorted(set(short) - {each + 1 for each in short}):
-            if length > max(2 * self._rejection.middle, self.longest):
+            if length > max(2 * self._oracle.middle, self.longest):
                 boards = random_boards(self._oracle.puzzle, ~self._seed, 0, _ENOUGH_TO_JUDGE)
                 low, high = self._oracle.lengths(boards, length // 2 + 1, length // 2)
                 if len(highs := high[low < NO_BOUND]) and highs.max() <= length // 2:
@@ -184,7 +184,7 @@ class LengthSampler:
 
     def _draw_a_start(self, size: int) -> None:
         """Long boards are reached from the longest uniform ones that are cheap to draw."""
-        middle, hits = self._rejection.middle, self._rejection.hits
+        middle, hits = self._oracle.middle, self._rejection.hits
         if first := next((length for length in self._short() if length > middle), None):
             lengths = range(self._last_drawn(first, size, middle) + 1, first)
             self._reject({length: size - hits[length] for length in lengths}, BREAK_EVEN)

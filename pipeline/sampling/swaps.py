@@ -4,28 +4,35 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from pipeline.sampling.bounds import Integers, components, flow_bounds
+from pipeline.sampling.bounds import Floats, Integers, components, flow_bounds
+from pipeline.sampling.predictor import Predictor
 from solver.board.geometry import geometry_of
 from solver.board.puzzle import BLACK, WHITE, Boards, Puzzle, members
 
-_TRIES = np.array([2, 4, 8, 16])  # few suit the longest boards, and many the rest
+# The width of a band in moves, and the swaps tried. A better guess deserves a longer trust.
+_BY_FLOW, _BY_PREDICTOR = (3, 12), (1, 48)
 
 
-def swapped(puzzle: Puzzle, boards: Boards, random: Generator) -> Boards:
+def swapped(
+    puzzle: Puzzle, boards: Boards, predictor: Predictor | None, random: Generator
+) -> Boards:
     """Each board after some swaps of two squares' contents. The way back is exactly as likely.
 
-    A swap is kept only if the flow bound stays among two values, one of which it began with.
-    That takes microseconds, and predicts the length well, so one search judges many swaps.
+    A swap is kept only if the predicted length, or else the flow bound, stays in a band that was
+    placed at random. That takes microseconds, so one search judges many swaps.
     """
-    flows = flow_bounds(puzzle, boards)
-    other_flows = flows + 2 * below(3, len(boards), random) - 2
-    boards, tries = boards.copy(), _TRIES[below(len(_TRIES), len(boards), random)]
-    for done in range(_TRIES.max()):
-        rows = np.flatnonzero(tries > done)
-        tried = _swap_once(puzzle, boards[rows], random)
-        found = flow_bounds(puzzle, tried)
-        is_kept = (found == flows[rows]) | (found == other_flows[rows])
-        boards[rows[is_kept]] = tried[is_kept]
+    width, tries = _BY_PREDICTOR if predictor else _BY_FLOW
+    offsets = random.random(len(boards))
+
+    def bands_of(boards: Boards) -> Floats:
+        flows = flow_bounds(puzzle, boards)
+        guesses = predictor.lengths(boards, flows) if predictor else flows
+        return np.asarray(2 * np.floor(guesses / width + offsets) + flows % 2)  # and the parity
+
+    bands = bands_of(boards)
+    for _ in range(tries):
+        tried = _swap_once(puzzle, boards, random)
+        boards = np.where((bands_of(tried) == bands)[:, np.newaxis], tried, boards)
     return boards
 
 
