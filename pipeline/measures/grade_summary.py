@@ -63,7 +63,7 @@ class GradeSummary:
         if unproven := self.verdicts["unproven"]:
             lines.append(("Unproven", f"{counted(unproven, 'answer')}, counted as not optimal"))
         if self.verdicts["unparsable"]:
-            lines.append(("Unparsable", self._unparsable()))
+            lines.append(("Unread", self._unparsable()))
         if self.spared_ray:
             lines.append(("Worked", SPARED_RAY))
         lines.append(("Results", self.results))
@@ -71,10 +71,10 @@ class GradeSummary:
         return "\n\n".join(filter(None, tables))
 
     def _unparsable(self) -> str:
-        found = counted(self.verdicts["unparsable"], "answer")
+        found = counted(self.verdicts["unparsable"], "unparsable answer")
         if (cut_off := truncated_answers(self.statistics["all"])) is None:
             return f"{found}; how many were cut off is unknown"
-        return f"{found}, {cut_off:,} of them cut off; the column `message` has the causes"
+        return f"{found}, {cut_off:,} of them cut off; see the column `message`"
 
     def _verdicts(self) -> str:
         shown = [name for name, count in self.verdicts.items() if count or name == "optimal"]

@@ -35,6 +35,7 @@ __all__ = [
 
 def read_answer(text: str, extract: bool = True) -> str:
     """The moves, or NO_SOLUTION. Raises Unreadable."""
+    text = text.replace("\r\n", "\n") if "\r" in text else text
     said = without_tools(without_thoughts(cleaned(with_first_mark(template_turn(text)))))
     if not extract:
         whole = cleaned(text)

@@ -104,6 +104,7 @@ def test_only_the_models_last_turn_counts(template):
         [("Solve it.", TAGGED), ("Another?", "I give up.")],
     ):
         assert not read(chat(*turns))
+    assert not read(chat((TAGGED, "I give up.")).replace("\n", "\r\n"))
     assert not read(f"{before}Would {TAGGED} do?")
 
 

@@ -205,7 +205,7 @@ def test_a_reply_that_was_cut_off_is_unparsable_and_counted(tmp_path, columns, o
     for figures in summary.statistics["all"], summary.statistics["by_length"][2]:
         assert figures["unparsable_rate"]["value"] == 0.75
         assert figures["truncated_rate"]["value"] == 0.5
-    assert "3 answers, 2 of them cut off" in str(summary)
+    assert "3 unparsable answers, 2 of them cut off" in str(summary)
 
 
 def test_finish_reasons_of_samples_and_within_records():
