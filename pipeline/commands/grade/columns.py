@@ -20,7 +20,7 @@ from pipeline.store.schema import with_input_columns
 from pipeline.terminal import notify
 
 _ROWS_LOOKED_AT = 200
-_FINISH_COLUMNS = ("finish_reason", "stop_reason")
+_FINISH_COLUMNS = [f"{word}{gap}reason" for word in ("finish", "stop") for gap in ("_", " ", "")]
 
 
 class InputColumns:

@@ -60,14 +60,11 @@ def grade(
             overwrite=overwrite,
             reads=inspected.files,
         ) as folder:
-            if is_older and folder.is_intact(location / RESULTS):
-                notify(f"{location} was graded by an earlier rule; --overwrite grades it again.")
-            elif is_older:  # its parts lack a column, so every row is graded again
-                folder.match_columns(location / RESULTS, columns.schema)
-                folder.manifest.settings = manifest.settings
             _regroup(folder, settings.group_by, grouping)
             job = GradeJob(settings, columns)
             runner.run_in_folder(runtime, folder, lambda staging: (job, inspected.stage(staging)))
+            if is_older and folder.was_complete:  # else the runner has graded every row again
+                notify(f"{location} was graded by an earlier rule; --overwrite grades it again.")
             return GradeSummary.of(
                 folder, inspected.goals.name, columns.optimum_from, runtime.spared_ray
             )

@@ -192,7 +192,7 @@ def test_the_samples_are_graded_as_expected(tmp_path, name, column):
     ("columns", "options"),
     [
         ({"finish_reason": ["stop", "length", "LENGTH", None]}, {}),
-        ({"stop_reason": ["end_turn", "max_tokens", "max_tokens", "end_turn"]}, {}),
+        ({"Stop Reason": ["end_turn", "max_tokens", "max_tokens", "end_turn"]}, {}),
         ({"finish_reason": [None, "length", None, None], "stop_reason": [2, None, 2, 2]}, None),
         ({"why": ["STOP", "MAX_TOKENS", "MAX_TOKENS", "STOP"]}, {"finish_column": "why"}),
     ],
