@@ -103,8 +103,8 @@ class Driver(Generic[Its]):
             self._schedule.on_end(attempt, None)
 
     def _after_loss(self, attempt: Its, loss: Loss) -> Setback:
-        if loss.outcome == "node_lost":
-            return Setback(attempt.history)
+        if loss.outcome == "node_lost":  # which may have been the only one known to work
+            return Setback(replace(attempt.history, needs_working_node=False))
         if loss.was_for_memory:
             self._monitor.forget_node(attempt.report.node if attempt.report else "")
             return Setback(attempt.history.after_memory_kill())
@@ -127,7 +127,7 @@ class Driver(Generic[Its]):
         history = replace(history, silences=history.silences + 1)
         if verdict is Stuck.UNCLAIMED:  # Ray gave it to a stuck worker, or to a node with none
             self._kill(attempt, "abandoned", "no worker took it up")
-            return Setback(replace(history, needs_working_node=True))
+            return Setback(replace(history, needs_working_node=bool(self._monitor.working_nodes())))
         message = f"the worker was silent for {self._watchdog.silence(attempt):.0f} s"
         self._kill(attempt, "killed", message)
         return self._after_crash(attempt, history, message)

@@ -116,7 +116,8 @@ class RayPool(Pool):
         pickled = _pickle((task, outages.current_timeout()))
         stream = function.remote(task.heartbeat, pickled, *self._job)
         self._streams[task.attempt] = stream
-        asyncio.run_coroutine_threadsafe(self._forward(task.attempt, stream), self._link.loop)
+        forward = self._forward(task.attempt, stream, is_confined=bool(nodes))
+        asyncio.run_coroutine_threadsafe(forward, self._link.loop)
 
     def next_event(self, timeout: float) -> Event | None:
         self._watch_nodes()
@@ -161,7 +162,7 @@ class RayPool(Pool):
     def _slots_of(self, resources: dict[str, float]) -> int:
         return int(min(resources.get("CPU", 0), resources.get("memory", 0) // self._memory))
 
-    async def _forward(self, attempt: int, stream: Any) -> None:
+    async def _forward(self, attempt: int, stream: Any, is_confined: bool) -> None:
         try:
             async for reference in stream:
                 news = await reference
@@ -171,7 +172,7 @@ class RayPool(Pool):
                     self._running_on[attempt] = news.node
                 self._events.put((attempt, news))
         except Exception as error:
-            self._events.put((attempt, _loss(error)))
+            self._events.put((attempt, _loss(error, is_confined)))
         finally:
             self._streams.pop(attempt, None)
             self._running_on.pop(attempt, None)
@@ -195,7 +196,9 @@ def _living_nodes() -> list[dict[str, Any]]:
     return [node for node in _nodes() if node["Alive"]]
 
 
-def _loss(error: Exception) -> Loss:
+def _loss(error: Exception, is_confined: bool) -> Loss:
+    if is_confined and isinstance(error, exceptions.TaskUnschedulableError):
+        return Loss("node_lost", "the node that it was sent to has left the cluster")
     if isinstance(error, exceptions.OutOfMemoryError):
         return Loss("crashed", "Ray killed it, as the node ran out of memory", was_for_memory=True)
     if isinstance(error, exceptions.WorkerCrashedError):

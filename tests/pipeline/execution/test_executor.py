@@ -5,6 +5,7 @@ from collections import Counter
 
 import pyarrow as pa
 import pytest
+import ray
 
 from pipeline import KnightshiftError
 from pipeline.execution.job import Numbers, Output
@@ -130,6 +131,16 @@ def test_a_task_given_up_for_dead_that_finishes_adds_no_rows(runtime, tmp_path, 
     assert (tmp_path / "starts").read_text() == "xx"
     assert counted_rows(tmp_path / "run") == list(range(400))
     runs.assert_verified(tmp_path / "run")
+
+
+def test_a_task_that_is_sent_to_a_node_that_has_gone_is_tried_again(runtime, tmp_path, monkeypatch):
+    class Outdated(RayPool):
+        def submit(self, task, nodes):
+            super().submit(task, [ray.NodeID.from_random().hex()] if task.attempt == 0 else nodes)
+
+    monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", Outdated)
+    assert fill(runtime, tmp_path, Count(), 1) == {"sum": 0}
+    assert runs.tasks(tmp_path)[0]["outcome"] == "node_lost"
 
 
 def test_a_job_may_write_fewer_rows_than_it_reads(runtime, tmp_path):
