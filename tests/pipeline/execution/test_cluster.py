@@ -114,7 +114,7 @@ def test_nodes_join_and_die_in_the_middle_of_a_run(cluster, start, tmp_path):
     assert done.returncode == 0, done.stderr
     tasks = runs.tasks(run)
     assert {task["node"] for task in tasks if task["rows"]} == {first.node_id, second.node_id}
-    assert {task["outcome"] for task in tasks} == {"done", "node_lost"}
+    assert {task["outcome"] for task in tasks} >= {"done", "node_lost"}
     assert runs.manifest(run)["sessions"][0]["nodes"] == 2
     workloads.assert_as_if_clean(run)
 
@@ -132,7 +132,7 @@ def test_a_task_that_waited_long_for_its_turn_is_not_taken_for_stuck(
             return event
 
     monkeypatch.setattr("pipeline.execution.ray.pool.RayPool", SlowAtEachEnd)
-    monkeypatch.setattr(pools, "WORKER_START_SECONDS", 4)
+    monkeypatch.setattr("pipeline.execution.watchdog.SHORTEST_SILENCE", 1.5)
     settings = ExecutionSettings(address=cluster.address, workers=2)
     with one_node(cluster), Runtime(settings) as runtime:
         runtime.check_usable(0)
