@@ -22,8 +22,9 @@ from solver.board.puzzle import Boards, Puzzle
 # Shares of the budget. What the climbs leave goes to more draws.
 _FOR_DRAWS, _FOR_SHORT_CLIMBS, _FOR_LONG_CLIMBS = 0.55, 0.1, 0.35
 _GROWTH, _SHARE_OF_THE_REST = 3, 0.7  # bound the size of a stage's next round
-_LARGEST_ROUND = 10_000
-_NODES_A_SEARCH = 10_000  # for each unit of size drawn so far, so that early rounds are quick
+_LARGEST_ROUND = 10_000  # units of draws, or boards of a climb
+# A search has so many nodes for each unit of the largest round, so that early rounds are quick.
+_NODES_A_UNIT, _MOST_NODES = 20_000, 20_000_000
 _PRECISE = 1.25  # high over low, at which drawing may end
 _FEW = 1000  # boards, below which a count need not be precise
 _WELL_DRAWN = 0.1  # a length's effective boards for each unit of size drawn; it needs no climb
@@ -44,7 +45,7 @@ class Estimator:
         self._listing, self.oracle = Listing(puzzle), Oracle(puzzle, self._run_in_budget, 0)
         self._sample = ImportanceSample(self.oracle, seed)
         self._climbed = defaultdict[int, Tally](Tally)
-        self._deaths: list[tuple[int, int]] = []  # a climb's first empty length, and its size
+        self._deaths: list[tuple[range, int]] = []  # lengths that a climb found empty, and its size
         self._met = defaultdict[int, list[Boards]](list)  # by the climbs
 
     @property
@@ -55,7 +56,7 @@ class Estimator:
     @property
     def has_reached_the_end(self) -> bool:
         """Whether the lengths found hold all but a few of the solvable boards."""
-        return self.is_exact or bool(self._deaths)
+        return self.is_exact or any(lengths.stop == LONGEST for lengths, _ in self._deaths)
 
     def run(self) -> None:
         if self.is_exact:
@@ -71,11 +72,12 @@ class Estimator:
     def counts(self) -> dict[int, Count]:
         """Up to the longest length found. Of two estimates, the one with the narrower interval."""
         found = defaultdict[int, list[Count]](list)
-        for length, population in self._sample.populations().items():
+        for length, population in self._sample.populations.items():
             boards, low, high = Tally().add(population).count()
             found[length].append(Count(boards + self._sample.undecided_weight(length), low, high))
         for length, tally in self._climbed.items():
-            found[length].append(tally.count(sum(n for end, n in self._deaths if end <= length)))
+            zeros = sum(size for lengths, size in self._deaths if length in lengths)
+            found[length].append(tally.count(zeros))
         for length, layer in enumerate(filter(len, self._listing.all_layers())):
             found[length] = [Count(len(layer), len(layer), len(layer))]
         counts = {n: min(each, key=lambda count: count.spread) for n, each in sorted(found.items())}
@@ -88,13 +90,13 @@ class Estimator:
         """The distinct boards that are proven to have a length."""
         if (layer := self._listing.layer(length)) is not None:
             return layer
-        drawn = self._sample.populations().get(length)
+        drawn = self._sample.populations.get(length)
         met = [np.empty((0, 2), np.int64), *self._met[length], *([drawn.boards] if drawn else [])]
         return np.unique(as_keys(np.vstack(met))).view(np.int64).reshape(-1, 2)
 
     @property
     def _units(self) -> int:
-        """The size drawn so far. A unit has about one board for each length."""
+        """The size drawn so far. A unit has about twenty boards searched."""
         return self._sample.draws // RAREST
 
     def _now(self) -> float:
@@ -110,31 +112,34 @@ class Estimator:
         """Rounds that grow, and then shrink to fit what is left. True once one says so."""
         size = smallest
         while size >= smallest:
-            before = self._now()
+            before, over_budget = self._now(), self.oracle.over_budget
             if stage(size):
                 return True
             room = _SHARE_OF_THE_REST * (end - self._now()) / max(self._now() - before, 1e-9)
             if room < 0.1:  # too little to be worth its jobs
                 break
+            if room > 1 and self.oracle.over_budget > over_budget:
+                room **= 0.5  # a larger round has longer searches too
             size = min(int(size * min(room, _GROWTH)), _LARGEST_ROUND)
         return False
 
     def _draw(self, units: int) -> bool:
-        self.oracle.max_nodes += units * _NODES_A_SEARCH
+        if (nodes := min(units * _NODES_A_UNIT, _MOST_NODES)) >= 2 * self.oracle.max_nodes:
+            self.oracle.max_nodes = nodes
         self._sample.grow(units * RAREST)
         counts = self.counts()
-        drawn = [counts[length] for length in self._sample.populations()]
+        drawn = [counts[length] for length in self._sample.populations]
         is_precise = all(count.spread < _PRECISE for count in drawn if count.boards > _FEW)
         return bool(drawn) and is_precise
 
     def _climb_to_the_middle(self, end: float) -> None:
-        drawn, fewest = self._sample.populations(), _WELL_DRAWN * self._units
+        drawn, fewest = self._sample.populations, _WELL_DRAWN * self._units
         middle = min((n for n in drawn if drawn[n].effective_size() >= fewest), default=LONGEST)
         self._repeat(partial(self._climb, None, middle), _FIRST_POPULATION, end)
 
     def _climb_to_the_top(self, end: float) -> None:
         """Once from each of the few longest drawn boards, and then from the last fair sample."""
-        drawn = list(self._sample.populations().values())
+        drawn = list(self._sample.populations.values())
         fewest = max(_FEWEST_TO_START, _START_A_UNIT * self._units)
         while drawn and len(drawn[-1]) < fewest:
             few = drawn.pop()
@@ -158,7 +163,7 @@ class Estimator:
             population = next_length(population, oracle, size, random)
             if not len(population):
                 if oracle.over_budget == over_budget:
-                    self._deaths.append((population.length, size))
+                    self._deaths.append((range(population.length, end), size))
                 break
             self._climbed[population.length].add(population, size)
             self._met[population.length].append(population.boards)

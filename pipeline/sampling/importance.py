@@ -45,26 +45,33 @@ class ImportanceSample:
         boards[0] = oracle.puzzle.goal_board  # so that one at least is solvable
         flows = flow_bounds(oracle.puzzle, boards)
         self._ranked = boards[flows < NO_BOUND], flows[flows < NO_BOUND]
-        self.draws = 0
+        self.draws = self._max_nodes = 0
+        self.populations: dict[int, Population] = {}  # by proven length
         self._boards, self._chances = np.empty((0, 2), np.int64), np.empty(0)
         self._low = self._high = self._families = np.empty(0, np.int64)
 
     def grow(self, draws: int) -> None:
-        """Also searches again the boards that are undecided, in case `max_nodes` has risen."""
+        """Also searches again the boards that are undecided, if `max_nodes` has risen."""
         oracle, numbers = self._oracle, range(self.draws, self.draws + draws)
         kept = DrawJob(oracle.puzzle, self._seed, self._fit()).draw(numbers, oracle.run)
         oracle.nodes += draws
         boards = np.vstack([self._boards, boards_in(kept)])
         low = np.append(self._low, np.zeros(len(kept), np.int64))
         high = np.append(self._high, np.full(len(kept), NO_BOUND))
-        rows = np.flatnonzero(low < high)
+        first = 0 if oracle.max_nodes > self._max_nodes else len(self._boards)
+        rows, self._max_nodes = first + np.flatnonzero((low < high)[first:]), oracle.max_nodes
         low[rows], high[rows] = oracle.lengths(boards[rows], 0, LONGEST)
         self.draws, self._boards, self._low, self._high = numbers.stop, boards, low, high
         self._chances = np.append(self._chances, kept["chance"])
         self._families = np.append(self._families, below(FAMILIES, len(kept), self._random))
+        self.populations = self._by_length()
 
-    def populations(self) -> dict[int, Population]:
-        """Of each length that a board is proven to have."""
+    def undecided_weight(self, length: int) -> float:
+        """Of solvable boards with this lower bound, which is their likeliest length."""
+        rows = (self._low == length) & (length < self._high) & (self._high < NO_BOUND)
+        return float(self._weights()[rows].sum())
+
+    def _by_length(self) -> dict[int, Population]:
         weights, found = self._weights(), {}
         is_proven = (self._low == self._high) & (self._low <= LONGEST)
         for length in np.unique(self._low[is_proven]).tolist():
@@ -75,11 +82,6 @@ class ImportanceSample:
             columns = self._boards[rows], weights[rows], self._families[rows]
             found[length] = Population(length, *columns, doubt)
         return found
-
-    def undecided_weight(self, length: int) -> float:
-        """Of solvable boards with this lower bound, which is their likeliest length."""
-        rows = (self._low == length) & (length < self._high) & (self._high < NO_BOUND)
-        return float(self._weights()[rows].sum())
 
     def _weights(self) -> Floats:
         return self._oracle.puzzle.state_count / max(self.draws, 1) / self._chances
