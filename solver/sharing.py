@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 from solver.results import Status
 
 Share = tuple[int, ...]
-Part = Share
 WHOLE: Share = ()
 
 # A decision's bits. The lowest nine are the jump: its direction, and then its source.
@@ -39,10 +38,6 @@ class Assignment(NamedTuple):
     seed: int  # no two of a board's assignments have the same
     share: Share | None  # None if all are taken: the worker then looks for a solution anywhere
     is_urgent: bool = False  # others wait for some of this share, so its rest is wanted soon
-
-    @property
-    def part(self) -> Share | None:
-        return self.share
 
 
 class Finding(NamedTuple):

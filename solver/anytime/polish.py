@@ -6,8 +6,6 @@ same length takes its place: that changes the boards between which later stretch
 
 from typing import NamedTuple
 
-import numpy as np
-
 from solver.board.geometry import Geometry, Moves, after_move, ends_of, is_goal
 from solver.board.puzzle import BLACK, MAX_CELLS, WHITE
 from solver.ida.depth_first import FOUND, PAUSED
@@ -16,11 +14,11 @@ from solver.jit import Record, inline, routine
 from solver.jit.instructions import copy_record
 from solver.results import SearchOutcome
 from solver.routes.lp_bound import JumpBounds
-from solver.routes.search import (
-    RouteSearch,
+from solver.routes.moves import (
+    MoveSearch,
     begin_search,
     copy_solution,
-    make_route_search,
+    make_move_search,
     search_on,
 )
 
@@ -45,54 +43,56 @@ class _Stretch(Record):
     nodes_left: int  # of the search in hand; 0 if there is none
 
 
-class _Best(Record):
+class Best(Record):
+    """The board, and the length of its best solution. The moves lie beside it."""
+
     white: int
     black: int
     length: int
 
 
 class Polisher(NamedTuple):
-    best: _Best
-    moves: Moves  # of the best solution
     geometry: Geometry  # whose goal is the board after the stretch
-    search: RouteSearch
+    search: MoveSearch
     no_jump_bounds: JumpBounds
     stretch: _Stretch
     tuning: Stretches
 
 
-def make_polisher(most_moves: int, tuning: Stretches) -> Polisher:
-    search = make_route_search(make_transpositions(1), tuning.longest + 2)
-    moves = np.zeros(most_moves, np.uint16)
-    return Polisher(
-        _Best.new(), moves, Geometry.new(), search, JumpBounds.new(), _Stretch.new(), tuning
-    )
+def make_polisher(tuning: Stretches) -> Polisher:
+    search = make_move_search(make_transpositions(1), tuning.longest + 2)
+    return Polisher(Geometry.new(), search, JumpBounds.new(), _Stretch.new(), tuning)
 
 
 @inline
-def begin_polish(polisher: Polisher, white: int, black: int, length: int) -> None:
-    """The board's solution must have been written into `moves`."""
-    best = polisher.best
-    best.white, best.black, best.length = white, black, length
-    polisher.stretch.number = polisher.stretch.nodes_left = 0
+def begin_polish(polisher: Polisher, seed: int) -> None:
+    """Each seed gives other stretches."""
+    polisher.stretch.number, polisher.stretch.nodes_left = seed << 32, 0
     polisher.search.state.budget = polisher.tuning.nodes
     begin_board(polisher.search.seen)
 
 
 @routine
-def polish_on(polisher: Polisher, geometry: Geometry, work: SearchOutcome, nodes: int) -> int:
+def polish_on(
+    polisher: Polisher,
+    geometry: Geometry,
+    best: Best,
+    moves: Moves,
+    work: SearchOutcome,
+    nodes: int,
+) -> int:
     """FOUND if the solution has become shorter."""
     stretch, search = polisher.stretch, polisher.search
     if not stretch.nodes_left:
-        _choose_stretch(polisher, geometry)
+        _choose_stretch(polisher, geometry, best, moves)
         if is_goal(polisher.geometry, stretch.white, stretch.black):
-            return _replace_stretch(polisher, 0)
+            return _replace_stretch(polisher, best, moves, 0)
         _begin_stretch(polisher, stretch.size - 2)
     before = work.nodes_expanded
     result = search_on(search, work, min(nodes, stretch.nodes_left))
     stretch.nodes_left -= work.nodes_expanded - before
     if result == FOUND:
-        return _replace_stretch(polisher, search.state.depth)
+        return _replace_stretch(polisher, best, moves, search.state.depth)
     if result != PAUSED or not stretch.nodes_left:
         stretch.nodes_left = 0
         if stretch.bound < stretch.size:
@@ -101,8 +101,8 @@ def polish_on(polisher: Polisher, geometry: Geometry, work: SearchOutcome, nodes
 
 
 @inline
-def _choose_stretch(polisher: Polisher, geometry: Geometry) -> None:
-    stretch, best, tuning = polisher.stretch, polisher.best, polisher.tuning
+def _choose_stretch(polisher: Polisher, geometry: Geometry, best: Best, moves: Moves) -> None:
+    stretch, tuning = polisher.stretch, polisher.tuning
     stretch.number += 1
     size = tuning.shortest + hash_of(stretch.number, 0) % (tuning.longest - tuning.shortest + 1)
     stretch.size = min(size, best.length)
@@ -113,7 +113,7 @@ def _choose_stretch(polisher: Polisher, geometry: Geometry) -> None:
     for at in range(stretch.first + stretch.size):
         if at == stretch.first:
             stretch.white, stretch.black = white, black
-        source, target = ends_of(polisher.moves[at])
+        source, target = ends_of(moves[at])
         white, black = after_move(white, black, source, target)
     copy_record(polisher.geometry, geometry)
     polisher.geometry.goal[WHITE], polisher.geometry.goal[BLACK] = white, black
@@ -133,13 +133,13 @@ def _begin_stretch(polisher: Polisher, bound: int) -> None:
 
 
 @inline
-def _replace_stretch(polisher: Polisher, size: int) -> int:
+def _replace_stretch(polisher: Polisher, best: Best, moves: Moves, size: int) -> int:
     """By the search's moves, of which there are `size`."""
-    stretch, moves = polisher.stretch, polisher.moves
+    stretch = polisher.stretch
     if size:
         copy_solution(polisher.search, moves, stretch.first)
     saved = stretch.size - size
-    polisher.best.length, stretch.nodes_left = polisher.best.length - saved, 0
-    for at in range(stretch.first + size, polisher.best.length):
+    best.length, stretch.nodes_left = best.length - saved, 0
+    for at in range(stretch.first + size, best.length):
         moves[at] = moves[at + saved]
     return FOUND if saved else PAUSED

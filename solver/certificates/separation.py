@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.certificates.simplex import CUT, Floats, Variables
-from solver.flows.min_cut import Integers, cuts_below
+from solver.flows.min_cut import Integers, broken_islands, ways_off
 from solver.jit import kernel, routine
 from solver.jit.instructions import count
 
@@ -23,27 +23,26 @@ def broken_facts(
 ) -> tuple[NDArray[np.int8], Floats, Variables]:
     """Their coefficients, right sides and surplus variables.
 
-    `jumps` has a colour, a source and a target for each; `ends` is the board and the goal.
+    A row of `jumps` is a colour, a source, a target, and the number of white's jump back. `ends` is
+    the board and the goal, and `held` the contents that each square must have at some time.
     """
     facts = np.empty((2 * len(held) + 2 * len(jumps), 3), np.int64)
-    size = 0
+    size = changing = 0
+    for square in range(len(held)):
+        changing |= (count(held[square]) > 1) << square
     for end in range(2):
-        capacity, changing, empty = np.zeros((len(held), len(held))), 0, 0
-        for jump in range(len(jumps)):
-            inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
-            if jumps[jump, 0] == ends[end, inner]:
-                capacity[inner, outer] = counts[jump]
-        for square in range(len(held)):
-            changing |= (count(held[square]) > 1) << square
-            empty |= (ends[end, square] == _EMPTY) << square
-        # A square that must change is on an island if a unit cannot flow from it to an empty one.
-        for island in cuts_below(capacity, changing, empty, _NEARLY_ONE, True):
+        for island in broken_islands(jumps, counts, ends, end, changing, _NEARLY_ONE, True):
             facts[size, 0], facts[size, 1], size = ISLAND + end, island, size + 1
     size = _spurs_and_onwards(jumps, ends, held, counts, np.zeros((2, 2, len(held))), facts, size)
     matrix, least = np.zeros((size, len(jumps)), np.int8), np.zeros(size)
     for row in range(size):
-        least[row] = _write_row(jumps, ends, facts[row, 0], facts[row, 1], matrix[row])
-        facts[row, 2] = known
+        kind, number, facts[row, 2] = facts[row, 0], facts[row, 1], known
+        if kind < SPUR:
+            least[row] = 1
+            for jump, is_way_off in enumerate(ways_off(jumps, ends, kind - ISLAND, number)):
+                matrix[row, jump] = is_way_off
+        else:
+            least[row] = _write_row(jumps, ends, kind, number, matrix[row])
     return matrix, least, facts[:size]
 
 
@@ -87,14 +86,7 @@ def _spurs_and_onwards(
 def _write_row(
     jumps: Integers, ends: Integers, kind: int, number: int, row: NDArray[np.int8]
 ) -> int:
-    """Writes a fact's coefficients, and returns its right side."""
-    if kind < SPUR:
-        end = kind - ISLAND
-        for jump in range(len(jumps)):
-            inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
-            crosses = number >> inner & ~number >> outer & 1
-            row[jump] = crosses & (jumps[jump, 0] == ends[end, inner])
-        return 1
+    """Writes the coefficients of a spur or an onward fact, and returns its right side."""
     colour, square, neighbour = jumps[number, 0], jumps[number, 1], jumps[number, 2]
     for jump in range(len(jumps)):
         is_same, source, target = jumps[jump, 0] == colour, jumps[jump, 1], jumps[jump, 2]

@@ -1,4 +1,4 @@
-"""Minimum cuts between squares, by augmenting paths. They are the islands of a fractional route."""
+"""The islands of a fractional route: minimum cuts between squares, by augmenting paths."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +10,32 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _TOLERANCE = 1e-6
+_EMPTY = 2  # as a square's content, beside the two colours
 
 
 @kernel
-def cuts_below(
-    capacity: Floats, sources: int, sinks: int, least: float, are_apart: bool
+def broken_islands(
+    jumps: Integers,
+    counts: Floats,
+    ends: Integers,
+    end: int,
+    changing: int,
+    least: float,
+    are_apart: bool,
 ) -> Integers:
-    """For each source that cannot send `least` to the sinks, the smallest set that holds it back.
+    """For each changing square that cannot send `least` to an empty one, its smallest island.
 
-    If they `are_apart`, a source within an earlier set is passed over.
+    A row of `jumps` begins with a colour, a source and a target. `ends` has the contents of the
+    board's squares and of the goal's. If they `are_apart`, a square in an earlier one is skipped.
     """
-    size = len(capacity)
+    size, sources, sinks = ends.shape[1], changing, 0
+    capacity = np.zeros((size, size))
+    for jump in range(len(jumps)):
+        inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
+        if jumps[jump, 0] == ends[end, inner]:
+            capacity[inner, outer] = counts[jump]
+    for square in range(size):
+        sinks |= (ends[end, square] == _EMPTY) << square
     cuts, found = np.empty(size, np.int64), 0
     residual, parent = np.empty((size, size)), np.zeros(size, np.int64)
     used, successors = np.zeros(size, np.int64), np.empty(size, np.int64)
@@ -44,6 +59,16 @@ def cuts_below(
         else:  # no such set has this square, so later flows may end at it
             sinks |= 1 << source
     return cuts[:found]
+
+
+@kernel
+def ways_off(jumps: Integers, ends: Integers, end: int, island: int) -> NDArray[np.bool_]:
+    """The jumps by which one of an island's own knights leaves it. A solution has one of them."""
+    leaves = np.empty(len(jumps), np.bool_)
+    for jump in range(len(jumps)):
+        inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
+        leaves[jump] = island >> inner & ~island >> outer & (jumps[jump, 0] == ends[end, inner])
+    return leaves
 
 
 @routine

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry, Moves, components_match, is_goal, length_parity
 from solver.board.puzzle import BLACK, WHITE, Boards
-from solver.ida.depth_first import EXHAUSTED, FOUND, PART_EXHAUSTED
+from solver.ida.depth_first import EXHAUSTED, FOUND, SHARE_EXHAUSTED
 from solver.ida.transpositions import Transpositions, begin_board, begin_iteration
 from solver.jit import Array, Record, compiled_methods, inline, kernel
 from solver.jit.instructions import now
@@ -17,7 +17,7 @@ NEVER = 2**62
 
 # Why `deepen` hands control back.
 DONE, TIME_TO_REPORT, NEEDS_DEPTH, NEEDS_REACHABILITY, NEEDS_LP = range(5)
-OPENED, NEEDS_PART, NEEDS_NODES = range(5, 8)
+OPENED, NEEDS_SHARE, NEEDS_NODES = range(5, 8)
 # How far the board in hand has got.
 UNTOUCHED, BETWEEN_ITERATIONS, IN_ITERATION, UNREACHABLE = range(4)
 
@@ -112,8 +112,8 @@ def deepen(
             return NEEDS_LP
         elif outcome.lower_bound > progress.max_depth:
             return NEEDS_DEPTH
-        elif _search(search, progress, batch) == PART_EXHAUSTED:
-            need = NEEDS_PART
+        elif _search(search, progress, batch) == SHARE_EXHAUSTED:
+            need = NEEDS_SHARE
         if status != UNKNOWN:
             _close(progress, outcome, status)
         previous, clock = clock, now()

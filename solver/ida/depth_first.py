@@ -11,7 +11,7 @@ from solver.results import SearchOutcome
 
 FOUND, EXHAUSTED, PAUSED = range(3)
 OVER_BUDGET = 3  # the search has used its node budget, and should restart
-PART_EXHAUSTED = 4  # other workers have the rest of its tree
+SHARE_EXHAUSTED = 4  # other workers have the rest of its tree
 
 
 class _PlainFrame(Record):

@@ -82,9 +82,9 @@ def make_decision_search(depths: int) -> DecisionSearch:
 
 @routine
 def begin_decisions(
-    search: DecisionSearch, jump_bounds: JumpBounds, white: int, black: int, bound: int, part: int
+    search: DecisionSearch, jump_bounds: JumpBounds, white: int, black: int, bound: int, share: int
 ) -> None:
-    """Begins on the part of the tree that the path's first `part` decisions stand for."""
+    """Begins on the share of the tree that the path's first `share` decisions stand for."""
     geometry, root = search.geometry, search.nodes[0]
     search.cursor.level = root.decisions = root.is_repairing = search.causes[0] = 0
     root.moves_left = bound
@@ -102,7 +102,7 @@ def begin_decisions(
     for end in range(2):
         store(root.ends[end].asleep, leaving(0))
     _note_required(geometry, root)
-    for at in range(part):
+    for at in range(share):
         if search.nodes[search.cursor.level].plan.slack >= 0:
             search.causes[at] = _unpack(search.path[at])[3]
             _decide(search, search.path[at])
@@ -265,7 +265,7 @@ def _decide(search: DecisionSearch, decision: int) -> None:
     elif decision & DENIED:
         store(node.ends[unsigned(kind)].asleep, load(node.ends[unsigned(kind)].asleep) | jump)
     elif not tails(jump & (load(own.flow.open) | load(own.fixed))):
-        plan.slack = FAILED  # the worker that made this part had not ruled the jump out
+        plan.slack = FAILED  # the worker that made this share had not ruled the jump out
     elif kind == AT_SOME_TIME:
         store(saved.jumps, load(saved.jumps) | jump)
         fix_jump(geometry, plan, colour, direction, source)
@@ -312,9 +312,9 @@ def _note_required(geometry: Geometry, node: _DecisionNode) -> None:
 
 
 @routine
-def copy_decided_moves(search: DecisionSearch, moves: Moves, start: int, bound: int) -> int:
+def copy_decided_moves(search: DecisionSearch, moves: Moves, bound: int) -> int:
     length = bound - search.nodes[search.cursor.level].moves_left
-    next_first, next_last = start, start + length - 1
+    next_first, next_last = 0, length - 1
     for at in range(path_size(search)):
         kind, _, direction, source = _unpack(search.path[at])
         if kind != AT_SOME_TIME and not search.path[at] & DENIED:

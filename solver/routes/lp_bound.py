@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from solver.board.geometry import Geometry
 from solver.board.puzzle import MAX_CELLS
-from solver.flows.min_cut import Floats, cuts_below
+from solver.flows.min_cut import Floats, broken_islands, ways_off
 from solver.jit import Array, Record, routine
 from solver.jit.vectors import Arcs, leaving, single
 
@@ -72,7 +72,9 @@ def _highspy() -> Any:
 def warm_up() -> None:
     """Loads what `solve_lp` needs, so that no board's clock pays for that."""
     _highspy()
-    cuts_below(np.zeros((MAX_CELLS, MAX_CELLS)), 0, 0, 1.0, False)
+    jumps, ends = np.zeros((0, 3), np.int64), np.zeros((2, MAX_CELLS), np.int64)
+    broken_islands(jumps, np.zeros(0), ends, 0, 0, 1.0, False)
+    ways_off(jumps, ends, 0, 0)
 
 
 def solve_lp(
@@ -119,7 +121,7 @@ def _solve_lp(
         reduced = 1 - np.einsum("r,rj", duals, matrix)  # `@` would start threads on every core
         bounds = (least @ duals + reduced) / (1 - min(reduced.min(), 0))
         least_lengths = np.maximum(least_lengths, bounds)
-        offered = [*in_reserve, *_islands(jumps, start, goal, counts)]
+        offered = [(matrix[:0], least[:0]), *in_reserve, *_islands(jumps, start, goal, counts)]
         rows, floors = map(np.concatenate, zip(*offered, strict=True))
         is_broken = np.einsum("rj,j", rows, counts) < floors - _TOLERANCE
         new = rows[is_broken], floors[is_broken]
@@ -162,10 +164,9 @@ def _islands(
     jumps: _Jumps, start: NDArray[np.intp], goal: NDArray[np.intp], counts: Floats
 ) -> Iterator[Rows]:
     """From either end, a set with a square that must change is left by one of its own knights."""
-    for contents, tail, head in (start, jumps.tail, jumps.head), (goal, jumps.head, jumps.tail):
-        depends = jumps.colour == contents[tail]
-        capacity = np.zeros((MAX_CELLS, MAX_CELLS))
-        capacity[tail[depends], head[depends]] = counts[depends]
-        changing, empty = _set_of(start != goal), _set_of(contents == _EMPTY)
-        inside = _bits(np.unique(cuts_below(capacity, changing, empty, 1 - _TOLERANCE, False)))
-        yield 1.0 * (depends & inside[:, tail] & ~inside[:, head]), np.ones(len(inside))
+    table, ends = np.column_stack([jumps.colour, jumps.tail, jumps.head]), np.array([start, goal])
+    changing = _set_of(start != goal)
+    for end in range(2):
+        broken = broken_islands(table, counts, ends, end, changing, 1 - _TOLERANCE, False)
+        for island in np.unique(broken):
+            yield ways_off(table, ends, end, island)[None].astype(np.float64), np.ones(1)

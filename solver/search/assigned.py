@@ -4,17 +4,15 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
 from solver.ida import deepening
 from solver.jit import read_only
 from solver.search.batch import SECONDS_BETWEEN_YIELDS, BatchSearch, Workspace
-from solver.search.portfolio import Portfolio, rest_of_part, set_seed, take_part
-from solver.sharing import Assignment, Finding, Part, by_bound
+from solver.sharing import Assignment, Finding, Share, by_bound
 
-_ENDS = deepening.DONE, deepening.NEEDS_PART, deepening.NEEDS_NODES
+_ENDS = deepening.DONE, deepening.NEEDS_SHARE, deepening.NEEDS_NODES
 
 
 class AssignedSearch(BatchSearch):
@@ -27,15 +25,15 @@ class AssignedSearch(BatchSearch):
         self.progress.max_length = max_length
         self.progress.pauses_on_opening = self.progress.pauses_at_max_nodes = True
         self.step(math.inf)
-        if isinstance(workspace.search, Portfolio):
-            set_seed(workspace.search, assignment.seed)
+        if workspace.portfolio:  # so that two workers on one board do not do the same
+            workspace.portfolio.common.board.seed = assignment.seed
 
     def can_resume(self, assignment: Assignment) -> bool:
         its = assignment.board, assignment.bound
         return self.is_open and its == (self._board, self._outcome.lower_bound)
 
     def run(self, assignment: Assignment, seconds: float, max_nodes: int) -> Iterator[Finding]:
-        began, outcome, has_part = time.monotonic(), self._outcome, self._take(assignment)
+        began, outcome, has_share = time.monotonic(), self._outcome, self._take(assignment)
         nodes_before = by_bound(before.row(0)) if (before := self.unfinished()) else None
         nodes_before = nodes_before or Counter({outcome.lower_bound: outcome.nodes_expanded})
         generated_before = int(outcome.nodes_generated)
@@ -44,12 +42,12 @@ class AssignedSearch(BatchSearch):
             step = min(began + seconds - time.monotonic(), SECONDS_BETWEEN_YIELDS)
             need = self.step(step) if self.is_open else deepening.DONE
             row, spent = (self.unfinished() or self.finished()).row(0), time.monotonic() - began
-            is_stale = has_part and outcome.lower_bound != assignment.bound
+            is_stale = has_share and outcome.lower_bound != assignment.bound
             has_ended = need in _ENDS or spent >= seconds
             yield Finding(
                 row["lower_bound"],
                 row["best_moves"] or row["moves"],
-                self._rest(need) if has_part and has_ended and not is_stale else None,
+                self._rest(need) if has_share and has_ended and not is_stale else None,
                 dict(by_bound(row) - nodes_before),
                 row["nodes_generated"] - generated_before,
                 spent,
@@ -58,15 +56,15 @@ class AssignedSearch(BatchSearch):
                 return
 
     def _take(self, assignment: Assignment) -> bool:
-        """Returns whether the search is now confined to the assignment's part."""
+        """Returns whether the search is now confined to the assignment's share."""
         if self.is_open and assignment.moves:
             self._learn(assignment.moves.split())
-        search = self._workspace.search
-        if not (isinstance(search, Portfolio) and self.can_resume(assignment)):
+        portfolio = self._workspace.portfolio
+        if not (portfolio and self.can_resume(assignment)):
             return False
-        take_part(search, assignment.part)
-        return assignment.part is not None
+        portfolio.take_share(assignment.share)
+        return assignment.share is not None
 
-    def _rest(self, need: int) -> tuple[Part, ...]:
-        search = cast(Portfolio, self._workspace.search)
-        return () if need == deepening.NEEDS_PART else (rest_of_part(search),)
+    def _rest(self, need: int) -> tuple[Share, ...]:
+        portfolio = self._workspace.portfolio
+        return (portfolio.rest_of_share(),) if portfolio and need != deepening.NEEDS_SHARE else ()

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +18,7 @@ from solver.ida.transpositions import make_transpositions
 from solver.jit import read_only
 from solver.results import Results, SearchOutcome, Status
 from solver.routes.lp_bound import solve_lp, warm_up
-from solver.search.portfolio import Portfolio, make_portfolio, polish_from, with_depths
+from solver.search.portfolio import Portfolio, make_portfolio
 from solver.settings import SearchSettings
 
 SECONDS_BETWEEN_YIELDS = 0.1
@@ -31,20 +30,21 @@ class Workspace:
     """What outlasts a batch: the compiled search, its stacks and its transposition table."""
 
     search: Iteration
+    portfolio: Portfolio | None = None  # the search again, if it is one
 
     def __init__(self, puzzle: Puzzle, settings: SearchSettings) -> None:
         self._heuristic, self._pruning = settings.heuristic_for(puzzle), settings.pruning
         self.estimate, self._seen = settings.estimate, make_transpositions(settings.memory)
         self.max_depth, self.lp_at = 0, NEVER
         self.retarget(puzzle)
-        if self._pruning == "all" and isinstance(self.search, Portfolio):
-            self.lp_at = self.search.tuning.lp_at
+        if self._pruning == "all" and self.portfolio:
+            self.lp_at = self.portfolio.common.tuning.lp_at
             warm_up()
 
     def retarget(self, puzzle: Puzzle) -> None:
         self.puzzle, geometry = puzzle, geometry_of(puzzle)
-        if self.max_depth == _FIRST_MAX_DEPTH and isinstance(self.search, Portfolio):
-            self.search = self.search._replace(geometry=geometry)
+        if self.max_depth == _FIRST_MAX_DEPTH and self.portfolio:
+            self.search = self.portfolio = self.portfolio.retargeted(geometry)
         else:
             self.allocate(_FIRST_MAX_DEPTH)
         if reachability.may_be_unreachable(puzzle):  # loads the code before any board's clock runs
@@ -53,10 +53,12 @@ class Workspace:
     def allocate(self, max_depth: int) -> None:
         puzzle, geometry, depths = self.puzzle, geometry_of(self.puzzle), max_depth + 2
         self.max_depth = max_depth
-        if max_depth > _FIRST_MAX_DEPTH and isinstance(self.search, Portfolio):
-            self.search = with_depths(self.search, depths)
+        if max_depth > _FIRST_MAX_DEPTH and self.portfolio:
+            self.search = self.portfolio = self.portfolio.with_depths(depths)
         elif self._heuristic == "flow" and self._pruning != "none":
-            self.search = make_portfolio(geometry, self._pruning, self._seen, depths)
+            self.search = self.portfolio = make_portfolio(
+                geometry, self._pruning, self._seen, depths
+            )
         elif self.estimate:
             self.users_heuristic, self._users_code = users.make(self.estimate, puzzle, depths)
             self.search = make_plain_search(
@@ -174,8 +176,8 @@ class BatchSearch:
         """Of a solution to the board in hand."""
         if len(moves) <= self.progress.shortest:
             self.progress.shortest, self.progress.reachability_at = len(moves), NEVER
-            if isinstance(search := self._workspace.search, Portfolio):
-                polish_from(search, [pack_move(*e) for e in ends_of_moves(self._puzzle, moves)])
+            if portfolio := self._workspace.portfolio:
+                portfolio.polish_from([pack_move(*e) for e in ends_of_moves(self._puzzle, moves)])
 
     def _check_reachability(self, board: Boards, seconds: float) -> None:
         """The checks grow with the search, so they never cost much more than it has."""
@@ -190,6 +192,12 @@ class BatchSearch:
             progress.stage = deepening.UNREACHABLE
 
     def _solve_lp(self, board: Boards, seconds: float) -> None:
-        search = cast(Portfolio, self._workspace.search)
-        solve_lp(search.jump_bounds, search.geometry, board[WHITE], board[BLACK], seconds)
+        if portfolio := self._workspace.portfolio:
+            solve_lp(
+                portfolio.common.jump_bounds,
+                portfolio.geometry,
+                board[WHITE],
+                board[BLACK],
+                seconds,
+            )
         self.progress.lp_at = NEVER

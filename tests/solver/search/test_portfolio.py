@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 
 import solver
 from solver.board.puzzle import Puzzle
-from solver.results import Status
+from solver.ida.deepening import DONE, NEVER
+from solver.jit import read_only
+from solver.results import Results, Status
+from solver.search.batch import BatchSearch, Workspace
 from solver.search.portfolio import TUNING
 from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
@@ -37,7 +40,7 @@ def test_every_board_gets_a_solution_within_the_reference_bounds(puzzle, rows):
         )
         assert (len(moves), play(row["board"], moves)) == (high, puzzle.goal)
         assert int(row["at_least"]) <= high
-        assert low <= int(row["at_most"] or high)
+        assert low <= int(row["at_most"] or len(moves))  # the moves were played, just above
         is_solved = results.status[at] == Status.SOLVED
         assert (is_solved, results.length[at]) == ((True, high) if low == high else (False, -1))
     assert (results.nodes_expanded <= 20_000).all()
@@ -53,11 +56,28 @@ def test_polishing_takes_most_of_the_detours_out_of_the_beams_solutions():
         Searcher(LARGE, SearchSettings(max_nodes=nodes)).solve(boards) for nodes in (3_000, 50_000)
     )
     unproven = polished.status == Status.NODE_LIMIT  # so IDA* has found nothing
-    before, after = (
-        (each.upper_bound - polished.lower_bound)[unproven] for each in (first, polished)
-    )
+    at_least = [int(row["at_least"]) for row in reference("8x8_random")[:30]]
+    before, after = ((each.upper_bound - at_least)[unproven] for each in (first, polished))
     assert (after <= before).all()
     assert 0 < 2 * after.sum() < before.sum()
+
+
+def test_the_searches_counters_add_up_to_the_rows():
+    workspace = Workspace(LARGE, SearchSettings())
+    batch, pieces = (
+        BatchSearch(
+            workspace, read_only(boards_of(LARGE, BOARDS[:12]), np.int64), np.zeros(12), {}
+        ),
+        [],
+    )
+    batch.progress.max_length, batch.progress.max_nodes, need = NEVER, 10_000, None
+    while need != DONE:
+        need = batch.step(1)
+        pieces.append(batch.finished())
+    results, counters = Results.concatenate(pieces), workspace.portfolio.counters
+    assert counters["nodes"].sum() == results.nodes_expanded.sum()
+    assert counters["boards_ended"].sum() == np.sum(results.status == Status.SOLVED) > 0
+    assert (counters["nodes"] > 10 * counters["turns"]).all()
 
 
 def test_no_solution_longer_than_the_limit_is_reported():

@@ -1,4 +1,4 @@
-"""A depth-first search within a bound, through only those boards that have a flawless route.
+"""The move search: depth first within a bound, through only the boards with a flawless route.
 
 It tries the route's own moves first, and plans again only when it leaves the route.
 """
@@ -24,7 +24,7 @@ from solver.routes.planner import Planner, find_route, is_flawless, make_planner
 _PLANNING, _ROUTED, _EXPANDED = range(3)
 
 
-class _RouteFrame(Record):
+class _Frame(Record):
     route: Plan
     untried: ByDirection  # moves
     on_route: ByDirection
@@ -46,32 +46,32 @@ class _SearchState(Record):
     restart_at: int
 
 
-class RouteSearch(NamedTuple):
+class MoveSearch(NamedTuple):
     geometry: Geometry  # its own, whose goal is the end that the search is heading for
     flow: FlowEstimate
     planner: Planner
     seen: Transpositions
-    path: Array[_RouteFrame]
+    path: Array[_Frame]
     state: _SearchState
     work: SearchOutcome  # only its nodes are used
 
 
-def make_route_search(seen: Transpositions, depths: int) -> RouteSearch:
+def make_move_search(seen: Transpositions, depths: int) -> MoveSearch:
     geometry = Geometry.new()
     flows, planner = make_flows(geometry, depths), make_planner(geometry)
-    return RouteSearch(
+    return MoveSearch(
         geometry,
         flows,
         planner,
         seen,
-        _RouteFrame.many(depths),
+        _Frame.many(depths),
         _SearchState.new(),
         SearchOutcome.new(),
     )
 
 
 @inline
-def prepare_search(search: RouteSearch, rules: PruningRules, empty: int) -> None:
+def prepare_search(search: MoveSearch, rules: PruningRules, empty: int) -> None:
     """Forgets all that earlier searches have learnt, so that no board depends on another."""
     start_problem(search.planner.problem, rules, empty)
     search.state.is_backwards = False
@@ -80,7 +80,7 @@ def prepare_search(search: RouteSearch, rules: PruningRules, empty: int) -> None
 
 @routine
 def begin_search(
-    search: RouteSearch,
+    search: MoveSearch,
     geometry: Geometry,
     jump_bounds: JumpBounds,
     white: int,
@@ -103,7 +103,7 @@ def begin_search(
 
 
 @routine
-def abandon_search(search: RouteSearch) -> None:
+def abandon_search(search: MoveSearch) -> None:
     """The transposition table keeps the boards that are ruled out, and loses those in hand."""
     state = search.state
     for depth in range(1, state.depth + 1):
@@ -118,7 +118,7 @@ def _key(state: _SearchState, white: int, black: int) -> tuple[int, int]:
 
 
 @routine
-def copy_solution(search: RouteSearch, moves: Moves, start: int) -> int:
+def copy_solution(search: MoveSearch, moves: Moves, start: int) -> int:
     length = search.state.depth
     for depth in range(length):
         frame = search.path[depth + 1]
@@ -131,7 +131,7 @@ def copy_solution(search: RouteSearch, moves: Moves, start: int) -> int:
 
 
 @inline
-def search_on(search: RouteSearch, outcome: SearchOutcome, nodes: int) -> int:
+def search_on(search: MoveSearch, outcome: SearchOutcome, nodes: int) -> int:
     """Searches for at most so many more nodes, and adds them to the outcome's."""
     work = search.work
     expanded, generated = work.nodes_expanded, work.nodes_generated
@@ -142,7 +142,7 @@ def search_on(search: RouteSearch, outcome: SearchOutcome, nodes: int) -> int:
 
 
 @routine
-def _go_on(search: RouteSearch, pause_at: int) -> int:
+def _go_on(search: MoveSearch, pause_at: int) -> int:
     planner, state, work = search.planner, search.state, search.work
     while state.depth >= 0:
         frame = search.path[unsigned(state.depth)]
@@ -177,7 +177,7 @@ def _go_on(search: RouteSearch, pause_at: int) -> int:
 
 
 @routine
-def _start_planning(search: RouteSearch, depth: int) -> None:
+def _start_planning(search: MoveSearch, depth: int) -> None:
     frame, flows = search.path[unsigned(depth)], search.flow
     for colour in range(2):
         flow = flows.flows[flows.latest[depth, colour]]
@@ -187,23 +187,21 @@ def _start_planning(search: RouteSearch, depth: int) -> None:
 
 
 @inline
-def _step(
-    geometry: Geometry, frame: _RouteFrame, child: _RouteFrame, direction: int, source: int
-) -> None:
+def _step(geometry: Geometry, frame: _Frame, child: _Frame, direction: int, source: int) -> None:
     target = source + geometry.offset[unsigned(direction)]
     child.white, child.black = after_move(frame.white, frame.black, source, target)
     child.direction, child.source = direction, source
 
 
 @inline
-def _hand_down_route(frame: _RouteFrame, child: _RouteFrame) -> None:
+def _hand_down_route(frame: _Frame, child: _Frame) -> None:
     copy_record(child.route, frame.route)
     own = child.route.colours[unsigned(frame.black >> child.source & 1)]
     play_jump(own, child.direction, child.source)
 
 
 @inline
-def _expand(search: RouteSearch, depth: int) -> None:
+def _expand(search: MoveSearch, depth: int) -> None:
     geometry, problem = search.geometry, search.planner.problem
     frame, child = search.path[unsigned(depth)], search.path[unsigned(depth + 1)]
     empty = empties_of(geometry, frame.white, frame.black)
@@ -231,7 +229,7 @@ def _expand(search: RouteSearch, depth: int) -> None:
 
 
 @inline
-def _try_next_move(search: RouteSearch, depth: int) -> bool:
+def _try_next_move(search: MoveSearch, depth: int) -> bool:
     """Sets up the next frame, unless the move is over the bound or leads to a known board."""
     frame, child = search.path[unsigned(depth)], search.path[unsigned(depth + 1)]
     untried = load(frame.untried)
