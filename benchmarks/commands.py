@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.harness import HERE, Figure, Harness, reference, reference_boards, require
+from benchmarks.harness import Figure, Harness, reference, reference_boards, require
 
 MILLION = 1_000_000
 
@@ -123,20 +123,6 @@ def two_workers(harness: Harness) -> Iterator[Figure]:
         f"{seconds[0]:.1f} s",
         f"{seconds[0] / seconds[1]:.2f}x",
     )
-
-
-def datasets(harness: Harness) -> Iterator[Figure]:
-    for goal in "classic", "6x6":
-        config = HERE.parent / "configs" / f"dataset-{goal}.toml"
-        command = ["dataset", "--config", config, "-o", harness.scratch / goal, "--overwrite"]
-        harness.knightshift(*command, "--lengths", "14", "--per-length", 1, "--in-process")
-        run = harness.knightshift(*command, "--workers", 2, "--json")
-        short = run.summary()["unfilled_lengths"]
-        yield Figure(
-            f"`dataset`, configs/dataset-{goal}.toml, 2 workers",
-            f"{run.seconds:.0f} s for {run.summary()['rows']:,} boards"
-            + (f"; short at lengths {short}" if short else ""),
-        )
 
 
 def whole_space(harness: Harness) -> Iterator[Figure]:
