@@ -164,19 +164,15 @@ class Results:
         **others: float | None,
     ) -> "Results":
         """A board that many searches have worked on. `others` are the remaining columns."""
-        start = min(nodes_by_bound, default=lower_bound)
-        bounds = range(start or 0, max(nodes_by_bound, default=-1) + 1, 2)
-        nodes = np.array([nodes_by_bound.get(bound, 0) for bound in bounds], np.int64)
+        values = others | bound_columns(nodes_by_bound, lower_bound)
+        nodes = np.array(values["nodes_by_bound"], np.int64)
         upper_bound = None if moves is None else len(moves.split())
-        values = others | {
+        values |= {
             "status": status,
             "length": upper_bound if status == Status.SOLVED else None,
             "lower_bound": lower_bound,
             "upper_bound": upper_bound,
-            "start_bound": start,
-            "iterations": len(nodes),
             "nodes_expanded": nodes.sum(),
-            "nodes_before_last": nodes[:-1].sum(),
         }
         outcome = tuple(UNKNOWN if values[name] is None else values[name] for name in _COLUMNS)
         outcomes = np.array([outcome], SearchOutcome.dtype)
@@ -204,6 +200,19 @@ class Results:
             move_text=joined("move_text", np.uint8),
             bound_nodes=None if is_exact else joined("bound_nodes", np.int64),
         )
+
+
+def bound_columns(nodes_by_bound: Mapping[int, int], start_bound: int | None) -> dict[str, Any]:
+    """A row's columns for the nodes spent on each bound. `start_bound` counts if none was tried."""
+    start = min(nodes_by_bound, default=start_bound)
+    bounds = range(start or 0, max(nodes_by_bound, default=-1) + 1, 2)
+    nodes = [nodes_by_bound.get(bound, 0) for bound in bounds]
+    return {
+        "start_bound": start,
+        "iterations": len(nodes),
+        "nodes_before_last": sum(nodes[:-1]),
+        "nodes_by_bound": nodes,
+    }
 
 
 def _offsets(sizes: ArrayLike) -> Offsets:

@@ -114,7 +114,7 @@ class Searchers:
         """Loads or compiles all the code that reading and searching these goals will need."""
         others = [goal for goal in goals.puzzles if goal not in self.tables]
         for goal in [*self.tables, *others[:_MOST_GOALS_PREPARED]]:
-            self.of(goal)
+            self.of(goal).load_everything()
             decode_boards(goal, pa.array([goal.board_text, ""]))  # each takes its own path
             if goal.has_rules:  # whose boards are walked through the table with this
                 successors(goal, np.array([goal.goal_board]))

@@ -172,6 +172,7 @@ def _begin(search: _Search) -> None:
     geometry, problem, root = search.planner.geometry, search.planner.problem, search.frames[0]
     white, black = root.count.white, root.count.black
     start_problem(problem, PruningRules(True, True, True), empties_of(geometry, white, black))
+    problem.uses_meetings = False  # the table's keys do not say which jumps are fixed twice
     set_end(geometry, problem, GOAL, geometry.goal[WHITE], geometry.goal[BLACK])
     root.plan.slack = root.probe_at = root.count.moves_left
     for colour, knights in enumerate((white, black)):

@@ -169,9 +169,8 @@ def _score(problem: Problem, geometry: Geometry, node: _Node) -> int:
     set_end(geometry, problem, START, node.white, node.black)
     jumps, score = cheapest_jumps(geometry, node.plan), _MOVE_WEIGHT * node.estimate
     wrong = node.white ^ geometry.goal[WHITE] | node.black ^ geometry.goal[BLACK]
-    for end in range(2):
-        score += count(wrong & ~connected(geometry, problem, end, jumps))
-    return score
+    to_start, to_goal = connected(geometry, problem, jumps)
+    return score + count(wrong & ~to_start) + count(wrong & ~to_goal)
 
 
 @inline

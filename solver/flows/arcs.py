@@ -73,6 +73,24 @@ def downstream(geometry: Geometry, arcs: Arcs, squares: int) -> int:
 
 
 @inline
+def both_ways(geometry: Geometry, arcs: Arcs, squares: int) -> tuple[int, int]:
+    """What is downstream and what is upstream. The processor follows both in the time of one."""
+    return upstream_of_each(geometry, reverse(geometry, arcs), squares, arcs, squares)
+
+
+@inline
+def upstream_of_each(
+    geometry: Geometry, arcs: Arcs, squares: int, other_arcs: Arcs, others: int
+) -> tuple[int, int]:
+    while True:
+        wider = squares | tails(arcs & entering(geometry, squares))
+        other_wider = others | tails(other_arcs & entering(geometry, others))
+        if (wider ^ squares) | (other_wider ^ others) == 0:
+            return squares, others
+        squares, others = wider, other_wider
+
+
+@inline
 def upstream(geometry: Geometry, arcs: Arcs, squares: int) -> int:
     """`squares`, and all from which the arcs lead to them."""
     while True:

@@ -9,7 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import codegen, compiler, types
-from numba.extending import overload_method, register_jitable
+from numba.core.typing import templates
+from numba.extending import overload_method
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from solver.jit.cache import SealedCache
@@ -64,12 +65,21 @@ _BARE = {
 def routine(function: Function) -> Function:
     """Compiles a function for kernels to call. It cannot allocate."""
     # Unless told otherwise, Numba inlines whatever an inlined function calls.
-    return cast(Function, register_jitable(forceinline=False, **_BARE)(function))
+    return _callable_by_kernels(function, forceinline=False)
 
 
 def inline(function: Function) -> Function:
     """A `routine` that is copied into each of its callers."""
-    return cast(Function, register_jitable(forceinline=True, **_BARE)(function))
+    return _callable_by_kernels(function, forceinline=True)
+
+
+def _callable_by_kernels(function: Function, forceinline: bool) -> Function:
+    """As `register_jitable`, which would compile it again for each kind of caller."""
+    compiled = numba.njit(forceinline=forceinline, no_cpython_wrapper=True, **_BARE)(function)
+    template = templates.make_overload_template(function, function, {}, False, "never")
+    template._get_impl = lambda _, arguments, keywords: (compiled, arguments)
+    templates.infer_global(function, types.Function(templates.infer(template)))
+    return function
 
 
 def compiled_methods(protocol: Class) -> Class:

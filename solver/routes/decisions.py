@@ -71,8 +71,8 @@ class DecisionSearch(NamedTuple):
 
 
 def make_decision_search(depths: int) -> DecisionSearch:
-    # A jump of a colour is decided once, or again after it is played. Any move may be denied.
-    most_open = 2 * MOST_MOVES + 2 * depths
+    # A jump of a colour is decided twice, and again after it is played. Any move may be denied.
+    most_open = 4 * MOST_MOVES + 2 * depths
     longest = most_open + depths * MOST_MOVES
     path, causes = np.zeros(longest, np.uint16), np.zeros(longest, np.uint8)
     return DecisionSearch(
@@ -105,7 +105,7 @@ def begin_decisions(
     for at in range(share):
         if search.nodes[search.cursor.level].plan.slack >= 0:
             search.causes[at] = _unpack(search.path[at])[3]
-            _decide(search, search.path[at])
+            _decide(search, search.path[at] + 0)  # as int64, or `_decide` is compiled twice
 
 
 @inline

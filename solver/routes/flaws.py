@@ -35,6 +35,7 @@ class Problem(Record):
     empty: Annotated[Array[int], np.int64, 2]  # by end
     uses_connectivity: int
     uses_spurs: int
+    uses_meetings: int
     uses_patterns: int
     projection: Projection
     edges: ByDirection  # room for the pattern rule to work in
@@ -48,6 +49,7 @@ def start_problem(problem: Problem, rules: PruningRules, empty: int) -> None:
     """Forgets all that was learnt. Patterns stay off: they pay only once a board proves hard."""
     problem.uses_connectivity, problem.uses_patterns = rules.connectivity, False
     problem.uses_spurs = rules.spurs and count(empty) == 1
+    problem.uses_meetings = rules.spurs and count(empty) > 1
     problem.projection.empty_squares = min(count(empty), CORNERS)
     for square in range(MAX_CELLS):
         problem.activity[square] = 0

@@ -8,7 +8,7 @@ outside itself, so no move can be its first.
 
 from solver.board.geometry import Geometry
 from solver.board.puzzle import BLACK, WHITE
-from solver.flows.arcs import crossing_out, downstream, touched, touching, upstream
+from solver.flows.arcs import both_ways, crossing_out, touched, touching, upstream, upstream_of_each
 from solver.jit import inline, routine
 from solver.jit.instructions import first
 from solver.jit.vectors import Arcs
@@ -26,15 +26,20 @@ from solver.routes.plan import FAILED, Plan, avoid_jumps, jumps_of_cheapest_rout
 
 
 @inline
-def connected(geometry: Geometry, problem: Problem, end: int, jumps: Jumps) -> int:
-    return upstream(geometry, dependencies_of(geometry, problem, end, jumps), problem.empty[end])
+def connected(geometry: Geometry, problem: Problem, jumps: Jumps) -> tuple[int, int]:
+    """The squares that the jumps connect to the start, and those that they connect to the goal."""
+    forwards = dependencies_of(geometry, problem, START, jumps)
+    backwards = dependencies_of(geometry, problem, GOAL, jumps)
+    return upstream_of_each(
+        geometry, forwards, problem.empty[START], backwards, problem.empty[GOAL]
+    )
 
 
 @inline
 def cut_off(geometry: Geometry, problem: Problem, jumps: Jumps) -> int:
     """The squares that the jumps visit, and do not connect to both ends."""
-    both = connected(geometry, problem, START, jumps) & connected(geometry, problem, GOAL, jumps)
-    return touched(geometry, jumps[WHITE] | jumps[BLACK]) & ~both
+    to_start, to_goal = connected(geometry, problem, jumps)
+    return touched(geometry, jumps[WHITE] | jumps[BLACK]) & ~(to_start & to_goal)
 
 
 @inline
@@ -63,9 +68,9 @@ def drop_unreachable(geometry: Geometry, problem: Problem, plan: Plan) -> None:
 @routine
 def offer_islands(geometry: Geometry, problem: Problem, plan: Plan, route: Jumps) -> None:
     visited = touched(geometry, route[WHITE] | route[BLACK])
+    reached = connected(geometry, problem, route)
     for end in range(2):
-        dependencies = dependencies_of(geometry, problem, end, route)
-        lost = visited & ~upstream(geometry, dependencies, problem.empty[end])
+        dependencies, lost = dependencies_of(geometry, problem, end, route), visited & ~reached[end]
         if lost and plan.slack:
             # What even the other cheapest routes cannot connect is sure to cost slack.
             widest = dependencies_of(geometry, problem, end, cheapest_jumps(geometry, plan))
@@ -78,12 +83,11 @@ def offer_islands(geometry: Geometry, problem: Problem, plan: Plan, route: Jumps
 def _offer_smallest(
     geometry: Geometry, problem: Problem, plan: Plan, end: int, dependencies: Arcs, lost: int
 ) -> None:
-    rest = lost
+    rest, within = lost, 0
     while rest:
-        island = downstream(geometry, dependencies, 1 << first(rest))
-        dependent = upstream(geometry, dependencies, 1 << first(rest))
-        rest &= ~dependent
-        if island & ~dependent & lost:
+        island, dependent = both_ways(geometry, dependencies, 1 << first(within & rest or rest))
+        rest, within = rest & ~dependent, island & ~dependent & lost
+        if within:
             continue  # a smaller island lies within
         out = crossing_out(geometry, island)
         white = seen_from(geometry, end, first_moves(problem, end, WHITE, out))

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from solver.board.geometry import Geometry
-from solver.flows.arcs import downstream, entering, heads, upstream
+from solver.flows.arcs import both_ways, entering, heads
 from solver.flows.min_cost import Flow, drop_knight, reroute, take_jump, tight_residual_arcs
 from solver.jit import Array, ByDirection, Record, inline, routine
 from solver.jit.instructions import first, unsigned
@@ -17,6 +17,7 @@ class ColourPlan(Record):
 
     flow: Flow  # what remains once the fixed jumps are made
     fixed: ByDirection
+    twice: ByDirection  # those of them that are fixed a second time
     cheapest: ByDirection  # the arcs that lie on some cheapest flow
     repairs: ByDirection  # jumps that would each repair the chosen flaw, and are untried
     avoidable: ByDirection  # one more repair is to do without all of these, in both colours
@@ -36,6 +37,17 @@ def route_of(own: ColourPlan) -> Arcs:
 
 
 @inline
+def uses_of(plan: Plan, direction: int, source: int) -> int:
+    """How often the route makes a jump, in either colour."""
+    uses, at = 0, unsigned(direction)
+    for colour in range(2):
+        own = plan.colours[colour]
+        uses += own.flow.knights[at, unsigned(source)]
+        uses += (own.fixed[at] >> source & 1) + (own.twice[at] >> source & 1)
+    return uses
+
+
+@inline
 def jumps_of_cheapest_routes(own: ColourPlan) -> Arcs:
     """The jumps of all routes that cost no more than this one."""
     return load(own.cheapest) | load(own.fixed)
@@ -44,6 +56,7 @@ def jumps_of_cheapest_routes(own: ColourPlan) -> Arcs:
 @inline
 def start_colour(own: ColourPlan) -> None:
     store(own.fixed, leaving(0))
+    store(own.twice, leaving(0))
     own.is_stale = True
 
 
@@ -59,7 +72,8 @@ def refresh(geometry: Geometry, own: ColourPlan) -> None:
         if passable == rest:
             # One strongly connected component: all that both follows and leads to a square.
             square = 1 << first(rest)
-            component = downstream(geometry, free, square) & upstream(geometry, free, square)
+            after, before = both_ways(geometry, free, square)
+            component = after & before
             cyclic |= leaving(component) & entering(geometry, component)
             passable &= ~component
         rest = passable
@@ -69,9 +83,10 @@ def refresh(geometry: Geometry, own: ColourPlan) -> None:
 
 @inline
 def fix_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, source: int) -> None:
-    """Requires a jump that the route does not have yet."""
+    """Requires one more use of a jump, which the plan has not fixed twice."""
     own, jump = plan.colours[unsigned(colour)], single(direction, source)
     plan.slack -= take_jump(geometry, own.flow, direction, source, plan.slack)
+    store(own.twice, load(own.twice) | load(own.fixed) & jump)
     store(own.fixed, load(own.fixed) | jump)
     plan.required |= 1 << source | 1 << source + geometry.offset[unsigned(direction)]
     own.is_stale = True
@@ -86,7 +101,7 @@ def close_jumps(own: ColourPlan, jumps: Arcs) -> None:
 
 @inline
 def avoid_jumps(geometry: Geometry, plan: Plan, colour: int, jumps: Arcs) -> None:
-    """Forbids jumps that the flow may have. None may be a fixed one."""
+    """Forbids jumps that the flow may have. One that is fixed is made no more often than that."""
     own = plan.colours[unsigned(colour)]
     own.is_stale |= tails((load(own.cheapest) | load(own.flow.used)) & jumps) != 0
     plan.slack -= reroute(geometry, own.flow, jumps, plan.slack)
@@ -97,7 +112,7 @@ def make_jump(geometry: Geometry, plan: Plan, colour: int, direction: int, sourc
     """Leaves a plan for the other moves. A jump that is not fixed may use up slack."""
     own, jump = plan.colours[unsigned(colour)], single(direction, source)
     if tails(load(own.fixed) & jump):
-        store(own.fixed, load(own.fixed) & ~jump)
+        _unfix(own, jump)
     else:
         plan.slack -= take_jump(geometry, own.flow, direction, source, plan.slack)
         own.is_stale = True
@@ -109,4 +124,10 @@ def play_jump(own: ColourPlan, direction: int, source: int) -> None:
     if own.flow.knights[unsigned(direction), unsigned(source)]:
         drop_knight(own.flow, direction, source)
     else:
-        store(own.fixed, load(own.fixed) & ~single(direction, source))
+        _unfix(own, single(direction, source))
+
+
+@inline
+def _unfix(own: ColourPlan, jump: Arcs) -> None:
+    store(own.fixed, load(own.fixed) & ~jump | load(own.twice) & jump)
+    store(own.twice, load(own.twice) & ~jump)

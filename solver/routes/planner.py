@@ -20,6 +20,7 @@ from solver.routes.flaws import (
     set_end,
 )
 from solver.routes.islands import cut_off, drop_unreachable, offer_islands
+from solver.routes.meetings import has_failed_meeting
 from solver.routes.patterns import has_dead_jump
 from solver.routes.plan import (
     Plan,
@@ -33,7 +34,7 @@ from solver.routes.plan import (
 from solver.routes.spurs import offer_spurs, spurs_of
 
 UNEXAMINED = -1
-_MOST_PLANS = 2 * MOST_MOVES + 2  # each fixes or closes another jump of one colour
+_MOST_PLANS = 4 * MOST_MOVES + 2  # each fixes or closes a jump of one colour, at most twice
 
 
 class _SavedPhase(Record):
@@ -91,6 +92,8 @@ def is_flawless(geometry: Geometry, problem: Problem, plan: Plan, near: int) -> 
     spurs = spurs_of(geometry, problem, route, WHITE) | spurs_of(geometry, problem, route, BLACK)
     if problem.uses_spurs and spurs:
         return False
+    if problem.uses_meetings and has_failed_meeting(geometry, problem, plan, route, False):
+        return False
     return not (
         problem.uses_patterns and has_dead_jump(geometry, problem, plan, route, near, False)
     )
@@ -107,6 +110,8 @@ def choose_flaw(geometry: Geometry, problem: Problem, plan: Plan, to_beat: float
         offer_spurs(geometry, problem, plan, route)
     if problem.uses_connectivity and problem.best_score:  # 0 is a flaw with no repair
         offer_islands(geometry, problem, plan, route)
+    if problem.uses_meetings and problem.best_score >= HAS_CHOICE:
+        has_failed_meeting(geometry, problem, plan, route, True)
     if problem.uses_patterns and problem.best_score >= HAS_CHOICE:
         has_dead_jump(geometry, problem, plan, route, -1, True)
     return problem.best_score < to_beat
@@ -145,6 +150,8 @@ def find_route(planner: Planner, work: SearchOutcome, pause_at: int) -> int:
 @inline
 def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
     """In this order: the saved phase; avoiding the flaw; jumps that cost nothing; the others."""
+    if plan.slack < 0:  # the repairs tried so far were on all of its routes
+        return False
     for choice in range(6):
         rank, colour = choice >> 1, choice & 1
         own = plan.colours[colour]
@@ -168,6 +175,7 @@ def _try_next_repair(planner: Planner, plan: Plan, repaired: Plan) -> bool:
             copy_record(repaired, plan)
             fix_jump(planner.geometry, repaired, colour, direction, source)
             store(own.repairs, load(own.repairs) & ~single(direction, source))
-            close_jumps(own, single(direction, source))  # routes with this jump are dealt with
+            # Routes with this jump are dealt with.
+            avoid_jumps(planner.geometry, plan, colour, single(direction, source))
             return True
     return False

@@ -5,6 +5,7 @@ the very next move. They cannot use the same neighbour: the knight that left is 
 """
 
 from solver.board.geometry import Geometry
+from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import heads, reverse, touched, touching
 from solver.jit import inline, routine
 from solver.jit.instructions import first, without_first
@@ -35,13 +36,19 @@ def offer_spurs(geometry: Geometry, problem: Problem, plan: Plan, route: Jumps) 
         while spurs:
             square = 1 << first(spurs)
             spurs = without_first(spurs)
-            out = load(geometry.exits) & leaving(square) & ~neighbours_used(geometry, route, old)
-            repairs = (reverse(geometry, out), out) if old else (out, reverse(geometry, out))
-            avoidable = (
-                _passing(geometry, problem, plan, 0, square),
-                _passing(geometry, problem, plan, 1, square),
-            )
+            repairs, avoidable = spur_repairs(geometry, problem, plan, route, old, square)
             offer(problem, plan, first(square), repairs, avoidable)
+
+
+@inline
+def spur_repairs(
+    geometry: Geometry, problem: Problem, plan: Plan, route: Jumps, old: int, square: int
+) -> tuple[Jumps, Jumps]:
+    """The jumps by another neighbour, and those of a colour that only passes."""
+    out = load(geometry.exits) & leaving(square) & ~neighbours_used(geometry, route, old)
+    repairs = (reverse(geometry, out), out) if old else (out, reverse(geometry, out))
+    white = _passing(geometry, problem, plan, WHITE, square)
+    return repairs, (white, _passing(geometry, problem, plan, BLACK, square))
 
 
 @inline

@@ -39,6 +39,10 @@ class Workspace:
         self.retarget(puzzle)
         if self._pruning == "all" and self.portfolio:
             self.lp_at = self.portfolio.common.tuning.lp_at
+
+    def load_lp(self) -> None:
+        """Few boards need it, so it waits for the first of them, and is off that board's clock."""
+        if self.lp_at != NEVER:
             warm_up()
 
     def retarget(self, puzzle: Puzzle) -> None:
@@ -163,6 +167,8 @@ class BatchSearch:
             clock = time.monotonic()
             need = deepening.deepen(search, progress, batch, stop_at - clock, start_until - clock)
             if need in (deepening.NEEDS_REACHABILITY, deepening.NEEDS_LP):
+                if need == deepening.NEEDS_LP:
+                    self._workspace.load_lp()
                 aid = self._solve_lp if need == deepening.NEEDS_LP else self._check_reachability
                 outcome, began = self._outcomes[progress.row], time.monotonic()
                 aid(self._boards[progress.row], progress.timeout - outcome.seconds)

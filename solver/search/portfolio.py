@@ -12,7 +12,7 @@ from solver.ida.deepening import NEVER
 from solver.ida.depth_first import EXHAUSTED, FOUND, PAUSED
 from solver.ida.transpositions import Transpositions
 from solver.jit import Array, Record, inline, routine
-from solver.jit.instructions import copy_record, count
+from solver.jit.instructions import copy_record, count, now
 from solver.results import SearchOutcome
 from solver.routes.decisions import make_decision_search
 from solver.routes.flaws import PruningRules
@@ -54,7 +54,9 @@ class Counters(Record):
     """Of one search, over all the boards so far."""
 
     nodes: int
+    seconds: float
     turns: int
+    bounds_refuted: int
     boards_ended: int
 
 
@@ -168,6 +170,7 @@ def _advance(portfolio: Portfolio, outcome: SearchOutcome, pause_at: int, longes
             result = _go_on(searches[3], common, turn, counters, outcome, pause_at)
         if result == EXHAUSTED:
             searches.decisions.state.is_shared = False  # a share belongs to one bound
+            counters.bounds_refuted += 1
             counters.boards_ended += longest <= common.board.bound
         elif result == FOUND and common.best.length <= common.board.bound:
             counters.boards_ended += 1
@@ -199,7 +202,9 @@ def _go_on(
     if not (size and turn.left):  # a solution may have left it nothing to do
         turn.left = 0
         return PAUSED
+    began = now()
     result = search.take_turn(common, outcome, min(turn.left, pause_at - before))
+    counters.seconds += now() - began
     counters.nodes += outcome.nodes_expanded - before
     turn.left -= max(outcome.nodes_expanded - before, 1)  # a search may end before any node
     turn.left = max(turn.left, 0)

@@ -67,6 +67,11 @@ class Searcher:
             self.solve(np.array([puzzle.goal_board]))
             self._loaded.add(kind)
 
+    def load_everything(self) -> None:
+        """Also the code that only hard boards need, for work that is timed as a whole."""
+        if self.heuristic != EXACT:
+            self._workspace.load_lp()
+
     def limit(self, max_length: int | None, max_nodes: int | None) -> None:
         """Replaces the settings' limits for the batches to come."""
         self._max_length, self._max_nodes = (

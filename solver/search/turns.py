@@ -44,11 +44,12 @@ class Tuning(NamedTuple):
     """In nodes. It decides how long a proof takes, never what is proven."""
 
     head_start: int = 600  # of the move search, which is all that most boards need
-    polish_at: int = 3000
-    patterns_at: int = 600
-    lp_at: int = 20_000
+    decisions_at: int = 2000  # before that, it would mostly repeat the move search's plans
+    patterns_at: int = 2000
+    polish_at: int = 6000
+    lp_at: int = 40_000
     # Each search's turn, in the portfolio's order, by empty squares.
-    one_empty: tuple[int, int, int, int] = (1024, 512, 1024, 1024)
+    one_empty: tuple[int, int, int, int] = (1024, 384, 1024, 1024)
     several_empty: tuple[int, int, int, int] = (512, 512, 1024, 1024)
     doubled_at: int = 250_000  # the provers' turns: what is not found early seldom exists
     most_slack: int = 16  # beyond it, as in corridors, only the transposition table helps much
@@ -105,6 +106,7 @@ class Deciding(NamedTuple):
 
     def size_of_turn(self, common: Common, usual: int, nodes_so_far: int) -> int:
         nodes = usual if common.board.is_tight else -(-usual // _CORRIDOR_DIVISOR)
+        nodes *= nodes_so_far >= common.tuning.decisions_at
         return nodes + nodes * nodes_so_far // common.tuning.doubled_at
 
     def take_turn(self, common: Common, outcome: SearchOutcome, nodes: int) -> int:

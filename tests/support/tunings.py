@@ -7,7 +7,7 @@ from solver.search.searcher import Searcher
 from solver.search.turns import Tuning
 from solver.settings import SearchSettings
 
-_EAGER = Tuning(head_start=0, polish_at=0, patterns_at=0, lp_at=20)
+_EAGER = Tuning(head_start=0, decisions_at=0, polish_at=0, patterns_at=0, lp_at=20)
 
 
 def _turns(*nodes):

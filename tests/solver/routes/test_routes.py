@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -96,6 +97,40 @@ def test_the_lp_agrees_with_the_table_on_long_solutions(tuning):
     rows = [row for row in reference("classic_by_length") if int(row["true_length"]) > 24][::2]
     results = search(CLASSIC, boards_of(CLASSIC, [row["board"] for row in rows]), "all", tuning)
     assert results.length.tolist() == [int(row["true_length"]) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def with_several_empty():
+    """Open boards, since spurs in pockets need room."""
+    goals = "1111/01*1/0*01/0000", "11111/0*1*1/00000", "1111/0111/0**1/0001/0000"
+    cases = []
+    for goal in map(Puzzle.from_goal, [*goals, "*111/0111/0*11/0001/000*"]):
+        boards = random_boards(goal, 3, 0, 400)
+        lengths = build_table(goal).lengths(boards)
+        cases.append((goal, boards[lengths >= 0], lengths[lengths >= 0]))
+    return cases
+
+
+@pytest.mark.parametrize("tuning", PROVERS)
+def test_meetings_agree_with_the_table(with_several_empty, tuning):
+    """With `spurs` no other rule is on, so all that the planner knows is this one."""
+    solved = Counter()
+    for puzzle, boards, lengths in with_several_empty:
+        for pruning in "spurs", "all":
+            results = search(puzzle, boards, pruning, tuning, max_nodes=5_000)
+            assert (results.lower_bound <= lengths).all(), puzzle.goal
+            assert (results.length == lengths)[results.length >= 0].all()
+            solved[pruning] += int((results.length >= 0).sum())
+    assert min(solved.values()) > 400
+
+
+def test_a_spur_that_only_one_empty_square_reaches_is_a_flaw():
+    puzzle = Puzzle.from_goal("1111111/0111111/0011111/000**11/0000011/0000001/0000000")
+    boards = random_boards(puzzle, 1, 0, 30)
+    with_rule, without = (
+        search(puzzle, boards, name, max_nodes=2_000).lower_bound for name in ("spurs", "none")
+    )
+    assert (with_rule > without).sum() >= 5
 
 
 def test_no_jump_of_an_optimal_solution_is_bounded_above_its_length():

@@ -77,6 +77,8 @@ def test_the_searches_counters_add_up_to_the_rows():
     results, counters = Results.concatenate(pieces), workspace.portfolio.counters
     assert counters["nodes"].sum() == results.nodes_expanded.sum()
     assert counters["boards_ended"].sum() == np.sum(results.status == Status.SOLVED) > 0
+    assert counters["bounds_refuted"].sum() == (results.lower_bound - results.start_bound).sum() / 2
+    assert 0 < counters["seconds"].sum() <= results.seconds.sum()
     assert (counters["nodes"] > 10 * counters["turns"]).all()
 
 
@@ -87,7 +89,7 @@ def test_no_solution_longer_than_the_limit_is_reported():
 
 
 def test_hard_boards_depend_on_nothing_but_themselves():
-    boards, settings = boards_of(LARGE, BOARDS[25:29]), SearchSettings(max_nodes=30_000)
+    boards, settings = boards_of(LARGE, BOARDS[25:29]), SearchSettings(max_nodes=50_000)
     searcher = Searcher(Puzzle.from_goal("7x7"), settings)
     searcher.retarget(LARGE)
     together, alone = searcher.solve(boards[::-1]), Searcher(LARGE, settings).solve(boards[:1])
