@@ -54,7 +54,7 @@ class AttemptJob(SearchJob):
         own = pa.schema([*inputs.goals.own_columns(GRADE_SCHEMA), *_COSTS])
         schema = with_input_columns(own, inputs.extra_schema).with_metadata(inputs.goals.metadata)
         super().__init__(shared, inputs.goals, schema)
-        self._settings, self._models = settings, models
+        self._settings, self._models, self._warm = settings, models, set[Puzzle]()
         self._own, self._passed = own.names, inputs.extra_schema.names
         self.task_timeout = shared.task_timeout or None  # a model's time cannot be foreseen
         most = max(bytes_needed(goal, settings.max_nodes) for goal in self.goals.puzzles)
@@ -65,17 +65,13 @@ class AttemptJob(SearchJob):
         self.memory += self.nodes_memory
 
     def prepare(self) -> None:
-        """So that no board's `seconds` hold any compiling, nor a model's first call."""
+        """So that no board's `seconds` hold any compiling."""
         self.searchers.prepare(self.goals)
         for goal in {goal.has_rules: goal for goal in reversed(self.goals.puzzles)}.values():
             boards = decode_boards(goal, pa.array([goal.board_text]))
             Distances(play_moves(boards, pa.array([""])), self.searchers.tables)
-            nearby = successors(goal, boards.boards).boards
-            for start in nearby[:1].tolist():
+            for start in successors(goal, boards.boards).boards[:1].tolist():
                 deque(astar(goal, start, baseline("random", goal, 0), 1, 1, 1.0))
-            with estimate_errors():
-                for estimate in self._models.of(goal) if len(nearby) else ():
-                    estimate(nearby)
 
     def work(self, rows: pa.Table, first: int, start_until: float) -> Iterator[Output]:
         """Rows are graded several at a time, since that costs more than a short search."""
@@ -111,9 +107,18 @@ class AttemptJob(SearchJob):
         goals = {row: goal for goal, its in decoded.groups() for row in its.tolist()}
         for row, (white, black) in enumerate(decoded.boards.tolist()):
             found = [_Found(name) for name in names]
-            for at, estimate in enumerate(self._models.of(goals[row]) if row in goals else ()):
+            for at, estimate in enumerate(self._warm_models(goals[row]) if row in goals else ()):
                 found[at] = yield from self._timed(names[at], goals[row], (white, black), estimate)
             yield found
+
+    def _warm_models(self, goal: Puzzle) -> list[Estimate]:
+        """A first call may be slow, and is not timed. It is in a row's work, as it may crash."""
+        if goal not in self._warm:
+            self._warm.add(goal)
+            nearby = successors(goal, np.array([goal.goal_board])).boards
+            for estimate in self._models.of(goal) if len(nearby) else ():
+                estimate(nearby)
+        return self._models.of(goal)
 
     def _timed(
         self, name: str, goal: Puzzle, board: Board, estimate: Estimate

@@ -293,4 +293,4 @@ def test_sides_are_compared_within_each_goal(knightshift, tmp_path):
     classic = {each["side"]: each for each in summary["by_goal"] if each["goal"] == "classic"}
     assert classic["misplaced"]["nodes_max"] == case["nodes_expanded"][0].as_py()
     assert json.loads(knightshift(*command).stdout) == summary
-    assert "Effort against length: guarini" in pipeline.report(tmp_path / "b").html()
+    assert "Nodes expanded against length: guarini" in pipeline.report(tmp_path / "b").html()
