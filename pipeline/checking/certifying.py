@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,7 @@ CLAIMS = pa.schema(
     {"row": pa.int64(), "board": pa.string(), "goal": pa.string()}
     | {"moves": pa.string(), "lower_bound": pa.int32()}
 )
+WITH_CERTIFICATES = CLAIMS.append(pa.field("certificate", pa.large_binary()))  # null if unknown
 # Why a row failed, and whether it is shown to be wrong or just not shown to be right.
 FAILURES = pa.schema({"row": pa.int64(), "is_wrong": pa.bool_(), "message": pa.string()})
 
@@ -58,6 +59,11 @@ def describe_uncertified(uncertified: Sequence[Fault]) -> Iterator[str]:
         yield f"Not certified, as {message}: {named}."
 
 
+def claim_of(row: Mapping[str, Any]) -> tuple[str, str, str | int]:
+    """A board, its goal, and its moves or else its lower bound."""
+    return row["board"], row["goal"], row["lower_bound"] if row["moves"] is None else row["moves"]
+
+
 class CheckJob(Job):
     """Its source has a column `row`, and its output is the rows that fail."""
 
@@ -74,12 +80,16 @@ class CheckJob(Job):
 
 
 class CertifyJob(CheckJob):
-    """For CLAIMS. A row that comes with a `certificate` keeps it, if the checker accepts it."""
+    """For CLAIMS. A row that comes with a `certificate` needs no other, if the checker agrees."""
 
     memory = 256
+    unit = "certificates"
 
     def __init__(self, timeout: float, *, keeps_certificates: bool = False) -> None:
-        """If it keeps them, the output also has each `row` that passes, with its `certificate`."""
+        """If it keeps them, the output also has each `row` that passes, with its `certificate`.
+
+        It then replaces one that is refused. Otherwise that is a fault of the row.
+        """
         self._timeout, self._keeps_certificates = timeout or math.inf, keeps_certificates
         if keeps_certificates:
             self.schema = FAILURES.insert(1, pa.field("certificate", pa.string()))
@@ -110,9 +120,12 @@ class CertifyJob(CheckJob):
             return None
         if moves is not None and bound != len(moves.split()):
             raise WrongSolution(f"length is {bound}, but there are {len(moves.split())} moves")
-        claim, sought = (bound, "proof of its lower bound") if moves is None else (moves, "proof")
-        if (known := row.get("certificate")) and proves(known, board, goal, claim):
-            return bytes(known)
+        claim, sought = claim_of(row)[2], "proof of its lower bound" if moves is None else "proof"
+        if (known := row.get("certificate")) is not None:
+            if proves(known, board, goal, claim):
+                return bytes(known)
+            if not self._keeps_certificates:
+                raise WrongSolution("its stored certificate does not prove it")
         made = yield from self._paced(_certificate(board, goal, claim), sought)
         if not proves(made, board, goal, claim):
             raise NoProof("the checker refused the proof that was found")

@@ -20,7 +20,7 @@ class _Entry(NamedTuple):
 
 COMMANDS = {
     "solve": _Entry("solving", "Solve every board of the inputs, on Ray."),
-    "retry": _Entry("solving", "Make a new run in which unfinished boards are searched again."),
+    "retry": _Entry("solving", "Search a run's unfinished boards again."),
     "verify": _Entry("checking", "Check a run without the search code."),
     "generate": _Entry("solving", "Write random boards, or every board, as Parquet."),
     "dataset": _Entry("datasets", "Build a graded difficulty dataset."),

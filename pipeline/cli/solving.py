@@ -1,6 +1,5 @@
 """The flags and help of the commands that make and solve boards."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +10,7 @@ import pipeline
 from pipeline.cli.definition import Definition, writes_a_folder
 from pipeline.cli.options import INPUTS, JSON, flags, output
 from pipeline.errors import KnightshiftError
-from pipeline.settings.search import RunSettings, Settings, SolveSettings
+from pipeline.settings.search import RetrySettings, Settings, SolveSettings
 from pipeline.terminal import counted
 
 
@@ -25,14 +24,14 @@ def solve() -> Definition:
 
 
 def retry() -> Definition:
-    """Make a full new run from RUN, searching only what it left open.
+    """Go on with what RUN left open: in place, or with -o in a full new run.
 
     Rows that are timeout, node_limit, too_long, error or missing are searched from their
     bounds, under the options given here and the defaults for the rest. No solution is lost.
-    Other rows are copied.
     """
-    settings = flags(RunSettings, without=["board_column", "goal_column"])
-    parameters = [click.Argument(["run"]), output("NEW"), *settings]
+    settings = flags(RetrySettings, without=["board_column", "goal_column"])
+    new = click.Option(["-o", "--output"], metavar="NEW", help="A new run, leaving RUN as it is.")
+    parameters = [click.Argument(["run"]), new, *settings]
     return writes_a_folder(pipeline.retry, parameters, _fail_for_crashes)
 
 
@@ -88,8 +87,7 @@ def judge() -> Definition:
 
 def _fail_for_crashes(run: Any) -> None:
     if errors := run.statuses["error"]:
-        again = shlex.join(["knightshift", "retry", run.output, "-o", f"{run.output}-2"])
         raise KnightshiftError(
             f"{counted(errors, 'board')} kept crashing a worker; see the rows with the status "
-            f"error. To try again: {again}"
+            f"error. To try again: {run.retry_command}"
         )

@@ -108,12 +108,12 @@ class FlatFolder(OutputFolder):
     def _is_own(self, path: str) -> bool:
         return path == f"{self.staging_name}/{layout.MANIFEST}" or super()._is_own(path)
 
-    def _drop_part(self, file: Location, fault: str) -> None:
+    def set_aside(self, file: Location, fault: str) -> None:
         """Polars fails on any side file, so only one that can be read is set aside."""
         if fault.startswith(parts.DAMAGED):
             self.remove(file)
         else:
-            super()._drop_part(file, fault)
+            super().set_aside(file, fault)
 
     def _remove_manifest(self) -> None:
         self.clear_staging()

@@ -109,7 +109,7 @@ class Job:
     schema: pa.Schema
     unit = "boards"  # what the progress line calls the rows
     memory: int = 0  # MiB that a worker needs besides its code
-    max_rows: int = 250_000  # in one task, and so in one part
+    max_rows: int = 250_000  # in one slice, and so in one part
     fixed_parts: bool = False  # every part has max_rows, whatever the clock and the workers
 
     def prepare(self) -> None:

@@ -8,7 +8,7 @@ import heapq
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from pipeline.errors import KnightshiftError
@@ -89,6 +89,13 @@ class RangePlanner:
             self.put(replace(span, first=end))
         return replace(span, end=end)
 
+    def slices(self, span: Span) -> Iterator[tuple[int, int]]:
+        """More than one only where a task of the job's `max_rows` would be too short."""
+        first = span.first
+        while span.end - first > self._job.max_rows:
+            yield first, (first := self._aligned(first, first + self._job.max_rows))
+        yield first, span.end
+
     def _end_for(self, span: Span, workers: int, time_slice: TimeSlice) -> int:
         if self._job.fixed_parts:
             return min(span.end, (span.first // self._job.max_rows + 1) * self._job.max_rows)
@@ -96,12 +103,18 @@ class RangePlanner:
         rows = self.waiting_rows / (2 * workers) if workers > 1 else self.waiting_rows
         if self._row_seconds is not None:
             rows = min(rows, SLICES_A_RANGE * time_slice.start_for / self._row_seconds)
-            rows = max(rows, max(SHORTEST_RANGE, workers / TASKS_A_SECOND) / self._row_seconds)
+            fewest = max(SHORTEST_RANGE, workers / TASKS_A_SECOND) / self._row_seconds
+            rows = max(rows, fewest)
+            if workers / TASKS_A_SECOND > SHORTEST_RANGE:  # the driver would not keep up
+                most = max(most, int(fewest))
         if span.rows <= min(1.5 * rows, most):
             return span.end
-        end = span.first + min(math.ceil(rows), most)
+        return self._aligned(span.first, span.first + min(math.ceil(rows), most))
+
+    def _aligned(self, first: int, end: int) -> int:
+        """An end at which the next slice is cheap to start, if there is one nearby."""
         before = bisect_right(self._boundaries, end)
-        if before and self._boundaries[before - 1] > span.first + (end - span.first) // 2:
+        if before and self._boundaries[before - 1] > first + (end - first) // 2:
             return int(self._boundaries[before - 1])
         return end
 

@@ -19,7 +19,14 @@ from pipeline.execution.planner import (
     Span,
     after_setback,
 )
-from pipeline.execution.tasks import RowRange, StagedPart, Task, TaskReport, report_interval
+from pipeline.execution.tasks import (
+    RowRange,
+    StagedPart,
+    Task,
+    TaskReport,
+    TimeSlice,
+    report_interval,
+)
 from pipeline.execution.worker import MARKER
 from pipeline.store import outages
 from pipeline.store.layout import part_name
@@ -28,6 +35,7 @@ from pipeline.store.output import OutputFolder
 
 GRACE_SECONDS = 5.0  # after the deadline, for running tasks to write their rows
 S3_THREADS = 32
+MOST_WAITING_BYTES = 64 * 2**20  # beyond it, the driver waits for a relay
 SHORTEST_GIVE_UP_TIMEOUT = 60.0  # for a task that only writes out a row that was given up
 
 
@@ -90,6 +98,47 @@ class Collector:
         return pa.concat_tables(pa.ipc.open_stream(stream).read_all() for stream in streams)
 
 
+class Relay:
+    """Hands the parts to `take`, beside the driver's loop. Those that pile up go together."""
+
+    staging = None
+
+    def __init__(self, take: Callable[[pa.Table], None]) -> None:
+        self._take, self._thread = take, outages.StoreThreads(1)
+        self._waiting: list[pa.Table] = []
+        self._taking: Future[None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        """After Ctrl-C too, what has been finished is kept."""
+        try:
+            if kind is None or kind is KeyboardInterrupt:
+                self._hand_over()
+        finally:
+            self._thread.close(at_once=kind is not None)
+        if kind is None:
+            self.check()
+
+    def publish(self, part: StagedPart, first: int) -> None:
+        self._waiting.append(pa.ipc.open_stream(part.stream).read_all())
+        if sum(table.nbytes for table in self._waiting) > MOST_WAITING_BYTES:
+            self._hand_over()
+
+    def check(self) -> None:
+        """Raises if `take` has."""
+        if self._taking is None or self._taking.done():
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        if self._taking is not None:
+            self._taking.result()
+        if self._waiting:
+            table, self._waiting = pa.concat_tables(self._waiting), []
+            self._taking = self._thread.submit(self._take, table)
+
+
 @dataclass(eq=False, kw_only=True)
 class RangeAttempt(Attempt):
     span: Span
@@ -113,7 +162,7 @@ class RangeSchedule:
     job: Job
     source: Source
     planner: RangePlanner
-    publisher: Publisher | Collector
+    publisher: Publisher | Collector | Relay
     totals: Counter[str]  # of the parts so far
     task_timeout: float | None
     deadline: float = math.inf
@@ -134,12 +183,12 @@ class RangeSchedule:
         time_slice = self.planner.time_slice(workers, limit)
         if self.deadline < math.inf:
             left = max(self.deadline - time.monotonic(), SHORTEST_SLICE)
-            time_slice = time_slice._replace(start_for=min(time_slice.start_for, left))
+            time_slice = TimeSlice(*(min(seconds, left) for seconds in time_slice))
         span, timeout = self.planner.take(workers, time_slice), self.task_timeout
         if timeout and span.give_up:
             timeout = max(timeout, SHORTEST_GIVE_UP_TIMEOUT)
-        rows = self.source.slice(span.first, span.end)
-        order = RowRange(span.first, span.end, rows, time_slice, span.give_up)
+        slices = {end: self.source.slice(first, end) for first, end in self.planner.slices(span)}
+        order = RowRange(span.first, span.end, slices, time_slice, span.give_up)
         report_every = min(report_interval(workers), time_slice.hold_for)
         task = Task(number, order, report_every, self.publisher.staging)
         its_rows = range(span.first, span.end)
@@ -151,10 +200,11 @@ class RangeSchedule:
             attempt.found = report.found
         if report.note or (attempt.report and attempt.report.note):
             self._note = report.note and f"row {report.done_until:,}: {report.note}"
-        if report.part is not None:
-            self.publisher.publish(report.part, attempt.left.first)
-            attempt.rows_written = report.part.end - attempt.span.first
-            self.totals.update(report.part.totals)
+        for part in report.parts:
+            self.publisher.publish(part, attempt.left.first)
+            attempt.rows_written = part.end - attempt.span.first
+            self.totals.update(part.totals)
+        if report.parts:
             self._has_published, self._summary = True, self.job.describe(self.totals)
         if report.kept_until < attempt.kept_until:
             self.planner.put(Span(report.kept_until, attempt.kept_until))

@@ -8,7 +8,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -21,7 +21,7 @@ from pipeline.execution.driver import Driver, Schedule
 from pipeline.execution.job import WORKER_MEMORY, GiveUp, Job, Source, Totals
 from pipeline.execution.planner import WORTH_RAY_SECONDS, InProcessTrial, RangePlanner
 from pipeline.execution.pools import InProcessPool, Pool, WorkerMonitor
-from pipeline.execution.ranges import Collector, Publisher, RangeSchedule
+from pipeline.execution.ranges import Collector, Publisher, RangeSchedule, Relay
 from pipeline.execution.ray import start as ray_start
 from pipeline.execution.tables import exact_table
 from pipeline.execution.warm_up import WarmUpSchedule
@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 DRIVER_MEMORY = 768  # MiB for this process and Ray's own
 SPARED_RAY = "in this process, as the work was too small to be worth starting Ray"
 
+_TABLE_BYTES_A_STATE = 1.25  # at most, for lengths up to 511
+
 
 class Runtime:
     def __init__(
@@ -54,6 +56,7 @@ class Runtime:
         self.spared_ray = False  # there has been work, and all of it was too small for Ray
         self._cleanup = ExitStack()
         self._link: RayLink | None = None
+        self._connect_private: Callable[[], None] | None = None  # once it is starting
         self._mode = "cluster"
         self._tables: dict[Puzzle, Table] = {}
         self._seconds = Counter[str]()  # not yet accounted to a session
@@ -64,7 +67,7 @@ class Runtime:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._link = None
+        self._link = self._connect_private = None
         self._cleanup.close()
 
     def table(self, puzzle: Puzzle) -> Table:
@@ -73,6 +76,11 @@ class Runtime:
             with self._timed("table"):
                 self._tables[puzzle] = exact_table(puzzle)
         return self._tables[puzzle]
+
+    def start_early(self, with_tables: Sequence[Puzzle]) -> None:
+        """Lets a private Ray start meanwhile, with room for the tables of these goals."""
+        if self._address() == "local" and not (self.settings.in_process or ray_start.is_running()):
+            self._private_ray(round(_TABLE_BYTES_A_STATE * sum(g.state_count for g in with_tables)))
 
     def fill(
         self,
@@ -102,8 +110,7 @@ class Runtime:
                 schedule = RangeSchedule(job, source, planner, publisher, totals, task_timeout)
                 self._run_ranges(work, schedule, seconds)
             if planner:
-                done = f"{source.rows - planner.waiting_rows:,} of {counted(source.rows, 'row')}"
-                raise OutOfTime(f"the time limit came when {done} had had their short search")
+                raise out_of_time(planner.waiting_rows, source.rows)
             if parts.tile(parts.list_parts(folder), source.rows):
                 return dict(totals)
 
@@ -122,6 +129,23 @@ class Runtime:
                 collector.add(job.give_up(rows, first, GiveUp("timeout", "time was up")), first)
                 first += len(rows)
         return collector.table()
+
+    def relay(
+        self,
+        work: Work,
+        job: Job,
+        source: Source,
+        take: Callable[[pa.Table], None],
+        *,
+        task_timeout: float | None = None,
+        seconds: float | None = None,
+    ) -> int:
+        """Gives `take` the output as it comes, in any order. Returns the rows not reached."""
+        planner = RangePlanner([(0, source.rows)], job, source)
+        with Relay(take) as relay:
+            schedule = RangeSchedule(job, source, planner, relay, Counter(), task_timeout)
+            self._run_ranges(work, schedule, seconds)
+        return planner.waiting_rows
 
     def run_schedule(self, work: Work, job: Job, schedule: Schedule[Any]) -> None:
         """Runs tasks that write no rows, for as long as the schedule has any."""
@@ -261,20 +285,29 @@ class Runtime:
                 self._link = self._cleanup.enter_context(closing(RayLink()))
         return self._link
 
+    def _private_ray(self, shared: int) -> Callable[[], None]:
+        if self._connect_private is None:
+            starting = ray_start.private_ray(self.settings.workers, _memory_for_workers(), shared)
+            self._connect_private = self._cleanup.enter_context(starting)
+        return self._connect_private
+
     def _connect(self) -> None:
         address = self._address()
         if ray_start.is_running():
             notify("Using the Ray that this process is already connected to.")
         elif address == "local":
-            shared = sum(table.planes.nbytes for table in self._tables.values())
-            memory, self._mode = _memory_for_workers(), "local"
-            self._cleanup.enter_context(
-                ray_start.private_ray(self.settings.workers, memory, shared)
-            )
+            self._mode = "local"
+            connect = self._private_ray(sum(each.planes.nbytes for each in self._tables.values()))
+            connect()
         else:
             if not self.settings.address:
                 notify(f"Using the Ray cluster at {address}, since RAY_ADDRESS is set.")
             self._cleanup.enter_context(ray_start.joined_cluster(address))
+
+
+def out_of_time(rows_left: int, rows: int) -> OutOfTime:
+    done = f"{rows - rows_left:,} of {counted(rows, 'row')}"
+    return OutOfTime(f"the time limit came when {done} had had their short search")
 
 
 def _memory_for_workers() -> int:

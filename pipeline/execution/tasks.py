@@ -22,11 +22,11 @@ class TimeSlice(NamedTuple):
 
 
 class RowRange(NamedTuple):
-    """For `Job.work`."""
+    """For `Job.work`. Each slice is read, worked on and written before the next."""
 
     first: int
     end: int
-    rows: Slice
+    slices: dict[int, Slice]  # by their ends
     time_slice: TimeSlice
     give_up: GiveUp | None = None  # if the one row is to be given up, not tried
 
@@ -83,4 +83,4 @@ class TaskReport:
     done_until: int = 0  # rows before this are finished, though maybe not yet written
     kept_until: int = 0  # rows from this on are given back
     note: str = ""  # about the row in hand
-    part: StagedPart | None = None
+    parts: tuple[StagedPart, ...] = ()  # written since the last report

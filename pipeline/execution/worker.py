@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from pipeline.errors import KnightshiftError, Outage, ShortOfMemory, UsageError
-from pipeline.execution.job import Job, Output, to_ipc
+from pipeline.execution.job import Job, Output, Slice, to_ipc
 from pipeline.execution.tasks import Failure, Request, RowRange, StagedPart, Task, TaskReport
 from pipeline.store import outages
 from pipeline.store.locations import Location
@@ -182,50 +182,67 @@ class _RunningRange(_RunningTask):
         self._writing: Future[StagedPart] | None = None
         self._written_until = task.order.first
         self._held: list[pa.Table] = []
+        self._written: list[StagedPart] = []  # of which the driver has not been told
+        self._reported = time.monotonic()
+
+    def report(self, **news: Any) -> TaskReport:
+        parts, self._written, self._reported = tuple(self._written), [], time.monotonic()
+        return super().report(parts=parts, **news)
 
     def run(self, job: Job) -> Iterator[TaskReport]:
-        (first, end, source, _, give_up), state = self._range, self._state
-        with self.phase("read"):
-            rows = (yield from self.on_helper(source.read)) if end > first else None
-        if isinstance(rows, pa.Table):  # of wide rows, a slice gives only as many as fit
-            state.kept_until = first + len(rows)
-        if state.kept_until < end or state.seconds["read"] > LOOK_SECONDS:
-            yield self.report()
-        if give_up is not None:
-            self._accept(Output(1, job.give_up(rows, first, give_up)))
-        elif end > first:
-            yield from self._search(job, rows)
-        part = None
-        with self.phase("write"):
-            if self._writing:
-                part = yield from self._await(self._writing)
-            if state.done_until > self._written_until or first == end:
-                if part:
-                    yield self.report(part=part, outage="")
-                part = yield from self._await(self._write(job))
-        yield self.report(part=part, ended=time.time())
+        state, began = self._state, None
+        for end, source in self._range.slices.items():
+            rows = yield from self._read(source, end)
+            began = began or time.monotonic()
+            if give_up := self._range.give_up:
+                self._accept(Output(1, job.give_up(rows, state.done_until, give_up)))
+            elif end > state.done_until:
+                yield from self._search(job, rows, end, began)
+            with self.phase("write"):
+                if self._writing:
+                    self._written.append((yield from self._await(self._writing)))
+                    self._writing = None
+                if self._has_rows_to_write() or not self.needs_code:
+                    self._written.append((yield from self._await(self._write(job))))
+            is_late = time.monotonic() > began + self._range.time_slice.start_for
+            if is_late or not end == state.done_until < state.kept_until:
+                break
+            if time.monotonic() > self._reported + self._task.report_every:
+                yield self.report()
+        yield self.report(ended=time.time())
 
-    def _search(self, job: Job, rows: object) -> Iterator[TaskReport]:
-        state, time_slice = self._state, self._range.time_slice
-        began = reported = time.monotonic()
-        outputs = job.work(rows, self._range.first, began + time_slice.start_for)
+    def _read(self, source: Slice, end: int) -> Generator[TaskReport, None, Any]:
+        state, began = self._state, time.monotonic()
+        with self.phase("read"):
+            rows: Any = (yield from self.on_helper(source.read)) if end > state.done_until else None
+        read_until = state.done_until + rows.num_rows if isinstance(rows, pa.Table) else end
+        if read_until < end:  # of wide rows, a slice gives only as many as fit
+            state.kept_until = read_until
+        if read_until < end or time.monotonic() > began + LOOK_SECONDS:
+            yield self.report()
+        return rows
+
+    def _search(self, job: Job, rows: object, end: int, began: float) -> Iterator[TaskReport]:
+        state, time_slice, first = self._state, self._range.time_slice, self._state.done_until
+        outputs = job.work(rows, first, began + time_slice.start_for)
         for output in self._timed_as_search(job, outputs):
             self._accept(output)
-            if state.done_until == state.kept_until:
+            if state.done_until == min(end, state.kept_until):
                 break
-            now, part = time.monotonic(), None
+            now = time.monotonic()
+            has_news = now > self._reported + self._task.report_every
             on_slow_row = output.rows == 0 and now > began + time_slice.start_for
             if on_slow_row and state.kept_until > state.done_until + 1:
-                state.kept_until, reported = state.done_until + 1, float("-inf")
+                state.kept_until, has_news = state.done_until + 1, True
             if self._writing and self._writing.done():
                 with self.phase("write"):
-                    part, self._writing = self._writing.result(), None
+                    self._written.append(self._writing.result())
+                self._writing, has_news = None, True
             elif on_slow_row and now > began + time_slice.hold_for and self._has_rows_to_write():
                 self._writing = self._write(job)
-            if part or now > reported + self._task.report_every:
-                reported = now
-                yield self.report(part=part, note=output.note, found=output.found)
-        if state.done_until == self._range.first:
+            if has_news:
+                yield self.report(note=output.note, found=output.found)
+        if state.done_until == first:
             raise RuntimeError(f"{type(job).__name__} finished no row")
 
     def _accept(self, output: Output) -> None:

@@ -41,7 +41,7 @@ from solver.board.spellings import board_fault, fitting_goal, is_board
 
 Places = PathLike | Location | Iterable[PathLike | Location]
 
-_HASH_BLOCK = 2**22
+_HASH_BLOCK, _FILES_SIZED = 2**22, 4
 _OWN_FIRST_COLUMNS = (  # how the columns of a run and of a dataset start
     ["row", BOARD, "status", "length", "moves", "lower_bound"],
     [BOARD, "length", "moves", "optimal_solutions"],
@@ -60,6 +60,12 @@ class Inputs:
     @property
     def files(self) -> list[Location]:
         return [file.location for file in self._files]
+
+    @property
+    def size(self) -> int:
+        """In bytes, judged by the first few files: on S3 each costs a request."""
+        sizes = [file.info().size or 0 for file in self.files[:_FILES_SIZED]]
+        return sum(sizes) * len(self._files) // len(sizes)
 
     @property
     def name(self) -> str:

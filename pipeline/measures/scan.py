@@ -21,6 +21,8 @@ from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES
 from solver.heuristics import EXACT
 
 LISTED = 10  # rows in a table of examples
+MOST_OPEN = 10_000  # boards in the list of open ones
+OPEN_STATUSES = ("timeout", "node_limit")
 SAMPLED = 1000  # boards, for plots that show each one
 SHORTEST_SECONDS = 1e-7  # below any real search; a board at the goal may be timed as 0
 SHAPE = ("branching_factor", "iteration_growth", "estimate_share")
@@ -218,6 +220,7 @@ class RunScan:
         self.sums = dict.fromkeys(_SUMMED, 0.0)
         self.costliest, self.longest = TopRows(), TopRows()
         self.unsolved: dict[str, list[RowAddress]] = {}  # the first few of each status
+        self.open: list[RowAddress] = []
         # The same rows in every run over the same boards.
         rows = 0 if common is None else len(common)
         self._sampled = np.random.default_rng(0).choice(rows, min(rows, SAMPLED), replace=False)
@@ -238,6 +241,8 @@ class RunScan:
             self.sums[column] += float(np.nansum(chunk.numbers(column)))
         if len(self._sampled):
             self._sample.append(chunk.where(np.isin(chunk.numbers("row"), self._sampled)))
+        is_open = np.any([chunk.holds("status", status) for status in OPEN_STATUSES], axis=0)
+        self.open += chunk.addresses(np.flatnonzero(is_open)[: MOST_OPEN - len(self.open)])
         for status, own in chunk.by("status"):
             self.whole.add(status, own)
             if status == "solved":

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from pipeline.inputs.arrays import strings
 from pipeline.store.schema import RESULT_SCHEMA
-from solver.results import STATUS_NAMES, UNKNOWN, Lists, Results
+from solver.results import STATUS_NAMES, UNKNOWN, Lists, Results, bound_columns
+from solver.sharing import by_bound
 
 Columns = Mapping[str, pa.Array | pa.ChunkedArray]
 
@@ -18,6 +19,10 @@ Columns = Mapping[str, pa.Array | pa.ChunkedArray]
 ANSWER_SCHEMA = pa.schema(f for f in RESULT_SCHEMA if f.name not in ("row", "board", "goal"))
 
 _STATUS_NAMES = pa.array(STATUS_NAMES)
+_ADDED_UP = ("nodes_expanded", "nodes_generated", "seconds")
+_BY_BOUND = pa.schema(
+    map(RESULT_SCHEMA.field, ["start_bound", "iterations", "nodes_before_last", "nodes_by_bound"])
+)
 
 
 def table_of(columns: Columns, schema: pa.Schema, length: int) -> pa.Table:
@@ -46,6 +51,22 @@ def replaced(rows: pa.Table, positions: NDArray[np.intp], new: pa.Table) -> pa.T
         order[positions] = len(rows) + np.arange(len(positions))
         new = pa.concat_tables([rows.select(new.column_names), new]).take(order)
     return table_of(columns_of(rows) | columns_of(new), rows.schema, len(rows))
+
+
+def with_earlier_effort(old: pa.Table, new: pa.Table) -> pa.Table:
+    """The two hold the same rows. A search that was given up has no statistics, and adds none."""
+    sums = {n: pc.coalesce(pc.add(old[n], new[n]), new[n], old[n]) for n in _ADDED_UP}
+    was_given_up = new["nodes_expanded"].is_null()
+    for name in "initial_estimate", *_BY_BOUND.names:
+        sums[name] = pc.if_else(was_given_up, old[name], new[name])
+    both = np.flatnonzero(pc.and_(*(each["nodes_by_bound"].is_valid() for each in (old, new))))
+    pairs = (each.select(_BY_BOUND.names).take(both).to_pylist() for each in (old, new))
+    merged = []
+    for before, now in zip(*pairs, strict=True):
+        (nodes := by_bound(before)).update(by_bound(now))
+        merged.append(bound_columns(nodes, now["start_bound"]))
+    summed = table_of(columns_of(new) | sums, new.schema, len(new))
+    return replaced(summed, both, pa.Table.from_pylist(merged, _BY_BOUND))
 
 
 def without_users_proofs(rows: pa.Table) -> pa.Table:

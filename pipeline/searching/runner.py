@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -45,6 +45,9 @@ class SearchJob(Job):
     def summed(self, totals: Totals, results: Location) -> dict[str, Any]:
         """The sum of the parts' totals, as the manifest holds it."""
         raise NotImplementedError
+
+
+Its = TypeVar("Its", bound=SearchJob)
 
 
 def task_timeout(settings: Settings, searches_a_row: int = 1) -> float | None:
@@ -92,8 +95,8 @@ def new_manifest(
 def run_in_folder(
     runtime: Runtime,
     folder: OutputFolder,
-    stage: Callable[[Location], tuple[SearchJob, Source]],
-    improve: Callable[[SearchJob, Totals], Totals] = lambda _, totals: totals,
+    stage: Callable[[Location], tuple[Its, Source]],
+    improve: Callable[[Its, Totals], Totals] = lambda _, totals: totals,
     **options: Any,
 ) -> None:
     """Fills and finishes it. `stage` is given a staging folder, and only if there is work to do.

@@ -109,7 +109,7 @@ class Settings(ExecutionSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(Settings):
-    """Those of `retry` and `solve_table`."""
+    """Those of `solve_table`."""
 
     time_limit: float | None = option(
         None,
@@ -130,5 +130,12 @@ class RunSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SolveSettings(RunSettings):
+class RetrySettings(RunSettings):
+    certify: bool = option(
+        False, "Also keep a certificate of each length and bound, within the same --time-limit."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolveSettings(RetrySettings):
     append: bool = option(False, "Also solve input files that are new since the run began.")

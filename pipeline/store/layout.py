@@ -6,6 +6,7 @@ import uuid
 MANIFEST = "manifest.json"
 LOCK = ".lock"
 RESULTS = "results"  # the parts of a run or of grades
+CERTIFICATES = "certificates"  # of a run's rows
 DATA = "data"  # the splits of a dataset
 CARD = "README.md"  # a dataset's
 CELLS = "cells"  # a benchmark's runs

@@ -108,7 +108,7 @@ class OutputFolder(LockedFolder):
             folder.make_folder()
         for part, fault in found.unsound.items():
             notify(f"{part.location} {fault}; its rows are done again.")
-            self._drop_part(part.location, fault)
+            self.set_aside(part.location, fault)
         if missing and found.sound:
             done = sum(part.end - part.first for part in found.sound)
             notify(f"Resuming: {done:,} of {counted(rows, 'row')} are done.")
@@ -147,16 +147,16 @@ class OutputFolder(LockedFolder):
             self._log = TaskLog(self.location, len(self.manifest.sessions) - 1, self.manifest.goal)
         self._log.add(row)
 
-    def _save_in(self, folder: Location) -> None:
-        self.write(folder / layout.MANIFEST, self.manifest.to_json())
-
-    def _drop_part(self, file: Location, fault: str) -> None:
+    def set_aside(self, file: Location, fault: str) -> None:
         """It may be a part that the user has edited, or a file of the user's own."""
         aside = self.location / layout.SET_ASIDE / f"{file.name}.{uuid.uuid4().hex[:8]}"
         aside.parent.make_folder()
         self.while_held(lambda: file.publish_as(aside))
         self.remove(file)
         notify(f"It is kept as {aside}, which you may delete.")
+
+    def _save_in(self, folder: Location) -> None:
+        self.write(folder / layout.MANIFEST, self.manifest.to_json())
 
     def _record_end(self, error: BaseException | None) -> None:
         is_in_vain = isinstance(error, EmptyResult) and not self._holds_products()
@@ -234,13 +234,17 @@ class OutputFolder(LockedFolder):
     def _go_on_from(self, earlier: Manifest) -> None:
         self._refuse_if(*self.manifest.changes_from(earlier, self._fixed))
         if earlier.complete:
-            self.was_complete = True
+            self.manifest, self.was_complete = earlier, True
         else:
-            self._admit_this_search(earlier)
-            earlier.settings, earlier.inputs = self.manifest.settings, self.manifest.inputs
-            earlier.retry_of = self.manifest.retry_of
-            earlier.details |= self.manifest.details
-        self.manifest = earlier
+            self._take_over(earlier)
+
+    def _take_over(self, unfinished: Manifest) -> None:
+        """Its work goes on under today's settings."""
+        self._admit_this_search(unfinished)
+        unfinished.settings, unfinished.inputs = self.manifest.settings, self.manifest.inputs
+        unfinished.retry_of = self.manifest.retry_of
+        unfinished.details |= self.manifest.details
+        self.manifest = unfinished
 
     def _admit_this_search(self, earlier: Manifest) -> None:
         """Any version proves the same lengths. But a benchmark or a dataset is one version's."""

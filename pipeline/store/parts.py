@@ -103,7 +103,7 @@ def have_columns(folder: Location, schema: pa.Schema) -> bool:
     """Whether parts of this schema would match those in the folder, judged by its first."""
     wanted = pq.read_schema(pa.BufferReader(encode_part(schema.empty_table(), 0, 0, {})))
     for part in list_parts(folder):
-        if not isinstance(_check(part, every_page=False), str):
+        if not isinstance(check_part(part, every_page=False), str):
             with part.location.open() as file:
                 return bool(pq.read_schema(file).equals(wanted))
     return True
@@ -114,7 +114,7 @@ def survey(folder: Location, rows: int) -> Survey:
     parts = list_parts(folder)
     trusted_until = _trusted_until(folder, parts)
     with StoreThreads(16 if folder.on_s3 else min(4, pa.cpu_count())) as threads:
-        checks = list(threads.map(lambda p: _check(p, p.modified > trusted_until), parts))
+        checks = list(threads.map(lambda p: check_part(p, p.modified > trusted_until), parts))
     sound: list[Part] = []
     unsound, totals = {}, Counter[str]()
     for part, checked in zip(parts, checks, strict=True):
@@ -140,7 +140,7 @@ def _trusted_until(folder: Location, parts: Sequence[Part]) -> float:
     return float("inf" if folder.on_s3 else "-inf")
 
 
-def _check(part: Part, every_page: bool) -> dict[str, float] | str:
+def check_part(part: Part, every_page: bool) -> dict[str, float] | str:
     """The part's totals, or what is wrong with it."""
     with part.location.open() as file:  # a file that cannot be opened is not known to be damaged
         try:

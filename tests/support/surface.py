@@ -100,7 +100,7 @@ def _outputs(scratch):
         "grade": ([answers], {"moves_column": "answer", **QUICK}),
         "dataset": (
             [],
-            {"lengths": "1..8", "per_length": 4, "effort": True, "prompts": True, **QUICK},
+            {"lengths": "1..16", "per_length": 8, "effort": True, "prompts": True, **QUICK},
         ),
         "bench": ([answers], SEARCH),
         "attempt": ([answers], {"model": "misplaced", **QUICK}),

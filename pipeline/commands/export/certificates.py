@@ -6,15 +6,19 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.checking.certifying import (
     CLAIMS,
+    WITH_CERTIFICATES,
     CertifyJob,
     CertifySettings,
     Failures,
+    claim_of,
     describe_uncertified,
 )
 from pipeline.checking.spooling import spooled
@@ -22,7 +26,9 @@ from pipeline.errors import KnightshiftError, UsageError
 from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs
+from pipeline.store.certificates import StoredCertificates
 from pipeline.store.exported import files_named, refuse_or_remove
+from pipeline.store.layout import CERTIFICATES
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, find_manifest
 from pipeline.store.output import OutputFolder
@@ -32,7 +38,6 @@ from solver.certificates import check, opening
 
 CHECKER = "check.py"
 UNFINISHED = ".unfinished"  # in the folder, until the export ends: a manifest, a lock and the parts
-PARTS = "certificates"
 # The SHA-256 of each checker that a release has exported. Any other check.py is the user's.
 EXPORTED_CHECKERS = {
     "7688aced74e4bb894bfa2f7df45dd063e479ad4134a8f5ac1d88903f4b246d10",
@@ -40,7 +45,7 @@ EXPORTED_CHECKERS = {
 }
 
 _FILE_NAME = re.compile(r"check\.py|row-(0|[1-9][0-9]*)\.json")
-_WITH_FILES = CLAIMS.append(pa.field("certificate", pa.large_binary()))
+_WITH_FILES = WITH_CERTIFICATES.append(pa.field("has_file", pa.bool_()))
 _FILES_AT_ONCE = 256
 _FAULTS_NAMED = 10
 
@@ -54,8 +59,10 @@ def save_certificates(
             "`knightshift solve` makes a run of any boards"
         )
     present = files_named(folder, _FILE_NAME)
-    claims = spooled(_with_own_files(_solutions(source), folder, present), _WITH_FILES)
-    own = {_name(row) for row in claims["row"].filter(claims["certificate"].is_valid()).to_pylist()}
+    stored = StoredCertificates(source.files[0].parent.parent)
+    known = stored.beside(_claims(source, stored))
+    claims = spooled(_with_own_files(known, folder, present), _WITH_FILES)
+    own = {_name(row) for row in claims["row"].filter(claims["has_file"]).to_pylist()}
     if CHECKER in present and _sha256(folder / CHECKER) in EXPORTED_CHECKERS:
         own.add(CHECKER)
     with Runtime(settings, progress=progress) as runtime:
@@ -82,8 +89,11 @@ def _sha256(file: Location) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def _solutions(source: Inputs) -> Iterator[pa.Table]:
-    """A run's rows have their own numbers, which skip some while it is unfinished."""
+def _claims(source: Inputs, stored: StoredCertificates) -> Iterator[pa.Table]:
+    """Every solution, and each bound that has a stored certificate.
+
+    A run's rows have their own numbers, which skip some while it is unfinished.
+    """
     is_run, next_row = source.layouts[0].schema.names[0] == "row", 0
     for table in filter(len, source.batches()):
         decoded = source.decode(table)
@@ -93,7 +103,13 @@ def _solutions(source: Inputs) -> Iterator[pa.Table]:
                 "has some; `knightshift verify --optimal` checks its lengths by the exact table"
             )
         numbers = table["row"] if is_run else np.arange(next_row, next_row + len(table))
-        columns = [numbers, decoded.text, decoded.goal, table["moves"], table["length"]]
+        moves = pc.if_else(table["length"].is_valid(), table["moves"].fill_null(""), None)
+        bounds = table["length"]
+        if is_run and len(stored.rows):
+            bounds = pc.coalesce(
+                bounds, pc.if_else(stored.has(numbers), table["lower_bound"], None)
+            )
+        columns = [numbers, decoded.text, decoded.goal, moves, bounds]
         try:
             rows = pa.table(columns, CLAIMS.names).cast(CLAIMS)
         except pa.ArrowException:
@@ -101,25 +117,24 @@ def _solutions(source: Inputs) -> Iterator[pa.Table]:
         if not (np.diff(rows["row"], prepend=next_row - 1) > 0).all():
             raise UsageError(f"{source.name}: the rows are not in order, as those of one run are")
         next_row = rows["row"][-1].as_py() + 1
-        solved = rows.filter(rows["lower_bound"].is_valid())
-        yield solved.set_column(3, "moves", solved["moves"].fill_null(""))
+        yield rows.filter(rows["lower_bound"].is_valid())
 
 
 def _with_own_files(
-    solutions: Iterator[pa.Table], folder: Location, present: Container[str]
+    claims: Iterator[pa.Table], folder: Location, present: Container[str]
 ) -> Iterator[pa.Table]:
     """A file is this export's if it begins as its row's certificate does, whole or damaged."""
 
-    def own_file(row: int, board: str, goal: str, moves: str, **_: object) -> bytes | None:
-        if _name(row) not in present:
-            return None
-        data = (folder / _name(row)).read_bytes()
-        return data if data.startswith(opening(board, goal, moves)) else None
+    def with_file(claim: dict[str, Any]) -> dict[str, Any]:
+        name = _name(claim["row"])
+        data = (folder / name).read_bytes() if name in present else b""
+        has_file = data.startswith(opening(*claim_of(claim)))
+        known = claim["certificate"] or (data if has_file else None)
+        return claim | {"certificate": known, "has_file": has_file}
 
-    for table in solutions:
+    for table in claims:
         for batch in table.to_batches(_FILES_AT_ONCE):
-            files = [own_file(**row) for row in batch.to_pylist()]
-            yield pa.table([*batch.columns, files], schema=_WITH_FILES)
+            yield pa.Table.from_pylist(list(map(with_file, batch.to_pylist())), _WITH_FILES)
 
 
 def _work_folder(source: Inputs, folder: Location, timeout: float, overwrite: bool) -> OutputFolder:
@@ -134,7 +149,12 @@ def _work_folder(source: Inputs, folder: Location, timeout: float, overwrite: bo
         # Rows that ran out of another time are tried again. The others are files by now.
         overwrite = overwrite or earlier.settings != manifest.settings
     return OutputFolder(
-        place, manifest, fixed=(), entries=(PARTS,), keeps_task_log=False, overwrite=overwrite
+        place,
+        manifest,
+        fixed=(),
+        entries=(CERTIFICATES,),
+        keeps_task_log=False,
+        overwrite=overwrite,
     )
 
 
@@ -156,7 +176,7 @@ def _certify(
                 file.write_bytes(data)
         failed[part] = rows.drop_columns("certificate").drop_null()
 
-    job, parts = CertifyJob(timeout, keeps_certificates=True), work.location / PARTS
+    job, parts = CertifyJob(timeout, keeps_certificates=True), work.location / CERTIFICATES
     runtime.fill(work, parts, job, FrameSource(claims), on_part=unpack)
     failures = Failures()
     for part in list_parts(parts):

@@ -288,7 +288,7 @@ def _hardest(comparison: Comparison, goals: GoalLabels) -> Section:
     longest = fetch(best.scan.longest.addresses, shared.SOLVED)
     note = f"As solved by {comparison.label(best.case.side)}."
     columns = [*shared.SOLVED_COLUMNS, *goals.columns]
-    table = Listing("Longest solutions", columns, longest, note, in_terminal=False)
+    table = Listing("Longest solutions", columns, longest, note, most_in_terminal=0)
     return Section("Hardest boards", tables=[table], walks=shared.walks(longest))
 
 
@@ -305,5 +305,5 @@ def _cases(summary: BenchSummary) -> Section:
     records = [case | {"flags": flags(case) or None} for case in ran]
     title = "Every case, in the order in which they ran"
     return Section(
-        "Cases", tables=[Listing(title, columns, records, folded=True, in_terminal=False)]
+        "Cases", tables=[Listing(title, columns, records, folded=True, most_in_terminal=0)]
     )

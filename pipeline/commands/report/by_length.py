@@ -111,7 +111,7 @@ def _whole(records: list[Figures], goals: GoalLabels) -> Listing:
     ]
     columns = [*_places(goals), Column("Search", "side", text), Column("Solved", "solved")]
     shown = list(map(_placed, records))
-    return Listing("Quartiles", [*columns, *quartiles], shown, folded=True, in_terminal=False)
+    return Listing("Quartiles", [*columns, *quartiles], shown, folded=True, most_in_terminal=0)
 
 
 def _places(goals: GoalLabels) -> list[Column]:

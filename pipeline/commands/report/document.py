@@ -54,7 +54,7 @@ class Listing:
     records: Sequence[Figures]
     note: str = ""
     folded: bool = False  # on the page, where a chart says the same
-    in_terminal: bool = True
+    most_in_terminal: int | None = None  # rows
 
     @property
     def rows(self) -> list[list[str]]:

@@ -68,7 +68,12 @@ def _as_text(document: Document) -> str:
         f"{document.manifest.kind.capitalize()}: {document.name}",
         *(textwrap.fill(f"Note: {warning}", width) for warning in document.notes),
         *(facts_table(pairs.items(), indent) for pairs in (document.headlines, document.facts)),
-        *(_table(t, width) for each in document.sections for t in each.tables if t.in_terminal),
+        *(
+            _table(t, width)
+            for each in document.sections
+            for t in each.tables
+            if t.most_in_terminal != 0
+        ),
     ]
     shown, encoding = "\n\n".join(blocks), getattr(sys.stdout, "encoding", None) or "utf-8"
     if not encoding.lower().startswith("utf"):
@@ -78,8 +83,11 @@ def _as_text(document: Document) -> str:
 
 def _table(table: Listing, width: int) -> str:
     left = [column.heading for column in table.columns if column.style != "number"]
-    drawn = text_table([column.heading for column in table.columns], table.rows, left)
-    return "\n".join([table.title, *textwrap.wrap(table.note, width), drawn])
+    rows = table.rows[: table.most_in_terminal]
+    lines = [text_table([column.heading for column in table.columns], rows, left)]
+    if more := len(table.records) - len(rows):
+        lines.append(f"and {more:,} more, which --html and --json list")
+    return "\n".join([table.title, *textwrap.wrap(table.note, width), *lines])
 
 
 def report(

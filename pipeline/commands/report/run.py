@@ -10,7 +10,7 @@ from pipeline.commands.report.document import Column, Document, Listing, Section
 from pipeline.commands.report.formats import or_unknown
 from pipeline.commands.report.shared import MOST_DRAWN, GoalLabels
 from pipeline.measures.distribution import Figures, ratio, spread
-from pipeline.measures.scan import LISTED, RunScan, RunTally, fetch
+from pipeline.measures.scan import LISTED, OPEN_STATUSES, RunScan, RunTally, fetch
 from pipeline.measures.timing import (
     SessionWork,
     load_tasks,
@@ -36,6 +36,17 @@ _UNSOLVED = (
     "best_moves",
     "goal",
 )
+_OPEN = (
+    "row",
+    "board",
+    "goal",
+    "status",
+    "lower_bound",
+    "upper_bound",
+    "seconds",
+    "nodes_expanded",
+)
+_MOST_OPEN_IN_TERMINAL = 200
 
 
 def describe_run(folder: Location, manifest: Manifest) -> Document:
@@ -87,6 +98,8 @@ def _summary(manifest: Manifest, scan: RunScan, work: list[SessionWork]) -> Figu
         "hardest": solved[: len(scan.costliest.addresses)],
         "longest": solved[len(scan.costliest.addresses) :],
         "unsolved": sorted(fetch(unsolved, _UNSOLVED), key=lambda result: result["row"]),
+        "open": fetch(scan.open, _OPEN),
+        "certified": manifest.totals.get("certified", 0),
     }
 
 
@@ -114,6 +127,8 @@ def _headlines(summary: Figures) -> dict[str, str]:
     if summary["gaps"]:
         found["Unproven, with a solution"] = f"{sum(summary['gaps'].values()):,} of {unproven:,}"
         found["Gap to the lower bound"] = "mean {mean:.2f}, at most {max}".format(**summary["gap"])
+    if summary["certified"]:
+        found["Certified"] = f"{summary['certified']:,}"
     if summary["boards_per_second"] and not summary["progress"]:
         found["Time at work"] = formats.duration(summary["work_seconds"])
         found["Boards a second"] = formats.number(summary["boards_per_second"])
@@ -230,9 +245,19 @@ def _unsolved(summary: Figures, goals: GoalLabels) -> Iterator[Listing]:
     row, status = Column("Row", "row", str), Column("Status", "status", text)
     bounds = [Column("Lower bound", "lower_bound"), Column("Upper bound", "upper_bound")]
     where = [Column("Board", "board", board), *goals.columns]
+    costs = [Column("Time", "seconds", formats.duration), Column("Nodes", "nodes_expanded")]
+    listed, total = summary["open"], sum(summary["statuses"][name] for name in OPEN_STATUSES)
+    yield Listing(
+        "Open boards",
+        [row, status, *bounds, *costs, *where],
+        listed,
+        f"Showing the first {len(listed):,} of {total:,}." if total > len(listed) else "",
+        folded=len(listed) > _MOST_OPEN_IN_TERMINAL,
+        most_in_terminal=_MOST_OPEN_IN_TERMINAL,
+    )
     groups = {
-        "Boards that were not solved": (
-            ("unsolvable", "too_long", "timeout", "node_limit"),
+        "Boards with no solution, or none within the longest sought": (
+            ("unsolvable", "too_long"),
             [row, status, *(bounds if summary["gaps"] else bounds[:1]), *where],
         ),
         "Rows with a fault": (

@@ -1,5 +1,6 @@
 """`--append`: old files keep their rows' numbers, and new ones must fit the run's columns."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,12 +19,15 @@ from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
 from pipeline.store.schema import RESULT_SCHEMA
 
+IN_PLACE = "retried_in_place"  # in `details`, until that retry has finished
+
 
 class RunFolder(OutputFolder):
     """With `append`, the manifest's inputs may go on after those of the earlier work."""
 
     def __init__(self, location: Location, manifest: Manifest, append: bool, **rules: Any) -> None:
-        super().__init__(location, manifest, entries=[layout.RESULTS], **rules)
+        entries = [layout.RESULTS, layout.CERTIFICATES]
+        super().__init__(location, manifest, entries=entries, **rules)
         self._append = append
         self._is_tentative = False  # new inputs are recorded only once they have proven readable
         if append:
@@ -51,6 +55,9 @@ class RunFolder(OutputFolder):
             super()._record_end(error)
 
     def _go_on_from(self, earlier: Manifest) -> None:
+        again = f"Use `knightshift retry {shlex.quote(str(self.location))}"
+        if earlier.details.get(IN_PLACE):
+            self._refuse_if("its retry in place is not finished", remedy=f"{again}`,")
         if only_adds(earlier.inputs, self.manifest.inputs):
             self._grow(earlier)
         elif self._append and earlier.complete:
@@ -61,6 +68,9 @@ class RunFolder(OutputFolder):
         had, has = (bool(each.settings.get("time_limit")) for each in (earlier, self.manifest))
         if had != has:  # the limit itself may change
             self._refuse_if(f"it was made {'with' if had else 'without'} --time-limit")
+        certified, certifies = (each.settings.get("certify") for each in (earlier, self.manifest))
+        if earlier.complete and certifies and not certified:
+            self._refuse_if("it was finished without --certify", remedy=f"{again} --certify`,")
         if not earlier.complete and not is_confirmed(earlier):
             self._refuse_if("an earlier release did not confirm what its heuristic claimed")
         super()._go_on_from(earlier)

@@ -55,7 +55,7 @@ class FrameCheckpoints:
         return _timeouts(self.table, {})
 
     def save(self, rows: Sequence[SavedRow]) -> Sequence[Future[None]]:
-        self.table = _with_rows(self.table, 0, rows)
+        self.table = _with_answers(self.table, 0, _answers(rows))
         return ()
 
 
@@ -118,9 +118,18 @@ class PartCheckpoints:
         self._totals, self._changes = self.totals, []
         by_part = groupby(rows, lambda r: bisect_right(self._parts, r.row, key=lambda p: p.first))
         return [
-            self._threads.submit(self._rewrite, self._parts[after - 1], list(its))
+            self._threads.submit(self._save, self._parts[after - 1], list(its))
             for after, its in by_part
         ]
+
+    def replace(self, rows: pa.Table) -> None:
+        """With the answers of these rows, which may be in any order. Saved searches stay."""
+        rows = rows.select(["row", *ANSWER_SCHEMA.names]).sort_by("row")
+        ends = np.searchsorted(rows["row"], [part.end for part in self._parts]).tolist()
+        by_part = zip(self._parts, [0, *ends], ends, strict=False)
+        changed = [(part, rows[first:end]) for part, first, end in by_part if first < end]
+        for rewriting in [self._threads.submit(self._rewrite, *each, {}) for each in changed]:
+            rewriting.result()
 
     def _read(self, part: Part) -> Iterator[SavedRow]:
         footer = _footer(part)
@@ -129,10 +138,13 @@ class PartCheckpoints:
         states = self._earlier.beside(part) | _searches_in(footer)
         return _timeouts(read_whole(part.location), states)
 
-    def _rewrite(self, part: Part, rows: Sequence[SavedRow]) -> None:
+    def _save(self, part: Part, rows: Sequence[SavedRow]) -> None:
+        self._rewrite(part, _answers(rows), {str(each.row): each.state for each in rows})
+
+    def _rewrite(self, part: Part, answers: pa.Table, states: Mapping[str, Any]) -> None:
         before = _footer(part)
-        table = _with_rows(read_whole(part.location), part.first, rows)
-        states = _searches_in(before) | {str(each.row): each.state for each in rows}
+        table = _with_answers(read_whole(part.location), part.first, answers)
+        states = _searches_in(before) | dict(states)
         totals, searches = part_totals(table), {row: s for row, s in states.items() if s}
         more = {_SEARCHES: searches, _VERSION: SEARCH_VERSION}
         self._folder.write(part.location, encode_part(table, part.first, part.end, totals, more))
@@ -168,6 +180,10 @@ def _timeouts(table: pa.Table, states: Mapping[str, Any]) -> Iterator[SavedRow]:
     )
 
 
-def _with_rows(table: pa.Table, first: int, rows: Sequence[SavedRow]) -> pa.Table:
-    new = pa.Table.from_pylist([each.values for each in rows], ANSWER_SCHEMA)
-    return replaced(table, np.array([each.row - first for each in rows], np.intp), new)
+def _answers(rows: Sequence[SavedRow]) -> pa.Table:
+    table = pa.Table.from_pylist([each.values for each in rows], ANSWER_SCHEMA)
+    return table.append_column("row", pa.array([each.row for each in rows], pa.int64()))
+
+
+def _with_answers(table: pa.Table, first: int, answers: pa.Table) -> pa.Table:
+    return replaced(table, np.asarray(answers["row"]) - first, answers.drop_columns("row"))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pipeline.commands.solve.summary import describe_proofs, part_totals, run_totals
 from pipeline.execution.job import GiveUp, Output, Totals
 from pipeline.inputs.decoding import Decoded, decode_boards
-from pipeline.searching.result_rows import ANSWER_SCHEMA, replaced, table_of
+from pipeline.searching.result_rows import ANSWER_SCHEMA, replaced, table_of, with_earlier_effort
 from pipeline.searching.runner import SearchJob
 from pipeline.settings.search import estimate_errors
 from pipeline.store.goals import Positions
@@ -51,6 +51,7 @@ class SolveJob(SearchJob):
 
     # Rows whose half-done searches a retry carries on. A short search would repeat some of them.
     carried_rows: Sequence[int] = ()
+    adds_effort = False  # whether a row's statistics keep what its earlier searches cost
 
     def prepare(self) -> None:
         self.searchers.prepare(self.goals)
@@ -73,7 +74,7 @@ class SolveJob(SearchJob):
                     yield Output(0, note=self.searchers.current, found=self.searchers.found)
                     continue
                 yield Output(
-                    until - done, replaced(table[done:until], positions[searched] - done, new)
+                    until - done, self._answered(table[done:until], positions[searched] - done, new)
                 )
                 done = until
 
@@ -87,7 +88,7 @@ class SolveJob(SearchJob):
             heuristic = self.searchers.heuristic_for(goal)
             common = {"status": reason.status, "heuristic": heuristic, "message": message}
             new = [answers[at] | common for at in its.tolist()]
-            table = replaced(table, positions[its], pa.Table.from_pylist(new, ANSWER_SCHEMA))
+            table = self._answered(table, positions[its], pa.Table.from_pylist(new, ANSWER_SCHEMA))
         return table
 
     def serve(self, request: SearchRequest) -> Iterator[Finding]:
@@ -104,6 +105,11 @@ class SolveJob(SearchJob):
 
     def summed(self, totals: Totals, results: Location) -> dict[str, Any]:
         return run_totals(totals, results, self.goals)
+
+    def _answered(self, rows: pa.Table, positions: Positions, new: pa.Table) -> pa.Table:
+        if self.adds_effort:
+            new = with_earlier_effort(rows.take(positions), new)
+        return replaced(rows, positions, new)
 
     def _open_rows(self, rows: pa.Table, first: int) -> OpenRows:
         default, mixed = self.goals.default, self.goals.mixed

@@ -141,7 +141,7 @@ class OpenBoard:
         )
 
     def _subject(self, bound: int | None) -> list[Any]:
-        return [self._board, self._goal.goal, bound]
+        return [self._board, self._goal.goal, bound, self._limits.pruning]
 
     def _spare_seconds(self) -> float:
         """What is neither spent nor promised to a worker."""

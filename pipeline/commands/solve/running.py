@@ -11,14 +11,16 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.commands.solve.appending import RunFolder, in_the_runs_columns, run_to_extend
-from pipeline.commands.solve.checkpoints import EarlierSearches, FrameCheckpoints, PartCheckpoints
+from pipeline.commands.solve.checkpoints import EarlierSearches, FrameCheckpoints
+from pipeline.commands.solve.in_place import RetriedFolder
 from pipeline.commands.solve.job import SolveJob
 from pipeline.commands.solve.sources import RunRows, UnsearchedRows, result_schema
+from pipeline.commands.solve.stages import LaterStages
 from pipeline.commands.solve.summary import RunSummary, part_totals
 from pipeline.commands.solve.time_limit import search_longer, shorten
 from pipeline.errors import UsageError
 from pipeline.execution.attempts import Work
-from pipeline.execution.job import FrameSource, Source, Totals
+from pipeline.execution.job import FrameSource, Source
 from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs, Places
 from pipeline.inputs.stored import input_paths, require_same_columns
@@ -26,6 +28,7 @@ from pipeline.searching import runner
 from pipeline.searching.searchers import goals_with_tables, require_sound_estimate
 from pipeline.settings.options import ConfigPath
 from pipeline.settings.search import (
+    RetrySettings,
     RunSettings,
     Settings,
     SolveSettings,
@@ -38,6 +41,8 @@ from pipeline.store.locations import Location, PathLike
 from pipeline.store.manifest import Manifest, read_manifest
 from pipeline.store.schema import RESULT_SCHEMA
 from solver.settings import SEARCH_SETTINGS
+
+LARGE_INPUT_BYTES = 2**27  # 4 million boards as text: worth Ray even by a table, and slow to read
 
 _FIXED = (*SEARCH_SETTINGS, "heuristic_hash", "goal_column")
 
@@ -61,6 +66,8 @@ def solve(
     with Runtime(settings, progress=progress, deadline=settings.deadline(began)) as runtime:
         earlier = None if overwrite else run_to_extend(location, settings.append)
         opened = runner.open_files(inputs, settings, input_paths(earlier) if earlier else ())
+        if opened.size > LARGE_INPUT_BYTES:
+            runtime.start_early(goals_with_tables(settings.search(), opened.goals))
         if earlier:
             opened = in_the_runs_columns(location, earlier, opened, settings.append)
         if not overwrite:
@@ -71,22 +78,25 @@ def solve(
 
 def retry(
     run: PathLike,
-    output: PathLike,
+    output: PathLike | None = None,
     *,
     config: ConfigPath | None = None,
     overwrite: bool = False,
     progress: bool = False,
     **options: Any,
 ) -> RunSummary:
-    """Copy the settled rows of `run` to `output`, and search the others from their bounds.
+    """Search the open rows of `run` from their bounds: in place, or in a full copy at `output`.
 
     `options` are those of `solve`, with the same defaults; the goal is the old run's.
     """
     began = time.monotonic()
-    settings = RunSettings.load(config, **options)
-    old, new = (Location.of(place, settings.s3_endpoint) for place in (run, output))
-    if new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new)):
-        raise UsageError(f"a retry leaves {old} as it is; choose another -o")
+    settings = RetrySettings.load(config, **options)
+    old = Location.of(run, settings.s3_endpoint)
+    new = None if output is None else Location.of(output, settings.s3_endpoint)
+    if new is None and overwrite:
+        raise UsageError("--overwrite replaces the run that -o names; in place, nothing is erased")
+    if new and (new.is_within(old / RESULTS) or (new.is_within(old) and old.is_within(new))):
+        raise UsageError(f"-o leaves {old} as it is; choose another -o, or none to go on in place")
     with Runtime(settings, progress=progress, deadline=settings.deadline(began)) as runtime:
         earlier = read_manifest(old, "run")
         # So that `verify` and `--append` can read the inputs as the first run did.
@@ -96,12 +106,15 @@ def retry(
             its = "several goals" if goals.mixed else f"the goal {goals.name}"
             raise UsageError(f"{old} is for {its}, which a retry cannot change")
         manifest = _manifest(settings, goals, earlier.inputs, earlier.details.get("places", ()))
+        rows = partial(RunRows, old, earlier, s3_endpoint=settings.s3_endpoint)
+        if new is None:
+            manifest.retry_of = earlier.retry_of
+            return _make_run(runtime, settings, goals, RetriedFolder(old, manifest), rows, began)
         manifest.retry_of = str(old)
         reads = [old, Location.of(earlier.retry_of or old, settings.s3_endpoint)]
         folder = RunFolder(new, manifest, False, fixed=_FIXED, overwrite=overwrite, reads=reads)
-        rows = partial(RunRows, old, earlier, s3_endpoint=settings.s3_endpoint)
         carried_on = _runs_searched_alike(old, manifest, settings) if settings.time_limit else []
-        return _make_run(runtime, settings, goals, folder, rows, began, carried_on)
+        return _make_run(runtime, settings, goals, folder, rows, began, carried_on, old)
 
 
 def solve_table(
@@ -130,7 +143,9 @@ def solve_table(
         shorten(job, settings, runtime, rows.rows)
         frame = FrameCheckpoints(runner.collect(runtime, job, rows))
         work = Work(workers=settings.workers)
-        search_longer(runtime, work, settings, job, frame, part_totals(frame.table))
+        search_longer(
+            runtime, work, settings, job, frame, part_totals(frame.table), runtime.deadline
+        )
         return frame.table
 
 
@@ -162,36 +177,30 @@ def _make_run(
     rows: Callable[[Location], UnsearchedRows | RunRows],
     began: float | None,
     earlier_runs: Sequence[Location] = (),
+    copy_of: Location | None = None,
 ) -> RunSummary:
     """The unfinished searches of `earlier_runs` are carried on."""
-    earlier = EarlierSearches(earlier_runs)
+    stages = LaterStages(runtime, settings, goals, folder, EarlierSearches(earlier_runs))
 
     def stage(staging: Location) -> tuple[SolveJob, Source]:
         source = rows(staging)
+        to_search = stages.begin(source.rows, copy_of)
         its_goals = replace(goals, default=source.goals.default)
         job = SolveJob(settings, its_goals, source.schema.with_metadata(goals.metadata))
         if runtime.deadline < math.inf:
-            shorten(job, settings, runtime, source.rows)
-            job.carried_rows = earlier.rows()
+            shorten(job, settings, runtime, to_search)
+            job.carried_rows = stages.earlier.rows()
         return job, source
-
-    def improve(job: runner.SearchJob, totals: Totals) -> Totals:
-        if runtime.deadline == math.inf or not totals.get("status:timeout"):
-            return totals
-        work = Work(folder.session, folder.log_task, settings.workers)
-        with PartCheckpoints(folder, totals, earlier) as parts:
-            search_longer(runtime, work, settings, job, parts, totals)
-        return parts.totals
 
     all_workers_first, began = began is None, began or time.monotonic()
     has_table = goals_with_tables(settings.search(), goals) and not goals.mixed
     require_sound_estimate(settings.search(), goals.puzzles[0])
-    if folder.overwrite:
+    if folder.overwrite or isinstance(folder, RetriedFolder):
         runtime.check_usable(0 if has_table else settings.memory)
     with folder:
         options = {"workers": settings.workers, "all_workers_first": all_workers_first}
-        runner.run_in_folder(runtime, folder, stage, improve, **options)
-    return RunSummary.of(folder, time.monotonic() - began, runtime.spared_ray)
+        runner.run_in_folder(runtime, folder, stage, stages.run, **options)
+    return RunSummary.of(folder, settings, time.monotonic() - began, runtime.spared_ray)
 
 
 def _runs_searched_alike(run: Location, manifest: Manifest, settings: Settings) -> list[Location]:

@@ -1,5 +1,6 @@
 """The totals of a run: added up from its parts, kept in its manifest, and shown at its end."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -12,10 +13,12 @@ from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.inputs.arrays import value_counts
 from pipeline.measures.distribution import spread
+from pipeline.settings.options import flag
+from pipeline.settings.search import RetrySettings, Settings
 from pipeline.store import claims, layout
 from pipeline.store.goals import OTHER, Goals
 from pipeline.store.locations import Location
-from pipeline.store.manifest import MIXED
+from pipeline.store.manifest import FORMAT_VERSION, MIXED, Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.reader import read_folder
 from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES, STATUSES
@@ -27,6 +30,10 @@ SUMS = {
     "search_seconds": "seconds",
 }
 
+_OF_CERTIFICATES = ("certified", "uncertified")
+_UNFINISHED = ("timeout", "node_limit", "error")
+_MORE, _RAISED = 4, ("time_limit", "timeout", "task_timeout", "max_nodes")  # by a retry
+_THE_RUNS_OWN = ("goal", "board_column", "goal_column")
 _COUNTED = ("status", "length", "lower_bound", "upper_bound")
 
 
@@ -72,6 +79,7 @@ def _nested(totals: Mapping[str, float]) -> dict[str, Any]:
 def run_totals(totals: Totals, results: Location, goals: Goals) -> dict[str, Any]:
     """The sum of the parts' totals, as the manifest holds it."""
     summed = _nested(totals) | {name: totals.get(name, 0) for name in SUMS}
+    summed |= {name: totals[name] for name in _OF_CERTIFICATES if name in totals}
     return summed | {"by_goal": _totals_by_goal(results, goals)} if goals.mixed else summed
 
 
@@ -117,9 +125,14 @@ class RunSummary:
     spared_ray: bool  # since the work was too small for it
     idle_seconds: float  # in this call, summed over the workers that had no task
     caveat: str | None  # for an earlier release's run under a user's heuristic
+    certified: int  # rows with a stored certificate of their length or lower bound
+    uncertified: int  # those that could have one, if the run has been asked for any
+    retry_command: str | None  # that goes on with the work that is left
 
     @staticmethod
-    def of(folder: OutputFolder, seconds: float, spared_ray: bool) -> "RunSummary":
+    def of(
+        folder: OutputFolder, settings: Settings, seconds: float, spared_ray: bool
+    ) -> "RunSummary":
         manifest, totals, session = folder.manifest, folder.manifest.totals, folder.session
         return RunSummary(
             output=str(folder.location),
@@ -140,6 +153,8 @@ class RunSummary:
             spared_ray=spared_ray,
             idle_seconds=session.idle_seconds,
             caveat=claims.caveat(manifest),
+            **{name: totals.get(name, 0) for name in _OF_CERTIFICATES},
+            retry_command=_retry_command(folder.location, manifest, settings),
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -160,6 +175,8 @@ class RunSummary:
             if goal != OTHER:  # whose lengths are those of different puzzles
                 yield "  Lengths", _describe_lengths(its["lengths"], its["statuses"])
             yield "  Gaps", _describe_gaps(its["gaps"])
+        claimed = self.certified + self.uncertified
+        yield "Certified", f"{self.certified:,} of {claimed:,}" if claimed else None
         on_ray = self.mode in ("local", "cluster")
         yield "Nodes", f"{self.nodes_expanded:,} expanded, {self.nodes_generated:,} generated"
         yield "Time", self._describe_time()
@@ -167,12 +184,31 @@ class RunSummary:
         yield "Done", SPARED_RAY if self.spared_ray else None
         yield "Caveat", self.caveat
         yield "Results", self.results
+        yield "To go on", self.retry_command
 
     def _describe_time(self) -> str:
         if self.rows and not self.rows_now:
             return f"{self.seconds:.1f} s" if self.mode else "the run was finished already"
         rate = f"{self.boards_per_second:,.{0 if self.boards_per_second >= 100 else 2}f}"
         return f"{self.seconds:.1f} s for {counted(self.rows_now, 'board')}, {rate} boards a second"
+
+
+def _retry_command(run: Location, manifest: Manifest, settings: Settings) -> str | None:
+    """A retry inherits no option, so it names those of this call, with the limits raised."""
+    given, totals = settings.as_dict(), manifest.totals
+    is_uncertified = given.get("certify") and totals.get("uncertified")
+    if not (is_uncertified or any(totals["statuses"][status] for status in _UNFINISHED)):
+        return None
+    words = ["knightshift", "retry", str(run)]
+    if manifest.format_version != FORMAT_VERSION or not claims.is_confirmed(manifest):
+        words += ["-o", f"{run}-2"]
+    defaults = RetrySettings.load(time_limit=given.get("time_limit")).as_dict()
+    for name, default in (defaults | {"time_limit": None}).items():
+        value = given.get(name, default)
+        value = _MORE * value if value and name in _RAISED else value
+        if value != default and name not in _THE_RUNS_OWN:
+            words += [flag(name)] if value is True else [flag(name), str(value).removesuffix(".0")]
+    return shlex.join(words)
 
 
 def _describe_statuses(statuses: Mapping[str, int]) -> str:

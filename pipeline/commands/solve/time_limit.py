@@ -53,9 +53,10 @@ def search_longer(
     job: SearchJob,
     checkpoints: Checkpoints,
     totals: Totals,
-) -> None:
-    """Searches the `timeout` rows until none is left, or no time."""
-    limits, saver = settings.search(), Saver(checkpoints, totals, runtime.deadline)
+    until: float,
+) -> bool:
+    """Searches the `timeout` rows until none is left, or no time. True if it was the time."""
+    limits, saver = settings.search(), Saver(checkpoints, totals, until)
     rows = round(sum(count for name, count in totals.items() if name.startswith("status:")))
     proven, shown = count_proofs(totals)[0], runtime.progress
     with progress_bar(proven, rows, unit="proven", shown=shown, deadline=runtime.deadline) as show:
@@ -72,6 +73,7 @@ def search_longer(
             with outages.retry_timeout(0):
                 saver.start()  # leaving the checkpoints waits for it
             raise
+    return saver.seconds_left() <= SHORTEST_SEARCH
 
 
 def _most_promising(

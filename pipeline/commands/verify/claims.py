@@ -8,12 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.checking.certifying import CLAIMS, CertifyJob, CertifySettings, Failures
+from pipeline.checking.certifying import (
+    CLAIMS,
+    WITH_CERTIFICATES,
+    CertifyJob,
+    CertifySettings,
+    Failures,
+)
 from pipeline.checking.spooling import spooled
 from pipeline.commands.verify.files import Files
 from pipeline.commands.verify.rows import BOUNDS, NULL, differs, highest_bounds
+from pipeline.errors import Fault
 from pipeline.execution.job import FrameSource
 from pipeline.execution.runtime import Runtime
+from pipeline.store.certificates import StoredCertificates
 from solver.board.puzzle import Puzzle
 
 # Nearly every true claim is proven by then, while a far-fetched one would take all of --timeout.
@@ -27,10 +35,18 @@ class Proofs(Failures):
 
 
 def prove_claims(
-    files: Files, tables: Container[Puzzle], settings: CertifySettings, progress: bool
+    files: Files,
+    tables: Container[Puzzle],
+    stored: StoredCertificates,
+    settings: CertifySettings,
+    progress: bool,
 ) -> Proofs:
-    """The rows must have passed every other check."""
-    claims, proofs = spooled(_claims(files, tables), CLAIMS), Proofs()
+    """The rows must have passed every other check. Every stored certificate is checked."""
+    claims = spooled(stored.beside(_claims(files, tables, stored)), WITH_CERTIFICATES)
+    proofs = Proofs()
+    with_claim = claims.select(["row"]).filter(claims["lower_bound"].is_valid())["row"]
+    for row in np.setdiff1d(stored.rows, with_claim).tolist():
+        proofs.wrong.append(Fault(row, "it has a stored certificate, but no length or bound"))
     timeout = settings.timeout or math.inf
     with Runtime(settings, progress=progress) as runtime:
         left = _certify(claims, min(timeout, FIRST_TRY_SECONDS), runtime, proofs)
@@ -62,17 +78,19 @@ def _is_among(claims: pa.Table, rows: set[int | None]) -> np.ndarray:
     return np.asarray(pc.is_in(claims["row"], pa.array(rows, pa.int64())))
 
 
-def _claims(files: Files, tables: Container[Puzzle]) -> Iterator[pa.Table]:
+def _claims(
+    files: Files, tables: Container[Puzzle], stored: StoredCertificates
+) -> Iterator[pa.Table]:
     is_run, first = "status" in files.schema.names, 0
     others = ["status", "heuristic", *BOUNDS] if is_run else ["length"]
     for batch in files.batches(["board", "goal", "moves", *others]):
-        wanted = np.zeros(len(batch), np.bool_)
+        numbers = np.arange(first, first := first + len(batch))
+        wanted = stored.has(numbers)
         for goal, rows in files.goals.by_puzzle(batch):
-            wanted[rows] = goal not in tables and not goal.has_rules
+            wanted[rows] |= goal not in tables and not goal.has_rules
         if is_run:
             wanted &= differs(batch["status"], "invalid")
             bounds = pa.array(highest := highest_bounds(batch), mask=highest == NULL)
         else:
             bounds = batch["length"]
-        numbers = np.arange(first, first := first + len(batch))
         yield pa.table([numbers, *batch.columns[:3], bounds], schema=CLAIMS).filter(wanted)

@@ -22,7 +22,7 @@ class Verification:
     compared_with_inputs: bool
     fault_count: int
     faults: tuple[Fault, ...]  # the first few
-    certified: int = 0  # solutions whose certificate was made and checked
+    certified: int = 0  # solutions whose certificate, stored or new, was checked
     uncertified: tuple[Fault, ...] = ()  # every row with a claim that was not checked, and why
     by_table: int = 0  # rows that were compared with an exact table
 

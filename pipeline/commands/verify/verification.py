@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pipeline.checking.certifying import CertifySettings
 from pipeline.commands.verify.claims import Proofs, prove_claims
 from pipeline.commands.verify.files import Files, covering_parts, numbered_files
@@ -17,6 +19,7 @@ from pipeline.commands.verify.totals import compare_totals
 from pipeline.errors import UsageError
 from pipeline.inputs.files import reading
 from pipeline.store import layout
+from pipeline.store.certificates import StoredCertificates
 from pipeline.store.datasets import dataset_schema
 from pipeline.store.goals import Goals
 from pipeline.store.locations import Location, PathLike
@@ -68,9 +71,11 @@ def _verify(
         found.add(check_splits(files))
     if kind == "dataset" and manifest.complete and found.rows != manifest.rows:
         found.fail(f"data/ holds {found.rows:,} rows, but the manifest has {manifest.rows}")
-    if tables is not None and found.by_table < found.rows and not found.fault_count:
-        proofs = prove_claims(files, tables, settings, progress)
-        found.fail_each(proofs.wrong)
+    if tables is not None and not found.fault_count:
+        stored = _stored_certificates(place, manifest, found)
+        if (found.by_table < found.rows or len(stored.rows)) and not found.fault_count:
+            proofs = prove_claims(files, tables, stored, settings, progress)
+            found.fail_each(proofs.wrong)
     if "on_training_solution" in files.schema.names and not found.fault_count:
         found.add(check_overlap(files))
     if kind == "dataset" and tables is not None and not found.fault_count:
@@ -110,6 +115,17 @@ def _open(
         parts = covering_parts(place / layout.RESULTS, manifest, found)
         return Files(parts, goals, RESULT_SCHEMA), RunCheck
     return Files(covering_parts(place, manifest, found), goals, BOARDS), GeneratedCheck
+
+
+def _stored_certificates(run: Location, manifest: Manifest, found: Findings) -> StoredCertificates:
+    stored = StoredCertificates(run)
+    for damage in stored.damaged:
+        found.fail(str(damage))
+    if (count := len(stored.rows)) != (stated := manifest.totals.get("certified", count)):
+        found.fail(f"{layout.CERTIFICATES}/ holds {count:,} rows, but the manifest has {stated}")
+    if len(np.unique(stored.rows)) < count:
+        found.fail(f"{layout.CERTIFICATES}/ holds a row twice")
+    return stored
 
 
 def _tables(wanted: list[Puzzle], progress: bool) -> dict[Puzzle, Table]:

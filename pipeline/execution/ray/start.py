@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -37,10 +37,13 @@ class NotPrivate(KnightshiftError):
 
 
 @contextmanager
-def private_ray(workers: int | None, memory: int, shared_bytes: int) -> Iterator[None]:
-    """Of this Ray no process or file is left afterwards. Its workers have `memory` MiB in all.
+def private_ray(
+    workers: int | None, memory: int, shared_bytes: int
+) -> Iterator[Callable[[], None]]:
+    """Sets it starting, and gives the function that waits for it and connects.
 
-    It has a process group of its own, so that Ctrl-C does not end it before the driver.
+    Of this Ray no process or file is left afterwards. Its workers have `memory` MiB in all. It has
+    a process group of its own, so that Ctrl-C does not end it before the driver.
     """
     folder = tempfile.mkdtemp(prefix="knightshift-", dir=_short_temporary_folder())
     detached: dict[str, Any] = {"stdin": subprocess.PIPE, "text": True, "start_new_session": True}
@@ -63,16 +66,22 @@ def private_ray(workers: int | None, memory: int, shared_bytes: int) -> Iterator
         stack.enter_context(node)
         print(node.pid, file=cleaner.stdin, flush=True)
         stack.callback(cleaner.communicate)
-        import ray  # here, while the node starts
+        yield lambda: stack.enter_context(_joined_private(node))
 
-        assert node.stdout
-        outcome, _, detail = node.stdout.readline().rstrip().partition(" ")
-        if outcome == "unsafe":
-            raise NotPrivate(
-                f"Ray {ray.__version__} cannot be kept on this machine ({detail}), so none is "
-                f"started. Install 'ray=={NEWEST_TESTED}', join a cluster with --address, or use "
-                "--in-process."
-            )
+
+@contextmanager
+def _joined_private(node: "subprocess.Popen[str]") -> Iterator[None]:
+    import ray  # here, while the node starts
+
+    assert node.stdout
+    outcome, _, detail = node.stdout.readline().rstrip().partition(" ")
+    if outcome == "unsafe":
+        raise NotPrivate(
+            f"Ray {ray.__version__} cannot be kept on this machine ({detail}), so none is "
+            f"started. Install 'ray=={NEWEST_TESTED}', join a cluster with --address, or use "
+            "--in-process."
+        )
+    with ExitStack() as stack:
         try:
             if outcome != "started":
                 raise RuntimeError(detail or "its process ended")

@@ -45,6 +45,24 @@ def test_slow_rows_are_shared_by_all_workers_in_few_parts(runtime, tmp_path):
     assert (session["mode"], session["workers"], session["nodes"]) == ("local", 2, 1)
 
 
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_task_of_quick_rows_writes_many_parts(runtime, tmp_path, monkeypatch, crashes):
+    trap = jobs.once(tmp_path / "marker", jobs.crash if crashes else int)
+
+    class Quick(Count):
+        max_rows = 10
+
+        def work(self, rows, first, start_until):
+            if 555 in rows:
+                trap()
+            yield Output(len(rows), pa.table({"row": rows}, schema=self.schema))
+
+    monkeypatch.setattr("pipeline.execution.planner.TASKS_A_SECOND", 1)  # as on a wide cluster
+    assert fill(runtime, run := tmp_path / "run", Quick(), 2000) == {"sum": sum(range(2000))}
+    assert counted_rows(run) == list(range(2000))
+    assert len(runs.part_files(run)) >= 200 > 4 * len(runs.tasks(run))
+
+
 def test_a_job_may_ask_for_fewer_workers_than_its_ray_has(runtime, tmp_path):
     fill(runtime, tmp_path, Count(seconds=0.01), 50, workers=1)
     assert runs.manifest(tmp_path)["sessions"][0]["workers"] == 1

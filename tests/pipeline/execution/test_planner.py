@@ -35,11 +35,20 @@ def test_every_row_is_handed_out_once(rows, workers, boundaries, row_seconds):
     planner, covered = RangePlanner([(0, rows)], Job(), Numbers(rows, 0, boundaries)), 0
     while planner:
         span = planner.take(workers, planner.time_slice(workers, None))
-        assert span.first == covered
-        assert 0 < span.rows <= Job.max_rows
+        for first, end in planner.slices(span):
+            assert covered == first < end <= first + Job.max_rows
+            covered = end
+        assert covered == span.end
         planner.observe(span.rows, span.rows * row_seconds)
-        covered = span.end
     assert (covered, planner.waiting_rows) == (rows, 0)
+
+
+@pytest.mark.parametrize(("workers", "slices"), [(2, 1), (1000, 40)])
+def test_a_task_has_as_many_slices_as_keep_the_driver_unhurried(workers, slices):
+    planner = RangePlanner([(0, 10**11)], Job(), Numbers(10**11))
+    planner.observe(10**6, 1.0)
+    span = planner.take(workers, planner.time_slice(workers, None))
+    assert len(list(planner.slices(span))) == slices
 
 
 def test_ranges_end_where_row_groups_do():

@@ -28,7 +28,8 @@ def test_it_has_the_usable_cpus_and_serves_only_those_with_its_token(tmp_path, m
 
     monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
-    with start.private_ray(None, 2000, 0):
+    with start.private_ray(None, 2000, 0) as connect:
+        connect()
         assert ray.cluster_resources()["CPU"] == 1
         assert ray.get(ray.remote(lambda: 7).remote()) == 7
         assert write("ours", os.environ) == 0

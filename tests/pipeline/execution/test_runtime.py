@@ -5,18 +5,21 @@ import shutil
 import threading
 import time
 
+import psutil
 import pytest
 
 import pipeline
 from pipeline.execution.job import Output
-from pipeline.execution.ray import start
+from pipeline.execution.ray import head, start
 from pipeline.execution.ray.start import NotPrivate
 from pipeline.execution.runtime import Runtime
+from pipeline.inputs.inspection import Inputs
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.search import Settings
 from solver.host import cache_folder
 from tests.support import runs
 from tests.support.jobs import Count, fill
+from tests.support.processes import is_alive
 
 
 def test_small_work_stays_in_this_process_and_leaves_no_thread(tmp_path):
@@ -67,6 +70,27 @@ def test_ray_is_used_if_asked_for_or_if_the_work_is_known_to_be_long(
         monkeypatch.setenv(name, value)
     with Runtime(Settings(**settings)) as runtime, pytest.raises(LookupError):
         fill(runtime, tmp_path, Count(), 1, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("workers", "mode"), [(2, "local"), (None, "in-process")])
+def test_ray_starts_while_a_large_input_is_read(tmp_path, monkeypatch, workers, mode):
+    def heads():
+        family = psutil.Process().children(recursive=True)
+        return [each for each in family if is_alive(each) and head.__file__ in each.cmdline()]
+
+    def stage(inputs, folder):
+        seen.append((len(heads()), start.is_running()))
+        return real_stage(inputs, folder)
+
+    seen, real_stage = [], Inputs.stage
+    monkeypatch.setattr(Inputs, "stage", stage)
+    monkeypatch.setattr("pipeline.commands.solve.running.LARGE_INPUT_BYTES", 0)
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(5))
+    summary = pipeline.solve(boards, tmp_path / "run", workers=workers)
+    assert (seen, summary.mode) == ([(1, False)], mode)
+    assert runs.results(tmp_path / "run")["length"].to_pylist() == runs.classic_lengths(5)
+    assert not heads()
 
 
 def test_a_ray_that_would_leave_loopback_is_never_started(tmp_path, monkeypatch, capsys):
