@@ -19,6 +19,12 @@ from solver.settings import DEFAULT_MEMORY, PRUNING_NAMES, SearchSettings
 
 FRESH_SEED = 2027  # no setting was tried on these boards
 _TWO_EMPTY = "11111111/01111111/00111111/000*1111/0000*111/00000011/00000001/00000000"
+_FRESH = {
+    "6x6": ("6x6", 2000),
+    "7x7": ("7x7", 200),
+    "8x8": ("8x8", 100),
+    "8x8 (two empty squares)": (_TWO_EMPTY, 50),
+}
 
 
 def _search(puzzle: Puzzle, texts: Sequence[str], **settings: Any) -> Results:
@@ -134,11 +140,25 @@ def _timings(results: Results) -> str:
 
 
 def fresh_boards(harness: Harness) -> Iterator[Figure]:
-    goals = [("6x6", "6x6", 1000), ("7x7", "7x7", 200), ("8x8", "8x8", 100)]
-    for name, goal, count in [*goals, ("8x8 (two empty squares)", _TWO_EMPTY, 30)]:
+    for name, (goal, count) in _FRESH.items():
         puzzle = Puzzle.from_goal(goal)
         results = _search(puzzle, _fresh(puzzle, count), timeout=10)
         yield Figure(f"Seeded {name} boards, within 10 s each", _timings(results))
+
+
+def counters(harness: Harness) -> Iterator[Figure]:
+    """Which search of the portfolio takes the time, and which ends the boards."""
+    for name, (goal, count) in _FRESH.items():
+        searcher = Searcher(puzzle := Puzzle.from_goal(goal), SearchSettings("flow", timeout=1))
+        seconds = searcher.solve(random_boards(puzzle, FRESH_SEED, 0, count)).seconds.sum()
+        for search, its in searcher.counters().items():
+            yield Figure(
+                f"Seeded {name} boards, within 1 s each: {search}",
+                f"{its.nodes:,} nodes in {its.seconds:.2f} s; refuted {its.bounds_refuted:,} "
+                f"bounds, and ended {its.boards_ended:,} boards",
+                f"{seconds:.2f} s in all, with the linear programme",
+                f"{its.seconds / seconds:.2f}",
+            )
 
 
 def pruning(harness: Harness) -> Iterator[Figure]:

@@ -9,14 +9,16 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.harness import CommandRun, Figure, Harness, require
+from pipeline.commands.solve.time_limit import FIRST_SHARED_REPORT, SHORTEST_REPORT
 from pipeline.execution.planner import SHORTEST_SLICE, shortest_slice
+from pipeline.execution.tasks import REPORT_GROWTH, report_interval
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
 from solver.board.puzzle import Puzzle
 from solver.results import Status
 from solver.search.searcher import Searcher
 from solver.settings import SearchSettings
-from solver.sharing import Assignment, Finding, SharedBoard
+from solver.sharing import WHOLE, Assignment, Finding, SharedBoard
 
 SEED = 20_261_227
 # A board of seed 20261229 whose refutation takes several seconds.
@@ -60,6 +62,17 @@ def time_limit(
         )
 
 
+def certified(harness: Harness, count: int = 100, limit: int = 120) -> Iterator[Figure]:
+    boards = _boards(harness, count)
+    _solve(harness, boards, "--max-length", 0, "--certify", "--in-process")  # warms the cache
+    run = _solve(harness, boards, "--time-limit", limit, "--certify", "--workers", 2)
+    yield Figure(
+        f"{count} seeded 8x8 boards, `--time-limit {limit} --certify --workers 2`",
+        f"{_proven(run)} proven, {run.summary()['certified']} certified, in {run.seconds:.1f} s; "
+        f"peak {run.largest_megabytes:.0f} MB",
+    )
+
+
 def shared_board(harness: Harness) -> Iterator[Figure]:
     """Start-up is left out."""
     board = harness.scratch / "board.csv"
@@ -77,40 +90,60 @@ def shared_board(harness: Harness) -> Iterator[Figure]:
 
 def many_workers(harness: Harness) -> Iterator[Figure]:
     """A projection: the real shares of that refutation, searched here one after another."""
-    nodes = _simulated_seconds(1, None)
+    searcher = Searcher(Puzzle.from_goal("8x8"), SearchSettings(max_length=_REFUTED_BOUND))
+    whole = Assignment(searcher.puzzle.parse(_REFUTED_BOARD), _REFUTED_BOUND, None, 0, 1, WHOLE)
+    *_, finding = searcher.work_on(whole, math.inf)
+    nodes = sum(finding.nodes_by_bound.values())
     for workers, seconds in product((16, 256), (60, 600)):
-        elapsed = _simulated_seconds(workers, nodes / seconds)
+        elapsed, messages = _simulate(workers, nodes / seconds)
         yield Figure(
             f"Projected: {workers} workers, were its {nodes:,.0f} nodes {seconds} s of work",
-            f"{elapsed:.1f} s",
+            f"{elapsed:.1f} s, with {messages / elapsed:,.0f} reports a second",
             f"{seconds} s on 1",
             f"{seconds / elapsed:.1f}",
         )
 
 
-def _simulated_seconds(workers: int, nodes_a_second: float | None) -> float:
-    """Until the bound is refuted. Without a rate, one task does it all, at a node a second."""
+def _simulate(workers: int, nodes_a_second: float) -> tuple[float, int]:
+    """The seconds until the bound is refuted, and the reports that the driver gets."""
     puzzle = Puzzle.from_goal("8x8")
     searcher = Searcher(puzzle, SearchSettings(max_length=_REFUTED_BOUND))
     shared = SharedBoard(puzzle.parse(_REFUTED_BOARD), _REFUTED_BOUND, None, _REFUTED_BOUND)
-    running: list[tuple[float, int, Assignment, Finding | None]] = []
-    clock, total = 0.0, 0
+    news: list[tuple[float, int, int, Assignment, Finding | None]] = []  # None ends a task
+    clock, total, running, heard = 0.0, 0, 0, 0
     while shared.status == Status.TIMEOUT:
-        while len(running) < workers:
-            assignment, finding = shared.assign(workers, total), None
-            seconds = SHORTEST_SLICE if assignment.is_urgent else shortest_slice(workers)
-            if assignment.share is not None:  # a worker without one refutes nothing
-                most = math.ceil(seconds * nodes_a_second) if nodes_a_second else None
-                searcher.limit(_REFUTED_BOUND, most)
-                *_, finding = searcher.work_on(assignment, math.inf)
-                nodes = sum(finding.nodes_by_bound.values())
-                total, seconds = total + nodes, nodes / (nodes_a_second or 1)
-            end = clock + _TASK_SECONDS + seconds
-            heapq.heappush(running, (end, assignment.seed, assignment, finding))
-        clock, _, assignment, finding = heapq.heappop(running)
-        if finding:
-            shared.absorb(assignment, finding)
-    return clock
+        for _ in range(running, running := workers):
+            assignment, at = shared.assign(workers, total), clock + _TASK_SECONDS
+            reports = list(_reports(searcher, assignment, workers, nodes_a_second))
+            for number, (nodes, finding) in enumerate(reports):
+                total, at = total + nodes, at + nodes / nodes_a_second
+                heapq.heappush(news, (at, assignment.seed, number, assignment, finding))
+            end = at if reports else at + SHORTEST_SLICE  # without a share, it refutes nothing
+            heapq.heappush(news, (end, assignment.seed, len(reports), assignment, None))
+            heard += not reports
+        clock, _, _, assignment, latest = heapq.heappop(news)
+        if latest:
+            shared.absorb(assignment, latest)
+            heard += 1
+        else:
+            shared.release(assignment)
+            running -= 1
+    return clock, heard
+
+
+def _reports(
+    searcher: Searcher, assignment: Assignment, workers: int, nodes_a_second: float
+) -> Iterator[tuple[int, Finding]]:
+    """One task's, each with the nodes since the one before."""
+    left, pause, generated = shortest_slice(workers), FIRST_SHARED_REPORT, 0
+    while left > 0 and assignment.share is not None:
+        seconds = min(pause, report_interval(workers, SHORTEST_REPORT), left)
+        searcher.limit(_REFUTED_BOUND, math.ceil(seconds * nodes_a_second))
+        *_, finding = searcher.work_on(assignment, math.inf)
+        generated += finding.nodes_generated
+        yield sum(finding.nodes_by_bound.values()), finding._replace(nodes_generated=generated)
+        assignment = assignment._replace(share=finding.rest[0] if finding.rest else None)
+        left, pause = left - seconds, pause * REPORT_GROWTH
 
 
 def _refutation_seconds(harness: Harness, board: Path, *options: object) -> float:

@@ -9,11 +9,15 @@ A *share* of the decision search's tree is the list of decisions that leads to i
 decision says something of one jump, or denies it. It is *open* while its opposite is still to be
 searched. So `A* B C*`, where a star marks the open ones, stands for `A B C`, `A B not-C` and
 `not-A`. That is also all that a paused search has left to do.
+
+A worker says on the way what it has left. If another is idle, the driver gives that one the first
+open decision, here `not-A`, and need not tell the owner, who would come to it last of all.
 """
 
 import math
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from solver.results import Status
@@ -37,7 +41,6 @@ class Assignment(NamedTuple):
     nodes: int  # spent on the board so far
     seed: int  # no two of a board's assignments have the same
     share: Share | None  # None if all are taken: the worker then looks for a solution anywhere
-    is_urgent: bool = False  # others wait for some of this share, so its rest is wanted soon
 
 
 class Finding(NamedTuple):
@@ -45,7 +48,7 @@ class Finding(NamedTuple):
 
     lower_bound: int | None  # None if there is no solution at all
     moves: str | None  # the best solution that the worker has found itself
-    rest: tuple[Share, ...] | None  # what is left of the share; None until the work has ended
+    rest: tuple[Share, ...] | None  # what is left of the share by now, if there was one
     nodes_by_bound: dict[int, int]
     nodes_generated: int
     seconds: float
@@ -64,6 +67,33 @@ def halves(share: Share) -> list[Share]:
         given[at] ^= OPEN
     last = opens[::2][-1]
     return [tuple(kept), (*given[:last], given[last] ^ OPEN ^ DENIED)]
+
+
+@dataclass
+class _Taken:
+    """A share that a worker has, as last heard of."""
+
+    share: Share
+    given: int = 0  # the open decisions among its first so many have gone to other workers
+    heard_at: int = 0  # nodes generated
+
+    @property
+    def first_open(self) -> float:
+        return next((at for at, decision in enumerate(self.share) if decision & OPEN), math.inf)
+
+    def give(self) -> Share:
+        """Its largest subtree that is not begun."""
+        at = int(self.first_open)
+        before, decision = self.share[:at], self.share[at] ^ OPEN
+        self.share, self.given = (*before, decision, *self.share[at + 1 :]), at + 1
+        return (*before, decision ^ DENIED)
+
+    def follow(self, rest: Share) -> bool:
+        """False if the worker has left the subtree that was still its own, which is then done."""
+        own = tuple(decision & ~OPEN for decision in rest[: self.given])
+        is_within = own == self.share[: self.given]
+        self.share = own + rest[self.given :]
+        return is_within
 
 
 def by_bound(row: Mapping[str, Any]) -> Counter[int]:
@@ -109,19 +139,20 @@ class SharedBoard:
 
     def save(self) -> Any:
         """As JSON: what the row's columns do not say. Shares with workers count as open."""
-        return {"seeds": self._seeds, "shares": [*self._waiting, *self._taken.values()]}
+        return {
+            "seeds": self._seeds,
+            "shares": [*self._waiting, *(t.share for t in self._taken.values())],
+        }
 
     def assign(self, workers: int, nodes: int) -> Assignment:
         """Work for one of so many workers. There is always some, until the status is final."""
         assert self.lower_bound is not None
         self._split(0 if workers == 1 else _SHARES_A_WORKER * workers - len(self._taken))
         self._seeds += 1
-        if self._waiting:
-            self._taken[self._seeds] = self._waiting.popleft()
-        share = self._taken.get(self._seeds)
-        is_urgent = share is not None and len(self._taken) + len(self._waiting) < workers
-        known = self._board, self.lower_bound, self.moves, nodes
-        return Assignment(*known, self._seeds, share, is_urgent)
+        share = self._waiting.popleft() if self._waiting else self._from_a_worker()
+        if share is not None:
+            self._taken[self._seeds] = _Taken(share)
+        return Assignment(self._board, self.lower_bound, self.moves, nodes, self._seeds, share)
 
     def absorb(self, assignment: Assignment, finding: Finding) -> None:
         """Any finding, at any time, even twice or after `release`."""
@@ -133,20 +164,28 @@ class SharedBoard:
             return
         if finding.lower_bound is None or finding.lower_bound > self.lower_bound:
             self._move_to(finding.lower_bound)
-        elif finding.rest is not None and self._taken.pop(assignment.seed, None) is not None:
-            self._waiting.extend(finding.rest)
+        elif finding.rest is not None and (taken := self._taken.get(assignment.seed)):
+            if finding.nodes_generated < taken.heard_at:
+                return
+            taken.heard_at = finding.nodes_generated
+            if not (finding.rest and taken.follow(finding.rest[0])):
+                del self._taken[assignment.seed]
             if not self._waiting and not self._taken:
                 self._move_to(self.lower_bound + 2)
 
     def release(self, assignment: Assignment) -> None:
-        """Its worker has ended, well or badly. What it did not report on is handed out again."""
+        """Its worker has ended, well or badly. What it last said was left is handed out again."""
         if assignment.seed in self._taken:
-            self._waiting.append(self._taken.pop(assignment.seed))
+            self._waiting.append(self._taken.pop(assignment.seed).share)
+
+    def _from_a_worker(self) -> Share | None:
+        owner = min(self._taken.values(), key=lambda taken: taken.first_open, default=None)
+        return owner.give() if owner and owner.first_open < math.inf else None
 
     def _move_to(self, bound: int | None) -> None:
         self.lower_bound = bound
         self._waiting = deque([WHOLE])
-        self._taken: dict[int, Share] = {}  # by seed
+        self._taken: dict[int, _Taken] = {}  # by seed
 
     def _split(self, wanted: int) -> None:
         """Halves the waiting shares in turn, until there are so many or none can be halved."""

@@ -1,5 +1,6 @@
 """What passes between the driver and a worker: a task, and the reports on it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from pipeline.errors import KnightshiftError
 from pipeline.execution.job import GiveUp, Slice, Totals
 from pipeline.store.locations import Location
 
+REPORT_GROWTH = 3
 REPORTS_A_SECOND = 20  # from all the workers together
 
 
@@ -35,6 +37,7 @@ class Request(NamedTuple):
     """For `Job.serve`."""
 
     content: Any
+    first_report: float = math.inf  # seconds; the waits then grow to the task's `report_every`
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,15 @@ import pyarrow as pa
 
 from pipeline.errors import KnightshiftError, Outage, ShortOfMemory, UsageError
 from pipeline.execution.job import Job, Output, Slice, to_ipc
-from pipeline.execution.tasks import Failure, Request, RowRange, StagedPart, Task, TaskReport
+from pipeline.execution.tasks import (
+    REPORT_GROWTH,
+    Failure,
+    Request,
+    RowRange,
+    StagedPart,
+    Task,
+    TaskReport,
+)
 from pipeline.store import outages
 from pipeline.store.locations import Location
 from pipeline.store.parts import encode_part
@@ -139,10 +147,11 @@ class _RunningTask:
     def run(self, job: Job) -> Iterator[TaskReport]:
         found, reported = None, time.monotonic()
         if isinstance(request := self._task.order, Request):
+            pause = request.first_report
             for found in self._timed_as_search(job, job.serve(request.content)):
-                if time.monotonic() > reported + self._task.report_every:
+                if time.monotonic() > reported + min(pause, self._task.report_every):
                     yield self.report(found=found)
-                    reported = time.monotonic()
+                    reported, pause = time.monotonic(), pause * REPORT_GROWTH
         else:
             time.sleep(WARM_UP_PAUSE)
         yield self.report(found=found, ended=time.time())

@@ -47,7 +47,7 @@ class AssignedSearch(BatchSearch):
             yield Finding(
                 row["lower_bound"],
                 row["best_moves"] or row["moves"],
-                self._rest(need) if has_share and has_ended and not is_stale else None,
+                self._rest(need) if has_share and not is_stale else None,
                 dict(by_bound(row) - nodes_before),
                 row["nodes_generated"] - generated_before,
                 spent,

@@ -19,6 +19,7 @@ from solver.results import Results
 from solver.search.assigned import AssignedSearch
 from solver.search.batch import SECONDS_BETWEEN_YIELDS, BatchSearch, Workspace
 from solver.search.confirming import Confirmer
+from solver.search.portfolio import Counters, Searches
 from solver.settings import SearchSettings
 from solver.sharing import Assignment, Finding
 
@@ -72,6 +73,12 @@ class Searcher:
         if self.heuristic != EXACT:
             self._workspace.load_lp()
 
+    def counters(self) -> dict[str, Counters]:
+        """Of each search that takes turns under `flow`, over all the boards so far."""
+        portfolio = self._workspace.portfolio
+        records = np.asarray(portfolio.counters).view(np.recarray) if portfolio else ()
+        return dict(zip(Searches._fields, records, strict=False))
+
     def limit(self, max_length: int | None, max_nodes: int | None) -> None:
         """Replaces the settings' limits for the batches to come."""
         self._max_length, self._max_nodes = (
@@ -110,7 +117,7 @@ class Searcher:
             yield results.or_known([known.get(row) for row in rows]) if known else results
 
     def work_on(self, assignment: Assignment, seconds: float) -> Iterator[Finding]:
-        """Yields about ten times a second, and last a finding that says what is left."""
+        """Yields about ten times a second."""
         if not (self._assigned and self._assigned.can_resume(assignment)):
             self._assigned = AssignedSearch(self._workspace, assignment, self._max_length)
         findings = self._assigned.run(assignment, seconds, self._max_nodes)

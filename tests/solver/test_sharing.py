@@ -37,24 +37,50 @@ def test_halves_hold_each_subtree_of_a_share_once():
         )
 
 
+@pytest.mark.parametrize(
+    ("later", "left"),
+    [
+        ((1 | OPEN, 2, 3 | DENIED, 4 | OPEN), [(1, 2, 3 | DENIED, 4 | OPEN)]),
+        ((1 | DENIED, 5 | OPEN), []),  # it has come to what was given away
+    ],
+)
+def test_an_idle_worker_gets_the_first_open_decision_of_a_busy_one(later, left):
+    shared = SharedBoard((1, 2), 9, None)
+    busy = shared.assign(2, 0)
+    shared.absorb(busy, Finding(9, None, ((1 | OPEN, 2, 3 | OPEN),), {}, 1, 0))
+    idle = shared.assign(2, 0)
+    assert idle.share == (1 | DENIED,)
+    shared.absorb(busy, Finding(9, None, (later,), {}, 2, 0))
+    shared.absorb(idle, Finding(9, None, (), {}, 1, 0))
+    assert shared.lower_bound == (9 if left else 11)
+    assert shared.save()["shares"] == (left or [WHOLE])
+
+
 def workers(puzzle, tuning):
     """Only one has the linear programme, so some shares hold jumps that it has ruled out."""
     return [tuned_searcher(puzzle, tuning, pruning=name) for name in ("all", *["no-prices"] * 3)]
 
 
 def search_shared(searchers, board, chance, most_nodes, bound=0):
-    """Workers report in any order, and are lost before or after a report. So is the driver."""
+    """Workers report in any order, go on after some reports, and are lost. So is the driver."""
     shared, running, nodes, shares = SharedBoard(board, bound, None), [], 0, set()
     while shared.status == Status.TIMEOUT:
         while len(running) < len(searchers):
-            running.append(shared.assign(len(searchers), nodes))
-        assignment, searcher = running.pop(chance.randrange(len(running))), chance.choice(searchers)
+            running.append((shared.assign(len(searchers), nodes), []))
+        assignment, earlier = running.pop(chance.randrange(len(running)))
+        searcher = chance.choice(searchers)
         searcher.limit(None, chance.randint(1, most_nodes + nodes // 5))
-        *_, finding = searcher.work_on(assignment, chance.choice([0, 0, 60]))
+        going_on = assignment._replace(share=earlier[-1].rest[0]) if earlier else assignment
+        *_, finding = searcher.work_on(going_on, chance.choice([0, 0, 60]))
+        finding = finding._replace(nodes_generated=len(earlier) + 1)
         nodes, fate = nodes + sum(finding.nodes_by_bound.values()), chance.random()
         shares.add(assignment.share)
         if fate > 0.2:
-            shared.absorb(assignment, finding if fate > 0.3 else finding._replace(rest=None))
+            for each in finding, *chance.sample(earlier, len(earlier) // 2):
+                shared.absorb(assignment, each)
+        if finding.rest and chance.random() < 0.7:
+            running.append((assignment, [*earlier, finding]))
+            continue
         shared.release(assignment)
         if fate < 0.1 or fate > 0.9:
             shared.absorb(assignment, finding)
@@ -110,6 +136,7 @@ def test_shares_cost_little_more_than_the_whole_tree():
             assignment = shared.assign(sharers, nodes)
             *_, finding = searcher.work_on(assignment, 60)
             shared.absorb(assignment, finding)
+            shared.release(assignment)
             nodes += sum(finding.nodes_by_bound.values())
         assert shared.status == Status.TOO_LONG
         totals.append(nodes)

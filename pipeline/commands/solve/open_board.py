@@ -90,7 +90,7 @@ class OpenBoard:
             nodes = int(min(self._spare_nodes(), math.ceil(nodes / sharers)))
         seconds = min(seconds, self._spare_seconds())
         assignment = self._search.assign(sharers, self._nodes.total())
-        if assignment.is_urgent:
+        if assignment.share is None and self.can_share:  # one will soon be free
             seconds = min(seconds, SHORTEST_SLICE)
         self.requests[attempt] = SearchRequest(self._goal, assignment, seconds, nodes)
         self._findings[attempt] = Finding(None, None, None, {}, 0, 0.0)

@@ -33,6 +33,7 @@ SAVE_SECONDS = 10.0
 GRACE_SECONDS = 2.0  # after the deadline, for running searches to say what is left
 LAST_SAVE_SECONDS = 3.0  # if saving takes longer, the searches end that much earlier
 SHORTEST_REPORT = 0.25
+FIRST_SHARED_REPORT = 0.1  # idle workers get their shares from what others report
 KEEP_FACTOR = 2.0  # a worker keeps its board until another's priority is this much better
 
 
@@ -186,10 +187,11 @@ class BoardSchedule:
         self._tasks += 1
         boards = len(self._running) + len(self._waiting)
         seconds = min(_seconds_for(board, boards, workers), left)
-        request = board.assign(number, seconds, math.ceil(workers / boards))
+        request = board.assign(number, seconds, sharers := math.ceil(workers / boards))
         timeout = self._task_timeout
         report_every = min(report_interval(workers, SHORTEST_REPORT), (timeout or math.inf) / 4)
-        task, rows = Task(number, Request(request), report_every), range(board.row, board.row + 1)
+        order = Request(request, FIRST_SHARED_REPORT if sharers > 1 else math.inf)
+        task, rows = Task(number, order, report_every), range(board.row, board.row + 1)
         return ShareAttempt(task, rows, board.history, timeout, board=board)
 
     def on_report(self, attempt: ShareAttempt, report: TaskReport) -> None:
@@ -257,5 +259,5 @@ def _seconds_for(board: OpenBoard, boards: int, workers: int) -> float:
     shortest = shortest_slice(workers)
     if not board.can_share:  # each search of it starts its bound again
         return math.inf if boards <= workers else max(2 * board.seconds, shortest)
-    # A search's work is divided only when it ends, so they shorten as workers are about to join.
+    # With many workers reports are rare, so searches shorten as workers are about to join.
     return max(min(board.seconds, shortest * boards / workers, LONGEST_SLICE), shortest)
