@@ -53,6 +53,7 @@ BENCHMARKS = {
         commands.wide_rows,
         commands.growth,
         commands.two_workers,
+        commands.many_parts,
         sampling.census_errors,
         sampling.census_other_goals,
         sampling.census_coverage,

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import pipeline
 from benchmarks.harness import Figure, Harness, reference, reference_boards, require
 
 MILLION = 1_000_000
@@ -122,6 +124,26 @@ def two_workers(harness: Harness) -> Iterator[Figure]:
         f"{seconds[1]:.1f} s",
         f"{seconds[0]:.1f} s",
         f"{seconds[0] / seconds[1]:.2f}x",
+    )
+
+
+def many_parts(harness: Harness, rows: int = 4 * MILLION) -> Iterator[Figure]:
+    """What one more part costs the driver, where a task has many, as on a wide cluster."""
+    boards, parts, seconds = harness.random_input(rows), [], []
+    pipeline.solve_table(reference_boards("classic"), heuristic="exact")  # loads the table
+    for max_rows in 250_000, 250_000, 1000:  # the first run loads Ray
+        with (
+            patch("pipeline.execution.job.Job.max_rows", max_rows),
+            patch("pipeline.execution.planner.TASKS_A_SECOND", 4),
+        ):
+            began = time.process_time()
+            run = pipeline.solve(boards, harness.scratch / "parts", overwrite=True, workers=2)
+        seconds.append(time.process_time() - began)
+        parts.append(len(list(Path(run.results).glob("part-*"))))
+    each = (seconds[2] - seconds[1]) / (parts[2] - parts[1])
+    yield Figure(
+        f"The driver's CPU time for a part, from runs of {parts[2]:,} and {parts[1]} parts",
+        f"{each * 1e3:.2f} ms, or {1 / each:,.0f} parts a second",
     )
 
 

@@ -25,12 +25,14 @@ SOLUTIONS = {
         "0000/****/****/****/1111+bishop+white-first+no-attack",
     ),
 }
+HARDEST_6X6 = "00000*/100000/010100/111010/111110/111111"  # that `census` has found
 
 
 def pictures() -> dict[str, str]:
     """By file name."""
     goals = map(Puzzle.from_goal, GOALS)
     drawn = {f"goal-{goal.name}.svg": board_picture(goal, goal.board_text) for goal in goals}
+    drawn["hardest-6x6.svg"] = board_picture(Puzzle.from_goal("6x6"), HARDEST_6X6)
     for name, (board, goal) in SOLUTIONS.items():
         drawn[f"{name}.svg"] = picture(solver.solve(board, goal), Puzzle.from_goal(goal))
     return drawn

@@ -99,12 +99,14 @@ def dataset_fairness(harness: Harness, per_length: int = 200) -> Iterator[Figure
     )
 
 
-def dataset_seven_by_seven(harness: Harness, longest: int = 70) -> Iterator[Figure]:
+def dataset_seven_by_seven(
+    harness: Harness, longest: int = 70, nodes: int = 1_500_000
+) -> Iterator[Figure]:
+    """The default budget would go mostly into counts of solutions that are out of its reach."""
     flags = "--goal", "7x7", "--lengths", f"1..{longest}", "--per-length", 20, "--seed", 1
-    run, _ = _sampled(harness, *flags)
-    yield Figure(
-        f"`dataset`, 20 boards of 7x7 at each length to {longest}, 2 workers", _filled(run)
-    )
+    run, _ = _sampled(harness, *flags, "--max-nodes", nodes)
+    work = f"`dataset --max-nodes {nodes}`, 20 boards of 7x7 at each length to {longest}, 2 workers"
+    yield Figure(work, _filled(run))
 
 
 def steps(harness: Harness, rows: int = 100_000) -> Iterator[Figure]:

@@ -195,7 +195,8 @@ class _RunningRange(_RunningTask):
         self._reported = time.monotonic()
 
     def report(self, **news: Any) -> TaskReport:
-        parts, self._written, self._reported = tuple(self._written), [], time.monotonic()
+        parts, self._reported = tuple(self._written), time.monotonic()
+        self._written.clear()
         return super().report(parts=parts, **news)
 
     def run(self, job: Job) -> Iterator[TaskReport]:

@@ -58,9 +58,9 @@ def copy_certificates(run: Location, folder: LockedFolder) -> None:
 class StoredCertificates:
     """Finds them by row. It holds only the rows' numbers in memory."""
 
-    def __init__(self, run: Location) -> None:
+    def __init__(self, run: Location | None) -> None:
         self.damaged: list[Damaged] = []
-        self._parts = list_parts(run / CERTIFICATES)
+        self._parts = list_parts(run / CERTIFICATES) if run else []
         by_part = list(self._rows_by_part())
         rows = np.concatenate([np.empty(0, np.int64), *by_part])
         order = np.argsort(rows)

@@ -28,7 +28,7 @@ from pipeline.execution.runtime import Runtime
 from pipeline.inputs.inspection import Inputs
 from pipeline.store.certificates import StoredCertificates
 from pipeline.store.exported import files_named, refuse_or_remove
-from pipeline.store.layout import CERTIFICATES
+from pipeline.store.layout import CERTIFICATES, RESULTS
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest, find_manifest
 from pipeline.store.output import OutputFolder
@@ -59,7 +59,8 @@ def save_certificates(
             "`knightshift solve` makes a run of any boards"
         )
     present = files_named(folder, _FILE_NAME)
-    stored = StoredCertificates(source.files[0].parent.parent)
+    results = source.files[0].parent
+    stored = StoredCertificates(results.parent if results.name == RESULTS else None)
     known = stored.beside(_claims(source, stored))
     claims = spooled(_with_own_files(known, folder, present), _WITH_FILES)
     own = {_name(row) for row in claims["row"].filter(claims["has_file"]).to_pylist()}

@@ -18,7 +18,7 @@ from pipeline.store import layout
 from pipeline.store.claims import is_confirmed
 from pipeline.store.locations import Location
 from pipeline.store.manifest import FORMAT_VERSION, Manifest
-from pipeline.store.parts import Part
+from pipeline.store.parts import Part, survey, tile
 from pipeline.store.reader import read_rows
 from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES
 
@@ -59,7 +59,10 @@ class RetriedFolder(RunFolder):
 
     def _has_work(self, finished: Manifest) -> bool:
         is_open = any(finished.totals["statuses"][status] for status in RETRIED_STATUSES)
-        return is_open or bool(self.manifest.settings["certify"])
+        if is_open or self.manifest.settings["certify"]:
+            return True
+        rows = finished.rows or 0
+        return not tile(survey(self.location / layout.RESULTS, rows).sound, rows)
 
 
 def open_rows(parts: Collection[Part]) -> pa.Table:

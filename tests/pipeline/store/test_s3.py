@@ -69,3 +69,15 @@ def test_generate_solve_overwrite_and_retry(bucket):
         pipeline.solve("s3://runs/boards", "s3://runs", overwrite=True, **options)
     with pytest.raises(UsageError, match="cannot write to s3://no-bucket/run"):
         pipeline.solve("s3://runs/boards", "s3://no-bucket/run", **options)
+
+
+def test_a_run_is_retried_in_place_and_certified(bucket, tmp_path):
+    boards = runs.write_boards(tmp_path / "in.parquet", runs.classic_boards(8))
+    run, where = str(bucket / "in-place"), {"s3_endpoint": bucket.s3_endpoint, "in_process": True}
+    assert pipeline.solve(boards, run, max_length=22, certify=True, **where).certified == 8
+    summary = pipeline.retry(run, certify=True, **where)
+    assert summary.rows_now > 0
+    assert (summary.statuses["solved"], summary.certified) == (8, 8)
+    assert pipeline.verify(run, optimal=True, **where).certified == 8
+    pipeline.export(run, format="certificate", output=tmp_path / "proofs", **where)
+    assert len(list((tmp_path / "proofs").glob("row-*.json"))) == 8

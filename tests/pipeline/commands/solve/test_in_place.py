@@ -157,3 +157,19 @@ def test_a_run_of_the_first_format_needs_a_new_folder(tmp_path):
     with pytest.raises(UsageError, match=r"earlier format.*give -o NEW"):
         pipeline.retry(run, in_process=True)
     assert runs.snapshot(run) == before
+
+
+def test_a_run_of_the_second_format_goes_on_in_place(tmp_path):
+    run = shutil.copytree(runs.ROOT / "tests" / "fixtures" / "mixed-run-v2", tmp_path / "run")
+    before = runs.results(run)
+    summary = pipeline.retry(run, certify=True, timeout=0.5, in_process=True)
+    assert summary.certified > 0
+    assert runs.results(run).schema == before.schema
+    runs.assert_verified(run)
+
+
+def test_it_mends_a_finished_run_that_has_lost_a_part(run):
+    pipeline.retry(run, **FLOW)
+    runs.part_files(run)[0].unlink()
+    assert pipeline.retry(run, max_length=5, **FLOW).statuses["too_long"] == 7
+    runs.assert_verified(run)
