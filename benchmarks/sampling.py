@@ -68,7 +68,7 @@ def census_errors(harness: Harness, seconds: int = 290) -> Iterator[Figure]:
     yield _against(harness, layers[0]["goal"], [int(row["boards"]) for row in layers], seconds)
 
 
-def census_other_goals(harness: Harness, seconds: int = 90) -> Iterator[Figure]:
+def census_other_goals(harness: Harness, seconds: int = 60) -> Iterator[Figure]:
     for goal in "classic", TWO_EMPTY, ONE_COLOUR:
         truth = harness.knightshift("census", "--goal", goal, "--json").summary()["lengths"]
         yield _against(harness, goal, list(truth.values()), seconds)
