@@ -196,7 +196,7 @@ class _RunningRange(_RunningTask):
 
     def report(self, **news: Any) -> TaskReport:
         parts, self._reported = tuple(self._written), time.monotonic()
-        self._written.clear()
+        self._written.clear()  # in place: `run` may be waiting to append to this very list
         return super().report(parts=parts, **news)
 
     def run(self, job: Job) -> Iterator[TaskReport]:

@@ -17,12 +17,11 @@ from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import read_rows
-from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES
+from pipeline.store.schema import OPEN_STATUSES, RESULT_SCHEMA, RETRIED_STATUSES
 from solver.heuristics import EXACT
 
 LISTED = 10  # rows in a table of examples
 MOST_OPEN = 10_000  # boards in the list of open ones
-OPEN_STATUSES = ("timeout", "node_limit")
 SAMPLED = 1000  # boards, for plots that show each one
 SHORTEST_SECONDS = 1e-7  # below any real search; a board at the goal may be timed as 0
 SHAPE = ("branching_factor", "iteration_growth", "estimate_share")

@@ -4,6 +4,8 @@ import pyarrow as pa
 
 STATUSES = ("solved", "unsolvable", "too_long", "timeout", "node_limit", "invalid", "error")
 RETRIED_STATUSES = ("timeout", "node_limit", "too_long", "error")
+OPEN_STATUSES = ("timeout", "node_limit")  # the budget ran out
+GIVEN_UP_STATUSES = (*OPEN_STATUSES, "error")
 
 _ADDED = {b"knightshift": b"added"}
 

@@ -10,7 +10,7 @@ from pipeline.commands.report.document import Column, Document, Listing, Section
 from pipeline.commands.report.formats import or_unknown
 from pipeline.commands.report.shared import MOST_DRAWN, GoalLabels
 from pipeline.measures.distribution import Figures, ratio, spread
-from pipeline.measures.scan import LISTED, OPEN_STATUSES, RunScan, RunTally, fetch
+from pipeline.measures.scan import LISTED, RunScan, RunTally, fetch
 from pipeline.measures.timing import (
     SessionWork,
     load_tasks,
@@ -22,7 +22,7 @@ from pipeline.store.claims import caveat
 from pipeline.store.goals import OTHER
 from pipeline.store.locations import Location
 from pipeline.store.manifest import Manifest
-from pipeline.store.schema import STATUSES
+from pipeline.store.schema import GIVEN_UP_STATUSES, OPEN_STATUSES, STATUSES
 from pipeline.terminal import counted
 from solver.heuristics import EXACT
 
@@ -137,7 +137,7 @@ def _headlines(summary: Figures) -> dict[str, str]:
 
 def _warnings(manifest: Manifest, summary: Figures) -> dict[str, object]:
     statuses, done, timed = summary["statuses"], summary["rows_done"], summary["rows_timed"]
-    again = sum(statuses[name] for name in ("timeout", "node_limit", "error"))
+    again = sum(statuses[name] for name in GIVEN_UP_STATUSES)
     damaged, none_solved = manifest.complete > summary["complete"], done and not statuses["solved"]
     return {
         **shared.unfinished("run", summary["progress"]),

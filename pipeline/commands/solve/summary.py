@@ -21,7 +21,13 @@ from pipeline.store.locations import Location
 from pipeline.store.manifest import FORMAT_VERSION, MIXED, Manifest
 from pipeline.store.output import OutputFolder
 from pipeline.store.reader import read_folder
-from pipeline.store.schema import RESULT_SCHEMA, RETRIED_STATUSES, STATUSES
+from pipeline.store.schema import (
+    GIVEN_UP_STATUSES,
+    OPEN_STATUSES,
+    RESULT_SCHEMA,
+    RETRIED_STATUSES,
+    STATUSES,
+)
 from pipeline.terminal import counted, facts_table
 
 SUMS = {
@@ -31,7 +37,6 @@ SUMS = {
 }
 
 _OF_CERTIFICATES = ("certified", "uncertified")
-_UNFINISHED = ("timeout", "node_limit", "error")
 _MORE, _RAISED = 4, ("time_limit", "timeout", "task_timeout", "max_nodes")  # by a retry
 _THE_RUNS_OWN = ("goal", "board_column", "goal_column")
 _COUNTED = ("status", "length", "lower_bound", "upper_bound")
@@ -55,7 +60,7 @@ def count_proofs(totals: Mapping[str, float]) -> tuple[int, int]:
     """The rows that are proven, and those that have only bounds."""
     proven, bounded = (
         round(sum(totals.get(f"status:{status}", 0) for status in statuses))
-        for statuses in (("solved", "unsolvable", "too_long"), ("timeout", "node_limit"))
+        for statuses in (("solved", "unsolvable", "too_long"), OPEN_STATUSES)
     )
     return proven, bounded
 
@@ -197,7 +202,7 @@ def _retry_command(run: Location, manifest: Manifest, settings: Settings) -> str
     """A retry inherits no option, so it names those of this call, with the limits raised."""
     given, totals = settings.as_dict(), manifest.totals
     is_uncertified = given.get("certify") and totals.get("uncertified")
-    if not (is_uncertified or any(totals["statuses"][status] for status in _UNFINISHED)):
+    if not (is_uncertified or any(totals["statuses"][status] for status in GIVEN_UP_STATUSES)):
         return None
     words = ["knightshift", "retry", str(run)]
     if manifest.format_version != FORMAT_VERSION or not claims.is_confirmed(manifest):
