@@ -35,6 +35,7 @@ MAX_LENGTH = 10_000
 MAX_DIGITS = 18
 MAX_DEPTH = 1000  # of cases within cases
 
+WEIGHT = re.compile(f"[0-9]{{1,{MAX_DIGITS}}}")
 EMPTY, COLOURS = "*", ("0", "1")
 Board = dict[str, str]  # what each square holds
 Claim = list[str] | int  # moves that are said to be the fewest, or a lower bound
@@ -145,16 +146,16 @@ def shown_by(jump: Jump) -> frozenset[tuple[str, str]]:
 class Case:
     """The counterexample begins with `first_moves`, which lead to `board`, and ends with
     `last_moves`, which lead from `goal`. Counts are of the moves between those. There are at most
-    `moves_left` of them, none is a `closed` jump, and they meet the `assumptions`.
+    `moves_left` of them, each is a `possible` jump, and they meet the `assumptions`.
     """
 
     graph: Graph
     board: Board
     goal: Board
     moves_left: int
+    possible: frozenset[Jump]  # the other jumps are *closed*: their counts are 0
     first_moves: tuple[str, ...] = ()
     last_moves: tuple[str, ...] = ()
-    closed: frozenset[Jump] = frozenset()
     assumptions: tuple[Assumption, ...] = ()
     history: tuple[tuple["Case", Jump], ...] = ()  # each of those moves, and the case before it
 
@@ -187,7 +188,8 @@ def first_case(board_text: str, goal_text: str, claim: Claim) -> Case:
         require(play(graph, board, claim) == goal, "the moves do not reach the goal")
     most = (len(claim) if isinstance(claim, list) else claim) - 1
     change = knights_on_dark_squares(board) - knights_on_dark_squares(goal)
-    return Case(graph, board, goal, most if most % 2 == change % 2 else most - 1)
+    moves_left = most if most % 2 == change % 2 else most - 1
+    return Case(graph, board, goal, moves_left, frozenset(graph.jumps.values()))
 
 
 # Facts: inequalities that the counterexample's counts meet
@@ -203,11 +205,13 @@ def fact(case: Case, name: str) -> Inequality:
         return fact(since[0][0], name).without(jump for _, jump in since)
     match name.split(" "):
         case ["length"]:
-            return inequality([], jumps.values(), -case.moves_left)
+            return inequality([], case.possible, -case.moves_left)
         case ["assumption", number]:
             return case.assumptions[index(number, len(case.assumptions))].inequality
         case ["flow", colour, square] if colour in COLOURS and square in case.board:
             return flow(case, colour, square)
+        case ["flows", colour, *weights] if colour in COLOURS and len(weights) == len(case.board):
+            return flows(case, colour, weights)
         case ["island", *squares] if all(at in case.board for at in squares):
             return island(case, set(squares))
         case ["goal-island", *squares] if all(at in case.board for at in squares):
@@ -232,6 +236,18 @@ def flow(case: Case, colour: str, square: str) -> Inequality:
     arrivals = [jump for jump in case.graph.entering[square] if jump.colour == colour]
     lost = (case.board[square] == colour) - (case.goal[square] == colour)
     return inequality(departures, arrivals, lost)
+
+
+def flows(case: Case, colour: str, weights: list[str]) -> Inequality:
+    """A colour's flows added up, with a weight for each square in the order of the board's text.
+    A jump is a departure from its source and an arrival at its target."""
+    require(all(map(WEIGHT.fullmatch, weights)), "a weight is not a whole number of 0 or more")
+    weight = dict(zip(case.board, map(int, weights), strict=True))
+    jumps = [jump for jump in case.possible if jump.colour == colour]
+    lost = sum(
+        weight[at] * ((case.board[at] == colour) - (case.goal[at] == colour)) for at in weight
+    )
+    return Inequality({jump: weight[jump.source] - weight[jump.target] for jump in jumps}, lost)
 
 
 def island(case: Case, squares: set[str]) -> Inequality:
@@ -303,16 +319,17 @@ def take_step(case: Case, step: object) -> Iterator[Case]:
 def add_up(case: Case, weights: dict[str, Any]) -> Inequality:
     """A weighted sum of facts is a fact. No jump that can be made may have a positive coefficient
     in it, so its left side is at most 0. If its right side is above 0, the case is impossible."""
-    coefficients, least = dict.fromkeys(case.graph.jumps.values(), 0), 0
+    coefficients, least = dict.fromkeys(case.possible, 0), 0
     for name, weight in weights.items():
         term = fact(case, name)
         require(type(weight) is int and weight >= 0, "a weight is not a whole number of 0 or more")
         least += weight * term.least
         for jump, coefficient in term.coefficients.items():
-            coefficients[jump] += weight * coefficient
-    for jump, coefficient in coefficients.items():
-        if coefficient > 0 and jump not in case.closed:
-            raise Refused(f"{''.join(jump)} has the positive coefficient {coefficient} in the sum")
+            if jump in coefficients:
+                coefficients[jump] += weight * coefficient
+    if positive := [pair for pair in coefficients.items() if pair[1] > 0]:
+        jump, coefficient = min(positive)
+        raise Refused(f"{''.join(jump)} has the positive coefficient {coefficient} in the sum")
     return Inequality(coefficients, least)
 
 
@@ -321,7 +338,7 @@ def close(case: Case, weights: dict[str, Any]) -> Case:
     whose coefficient is below the right side is not made."""
     coefficients, least = add_up(case, weights)
     unmade = {jump for jump, coefficient in coefficients.items() if coefficient < least}
-    return replace(case, closed=case.closed | unmade)
+    return replace(case, possible=case.possible - unmade)
 
 
 def split(case: Case, names: str, most: int) -> Iterator[Case]:
@@ -334,7 +351,7 @@ def split(case: Case, names: str, most: int) -> Iterator[Case]:
         inequality(jumps, [], most + 1), frozenset.intersection(*map(shown_by, jumps))
     )
     if most == 0:
-        yield replace(case, closed=case.closed | jumps)
+        yield replace(case, possible=case.possible - jumps)
     else:
         yield replace(case, assumptions=(*case.assumptions, few))
     yield replace(case, assumptions=(*case.assumptions, many))
@@ -344,9 +361,12 @@ def move(case: Case, end: str) -> Iterator[Case]:
     """Unless `board` is `goal`, there is a first and a last move between them. This gives one case
     for each jump that the one at `end` could be, in the order of their names."""
     require(case.board != case.goal, "the goal is reached, so there need be no other move")
-    for jump in case.graph.jumps.values():
+    # The first move enters an empty square of the board; the last leaves one of the goal.
+    graph = case.graph
+    there, near = (case.board, graph.entering) if end == "first" else (case.goal, graph.leaving)
+    for jump in sorted((j for at in there if there[at] == EMPTY for j in near[at]), key="".join):
         colour, source, target = jump
-        if jump in case.closed:
+        if jump not in case.possible:
             continue
         if end == "first" and (board := after(case.board, colour, source, target)):
             known = replace(case, board=board, first_moves=(*case.first_moves, source + target))

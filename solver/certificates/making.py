@@ -1,6 +1,7 @@
 """Makes a certificate: a tree of cases, by branch and cut, written out for check.py."""
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from solver.certificates import check
 from solver.certificates.branching import Branch, Brancher
 from solver.certificates.relaxation import Relaxation
+from solver.certificates.sums import best_sum
 
 
 class NoProof(Exception):
@@ -68,7 +70,7 @@ class CertificateMaker:
 
 def warm_up() -> None:
     """Compiles or loads the kernels, so that no board's clock pays for that."""
-    Relaxation(check.first_case("0**/***", "***/**0", ["a2c1", "c1a2", "a2c1"]))
+    CertificateMaker("0#1#/###*/#*##", "1#0#/###*/#*##", 6).advance(math.inf)
 
 
 def _as_checked(claim: str | int) -> check.Claim:
@@ -105,9 +107,9 @@ def _grow(tree: _ProofNode, first: check.Case) -> Iterator[str]:
 
 
 def _refutation(relaxation: Relaxation) -> Branch:
-    if not (weights := relaxation.best_sum()):
+    if not (weights := best_sum(relaxation)):
         raise NoProof("the linear programme was solved too inexactly")
-    return Branch(["refute", weights], [])
+    return Branch(["refute", weights], relaxation, [])
 
 
 def _json(step: object) -> str:

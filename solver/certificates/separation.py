@@ -20,8 +20,8 @@ _NEARLY_ONE = 0.99
 @kernel
 def broken_facts(
     jumps: Integers, ends: Integers, held: Integers, counts: Floats, known: int
-) -> tuple[NDArray[np.int8], Floats, Variables]:
-    """Their coefficients, right sides and surplus variables.
+) -> Variables:
+    """Their surplus variables.
 
     A row of `jumps` is a colour, a source, a target, and the number of white's jump back. `ends` is
     the board and the goal, and `held` the contents that each square must have at some time.
@@ -34,16 +34,30 @@ def broken_facts(
         for island in broken_islands(jumps, counts, ends, end, changing, _NEARLY_ONE, True):
             facts[size, 0], facts[size, 1], size = ISLAND + end, island, size + 1
     size = _spurs_and_onwards(jumps, ends, held, counts, np.zeros((2, 2, len(held))), facts, size)
-    matrix, least = np.zeros((size, len(jumps)), np.int8), np.zeros(size)
     for row in range(size):
-        kind, number, facts[row, 2] = facts[row, 0], facts[row, 1], known
+        facts[row, 2] = known
+    return facts[:size]
+
+
+@kernel
+def rows_of(
+    jumps: Integers, ends: Integers, made: Integers, facts: Variables
+) -> tuple[NDArray[np.int8], Floats]:
+    """The facts' coefficients, and their right sides for the moves that are not yet known.
+
+    `made` has the jumps of the known moves, and `ends` the two ends before each and after the last.
+    """
+    matrix, least = np.zeros((len(facts), len(jumps)), np.int8), np.ones(len(facts))
+    for row in range(len(facts)):
+        kind, number, known = facts[row, 0], facts[row, 1], facts[row, 2]
         if kind < SPUR:
-            least[row] = 1
-            for jump, is_way_off in enumerate(ways_off(jumps, ends, kind - ISLAND, number)):
+            for jump, is_way_off in enumerate(ways_off(jumps, ends[known], kind - ISLAND, number)):
                 matrix[row, jump] = is_way_off
         else:
-            least[row] = _write_row(jumps, ends, kind, number, matrix[row])
-    return matrix, least, facts[:size]
+            least[row] = _write_row(jumps, ends[known], kind, number, matrix[row])
+        for move in range(known, len(made)):
+            least[row] -= matrix[row, made[move]]
+    return matrix, least
 
 
 @routine

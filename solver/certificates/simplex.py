@@ -5,7 +5,8 @@ and takes a few dozen pivots, which is less work than a general solver needs to 
 
 A variable is a jump's count or a fact's surplus, and is never below 0. Each row gives one basic
 variable as a constant (column 0) plus multiples of the nonbasic ones, which are 0. Row 0 is the
-cost, so it holds the reduced costs; those of the surpluses are the dual values.
+cost, so it holds the reduced costs; those of the surpluses are the dual values. A nonbasic variable
+that is fixed at 0 has no column, which makes the tableau a third as wide.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.jit import kernel, routine
+from solver.jit import inline, kernel, routine
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -34,14 +35,22 @@ class Tableau(NamedTuple):
     nonbasic: Variables  # of each column
 
 
+@inline
+def is_jump(kind: int) -> bool:
+    return kind in (COUNT, CLOSED)
+
+
 def empty_tableau(costs: Floats) -> Tableau:
     nonbasic = np.array([(COST, 0, 0), *((COUNT, jump, 0) for jump in range(len(costs)))], np.int64)
     return Tableau(np.append(0.0, costs)[None, :], nonbasic[:1].copy(), nonbasic)
 
 
-def values(tableau: Tableau, jumps: int) -> Floats:
-    counts, rows = np.zeros(jumps), tableau.basic[:, 0] == COUNT
-    counts[tableau.basic[rows, 1]] = tableau.cells[rows, 0]
+@kernel
+def values(cells: Floats, basic: Variables, jumps: int) -> Floats:
+    counts = np.zeros(jumps)
+    for row in range(len(basic)):
+        if basic[row, 0] == COUNT:
+            counts[basic[row, 1]] = cells[row, 0]
     return counts
 
 
@@ -56,12 +65,15 @@ def extended(
     return Tableau(*_extended(*tableau, is_closed, matrix, least, surpluses))
 
 
-def take_one(tableau: Tableau, jump: int, cost: float) -> None:
+@kernel
+def take_one(cells: Floats, basic: Variables, nonbasic: Variables, jump: int, cost: float) -> None:
     """From now on, the jump's variable is its count less one."""
-    cells, basic, nonbasic = tableau
-    cells[(basic[:, 0] == COUNT) & (basic[:, 1] == jump), 0] -= 1
-    for column in np.flatnonzero((nonbasic[:, 0] == COUNT) & (nonbasic[:, 1] == jump)):
-        cells[:, 0] += cells[:, column]
+    for row in range(len(basic)):
+        cells[row, 0] -= basic[row, 0] == COUNT and basic[row, 1] == jump
+    for column in range(len(nonbasic)):
+        if nonbasic[column, 0] == COUNT and nonbasic[column, 1] == jump:
+            for row in range(len(basic)):
+                cells[row, 0] += cells[row, column]
     cells[0, 0] -= cost
 
 
@@ -79,7 +91,7 @@ def _extended(
     new_nonbasic = np.empty((len(nonbasic), 3), np.int64)
     for column in range(len(nonbasic)):
         kind, number = nonbasic[column, 0], nonbasic[column, 1]
-        if kind != CLOSED and not (kind == COUNT and is_closed[number]):
+        if kind >= COST and not (kind == COUNT and is_closed[number]):
             _copy(nonbasic[column], new_nonbasic[width])
             columns[width], width = column, width + 1
     new = np.empty((len(basic) + len(matrix), width), np.float64)
@@ -100,7 +112,7 @@ def _extended(
             target[column] = coefficients[new_nonbasic[column, 1]] if is_count else 0
         target[0] = -least[added]
         for row in range(height):
-            if new_basic[row, 0] == COUNT and coefficients[new_basic[row, 1]]:
+            if is_jump(new_basic[row, 0]) and coefficients[new_basic[row, 1]]:
                 _add(target, coefficients[new_basic[row, 1]] * 1.0, new[row])
     height += len(matrix)
     return new[:height], new_basic[:height], new_nonbasic[:width]

@@ -29,29 +29,29 @@ def broken_islands(
     board's squares and of the goal's. If they `are_apart`, a square in an earlier one is skipped.
     """
     size, sources, sinks = ends.shape[1], changing, 0
-    capacity = np.zeros((size, size))
+    capacity, residual = np.zeros((size, size)), np.empty((size, size))
+    used, successors = np.zeros(size, np.int64), np.empty(size, np.int64)
     for jump in range(len(jumps)):
         inner, outer = jumps[jump, 1 + end], jumps[jump, 2 - end]
         if jumps[jump, 0] == ends[end, inner]:
             capacity[inner, outer] = counts[jump]
+            used[inner] |= (counts[jump] > _TOLERANCE) << outer
     for square in range(size):
         sinks |= (ends[end, square] == _EMPTY) << square
     cuts, found = np.empty(size, np.int64), 0
-    residual, parent = np.empty((size, size)), np.zeros(size, np.int64)
-    used, successors = np.zeros(size, np.int64), np.empty(size, np.int64)
-    for square in range(size):
-        for other in range(size):
-            used[square] |= (capacity[square, other] > _TOLERANCE) << other
+    parent, stale = np.zeros(size, np.int64), -1  # the rows of `residual` that a flow has changed
     while sources & ~sinks:
         source, flow, reached = first(sources & ~sinks), 0.0, 0
         for square in range(size):
             successors[square] = used[square]
-            for other in range(size):
+            for other in range(size * (stale >> square & 1)):
                 residual[square, other] = capacity[square, other]
+        stale = 0
         while flow < least:
             reached = _search(successors, parent, source, sinks)
             if not reached & sinks:
                 break
+            stale |= reached
             flow += _augment(residual, successors, parent, source, first(reached & sinks))
         if flow < least:
             cuts[found], found = reached, found + 1

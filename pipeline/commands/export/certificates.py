@@ -41,7 +41,7 @@ UNFINISHED = ".unfinished"  # in the folder, until the export ends: a manifest, 
 # The SHA-256 of each checker that a release has exported. Any other check.py is the user's.
 EXPORTED_CHECKERS = {
     "7688aced74e4bb894bfa2f7df45dd063e479ad4134a8f5ac1d88903f4b246d10",
-    "b9e3117a3bf64742451cebd790c8ab2e6633eef1c64e834378969048872ce4af",
+    "d0264c2ca015538a474c92b6784907e864bb2435e56afd0891397716e7f7654f",
 }
 
 _FILE_NAME = re.compile(r"check\.py|row-(0|[1-9][0-9]*)\.json")

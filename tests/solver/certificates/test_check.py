@@ -89,6 +89,7 @@ def random_fact(rng, case):
             "length",
             f"assumption {rng.randrange(3)}",
             f"flow {jump[0]} {squares.split()[0]}",
+            f"flows {jump[0]} {' '.join(str(rng.randrange(9)) for _ in case.board)}",
             f"island {squares}",
             f"goal-island {squares}",
             f"spur {jump}",
@@ -139,7 +140,7 @@ def test_no_rule_excludes_a_real_counterexample(puzzle, rng):
             for other in known, known[::-1], sorted(known), known[2:], ():
                 with pytest.raises(check.Refused):
                     check.shortcut(case, end, list(other))
-        assert not case.closed.intersection(jumps)
+        assert case.possible.issuperset(jumps)
     with pytest.raises(check.Refused, match="the goal is reached"):
         list(check.move(case, "first"))
     assert breadth_first(goal)[board][0] == len(shortest)
@@ -175,6 +176,14 @@ def test_no_rule_excludes_a_real_counterexample(puzzle, rng):
         ({"proof": [["refute", {"length": 10**30}]]}, "over 18 digits"),
         ({"proof": [["refute", {"flow 0 a2": 1}]]}, "0a2c1 has the positive coefficient 1"),
         ({"proof": [["refute", {"flow 0 z9": 1}]]}, "names no fact"),
+        (
+            {"proof": [["refute", {"flows 0 3 0 0 0 0 1": 1}]]},
+            "0a2c1 has the positive coefficient 2",
+        ),
+        ({"proof": [["refute", {"flows 0 1 0 0 0 0": 1}]]}, "names no fact"),
+        ({"proof": [["refute", {"flows 0 1 0 0 0 0 ": 1}]]}, "not a whole number"),
+        ({"proof": [["refute", {"flows 0 1 0 0 0 0 -1": 1}]]}, "not a whole number"),
+        ({"proof": [["refute", {"flows 0 1 0 0 0 0 " + "9" * 5000: 1}]]}, "not a whole number"),
         ({"proof": [["refute", {"assumption 0": 1}]]}, "out of range"),
         ({"proof": [["refute", {"length @0": 1}]]}, "out of range"),
         ({"proof": [["refute", {"island": 1}]]}, "need not change"),
