@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,8 @@ from pipeline.errors import Fault
 from pipeline.execution.job import GiveUp, Job, Output
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import option
+from pipeline.settings.search import require_knights
+from solver.board.puzzle import Puzzle
 from solver.certificates import CertificateMaker, NoProof, WrongSolution, proves, warm_up
 
 # A solved row has moves, and as many as its bound. An unsolvable row has neither.
@@ -57,6 +59,11 @@ def describe_uncertified(uncertified: Sequence[Fault]) -> Iterator[str]:
         more = f" and {len(rows) - _ROWS_NAMED:,} more" * (len(rows) > _ROWS_NAMED)
         named = f"row{'s' * (len(rows) > 1)} {', '.join(rows[:_ROWS_NAMED])}{more}"
         yield f"Not certified, as {message}: {named}."
+
+
+def require_certifiable(goals: Iterable[Puzzle]) -> None:
+    remedy = "`knightshift verify --optimal` checks its lengths by the exact table"
+    require_knights(goals, "a certificate", remedy)
 
 
 def claim_of(row: Mapping[str, Any]) -> tuple[str, str, str | int]:

@@ -7,14 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.errors import UsageError
 from pipeline.execution.job import FrameSource, Job
 from pipeline.execution.runtime import Runtime
 from pipeline.execution.tables import exact_table
 from pipeline.sampling.counts import Estimator
 from pipeline.settings.execution import ExecutionSettings
 from pipeline.settings.options import ConfigPath, option
-from pipeline.settings.search import puzzle_of
+from pipeline.settings.search import puzzle_of, require_knights
 from pipeline.terminal import counted, facts_table, notify
 from pipeline.terminal.tables import text_table
 from solver.analysis.sampling import board_count, numbered_boards, numbers_in, solvable_count
@@ -100,10 +99,8 @@ def census(
     """Count the boards at each optimal length: exactly where a table fits, or else by sampling."""
     began, settings = time.monotonic(), CensusSettings.load(config, goal=goal, **options)
     puzzle = puzzle_of(settings.goal)
-    if settings.estimate and puzzle.has_rules:
-        raise UsageError(
-            f"--estimate is only for knights with no other rules, and the goal has {puzzle.rules}"
-        )
+    if settings.estimate:
+        require_knights([puzzle], "--estimate")
     if not settings.estimate and (puzzle.has_rules or _has_room_for_table(puzzle)):
         return _counted(puzzle, settings)
     if progress and not settings.estimate:

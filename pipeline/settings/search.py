@@ -1,7 +1,7 @@
 """The settings of a run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -139,3 +139,10 @@ class RetrySettings(RunSettings):
 @dataclass(frozen=True, kw_only=True)
 class SolveSettings(RetrySettings):
     append: bool = option(False, "Also solve input files that are new since the run began.")
+
+
+def require_knights(goals: Iterable[Puzzle], feature: str, remedy: str = "") -> None:
+    for goal in goals:
+        if goal.has_rules:
+            fault = f"{feature} is only for knights with no other rules, and the goal {goal.name}"
+            raise UsageError(f"{fault} has {goal.rules}{'; ' * bool(remedy)}{remedy}")

@@ -29,6 +29,7 @@ from pipeline.measures.datasets import EXHAUSTED
 from pipeline.sampling.jobs import boards_in
 from pipeline.settings.dataset import DatasetSettings
 from pipeline.settings.options import ConfigPath
+from pipeline.settings.search import require_knights
 from pipeline.store.datasets import UNSOLVABLE, dataset_schema
 from pipeline.store.goals import Goals
 from pipeline.store.layout import CARD, DATA
@@ -90,13 +91,10 @@ def dataset(
 
 
 def _refuse_unsupported(puzzles: list[Puzzle], settings: DatasetSettings) -> None:
+    if settings.has_effort():
+        option = "--hardest-of" if settings.hardest_of else "--effort"
+        require_knights(puzzles, f"{option} counts the nodes of the heuristic flow, which")
     for puzzle in (each for each in puzzles if each.has_rules):
-        if settings.has_effort():
-            raise UsageError(
-                f"{'--hardest-of' if settings.hardest_of else '--effort'} counts the nodes of the "
-                "heuristic flow, which is only for knights with no other rules, and the goal "
-                f"{puzzle.name} has {puzzle.rules}"
-            )
         require_table_fits(puzzle)
 
 

@@ -20,6 +20,7 @@ from pipeline.checking.certifying import (
     Failures,
     claim_of,
     describe_uncertified,
+    require_certifiable,
 )
 from pipeline.checking.spooling import spooled
 from pipeline.errors import KnightshiftError, UsageError
@@ -98,11 +99,7 @@ def _claims(source: Inputs, stored: StoredCertificates) -> Iterator[pa.Table]:
     is_run, next_row = source.layouts[0].schema.names[0] == "row", 0
     for table in filter(len, source.batches()):
         decoded = source.decode(table)
-        if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
-            raise UsageError(
-                f"certificates are only for knights with no other rules, and the goal {goal.name} "
-                "has some; `knightshift verify --optimal` checks its lengths by the exact table"
-            )
+        require_certifiable(decoded.puzzles)
         numbers = table["row"] if is_run else np.arange(next_row, next_row + len(table))
         moves = pc.if_else(table["length"].is_valid(), table["moves"].fill_null(""), None)
         bounds = table["length"]

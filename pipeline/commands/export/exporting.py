@@ -23,6 +23,7 @@ from pipeline.inputs.files import reading
 from pipeline.inputs.inspection import Inputs, Places, inspect_inputs
 from pipeline.inputs.inspection import _as_places as as_places
 from pipeline.settings.options import flag
+from pipeline.settings.search import require_knights
 from pipeline.store import outages
 from pipeline.store.exported import make_room
 from pipeline.store.layout import CELLS, MANIFEST, SUMMARY
@@ -141,11 +142,7 @@ def _count_boards(source: Inputs, form: str) -> int:
     """It also finds a bad board, or a goal with rules, before anything is written."""
     count = 0
     for decoded in map(source.decode, source.batches()):
-        if goal := next((goal for goal in decoded.puzzles if goal.has_rules), None):
-            raise UsageError(
-                f"{form} is only for knights with no other rules, and the goal {goal.name} "
-                "has some; choose csv or jsonl"
-            )
+        require_knights(decoded.puzzles, form, "choose csv or jsonl")
         if not decoded.valid.all():
             at = int(decoded.valid.argmin())
             raise UsageError(

@@ -13,7 +13,14 @@ from pipeline.inputs.stored import input_paths
 from pipeline.store import layout
 from pipeline.store.claims import is_confirmed
 from pipeline.store.locations import Location
-from pipeline.store.manifest import MIXED, Manifest, find_manifest, input_changes, only_adds
+from pipeline.store.manifest import (
+    FORMAT_VERSION,
+    MIXED,
+    Manifest,
+    find_manifest,
+    input_changes,
+    only_adds,
+)
 from pipeline.store.output import OutputFolder
 from pipeline.store.parts import list_parts
 from pipeline.store.reader import Damaged, open_rows
@@ -43,6 +50,15 @@ class RunFolder(OutputFolder):
             if rows:
                 self.remove(folder / layout.part_name(0, 0))  # of a run that had no rows
         return super().prepare_parts(folder, rows)
+
+    def why_not_in_place(self, manifest: Manifest) -> str | None:
+        """What keeps a retry of this run from going on without -o."""
+        hindrances = {
+            "is a case of a benchmark": self._is_case(),
+            "has an earlier format": manifest.format_version != FORMAT_VERSION,
+            "has claims that an earlier release did not confirm": not is_confirmed(manifest),
+        }
+        return next(filter(hindrances.get, hindrances), None)
 
     def save(self) -> None:
         if not self._is_tentative:

@@ -31,6 +31,7 @@ from pipeline.terminal import notify
 from solver.certificates import opening
 
 _SHORTEST_TRY = 0.25  # seconds, in which nine boards in ten get their certificate
+_FOR_MAKING = 2 / 3  # of the time that is left, at most: checking takes up to half as long again
 _GROWTH = 2  # a try begins afresh, so it must be longer than the last by at least this factor
 
 
@@ -56,7 +57,8 @@ class RunCertificates:
         while not self._is_certified.all():
             left = runtime.deadline - time.monotonic()
             share = left * runtime.expected_workers() / self.totals["uncertified"]
-            seconds = min(max(share, _GROWTH * last_try, _SHORTEST_TRY), left, timeout or math.inf)
+            longest = min(_FOR_MAKING * left, timeout or math.inf)
+            seconds = min(max(share, _GROWTH * last_try, _SHORTEST_TRY), longest)
             if seconds <= last_try:
                 break
             job = CertifyJob(seconds, keeps_certificates=True)

@@ -109,7 +109,8 @@ def retry(
         rows = partial(RunRows, old, earlier, s3_endpoint=settings.s3_endpoint)
         if new is None:
             manifest.retry_of = earlier.retry_of
-            return _make_run(runtime, settings, goals, RetriedFolder(old, manifest), rows, began)
+            in_place = RetriedFolder(old, manifest, _FIXED)
+            return _make_run(runtime, settings, goals, in_place, rows, began)
         manifest.retry_of = str(old)
         reads = [old, Location.of(earlier.retry_of or old, settings.s3_endpoint)]
         folder = RunFolder(new, manifest, False, fixed=_FIXED, overwrite=overwrite, reads=reads)
@@ -184,7 +185,7 @@ def _make_run(
 
     def stage(staging: Location) -> tuple[SolveJob, Source]:
         source = rows(staging)
-        to_search = stages.begin(source.rows, copy_of)
+        to_search = stages.begin(source, copy_of)
         its_goals = replace(goals, default=source.goals.default)
         job = SolveJob(settings, its_goals, source.schema.with_metadata(goals.metadata))
         if runtime.deadline < math.inf:

@@ -114,6 +114,7 @@ class RunRows:
         found = parts.survey(run / layout.RESULTS, manifest.rows or 0)
         for part, fault in found.unsound.items():
             notify(f"{part.location} {fault}; its rows are taken from the input.")
+        self.parts = found.sound
         self._pieces: dict[int, Callable[[int, int], Slice]] = {}
         if manifest.rows is not None and parts.tile(found.sound, manifest.rows):
             self.rows: int = manifest.rows

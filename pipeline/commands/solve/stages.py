@@ -4,20 +4,20 @@ import math
 import time
 
 from pipeline.commands.solve.checkpoints import EarlierSearches, PartCheckpoints
-from pipeline.commands.solve.in_place import RetriedFolder, open_rows, search_again
+from pipeline.commands.solve.in_place import RetriedFolder, RetryInPlace
 from pipeline.commands.solve.job import SolveJob
+from pipeline.commands.solve.sources import RunRows, UnsearchedRows
 from pipeline.commands.solve.time_limit import search_longer
-from pipeline.errors import UsageError
 from pipeline.execution.attempts import Work
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import Runtime
 from pipeline.settings.search import RetrySettings, Settings
 from pipeline.store.certificates import copy_certificates
 from pipeline.store.goals import Goals
-from pipeline.store.layout import CERTIFICATES, RESULTS
+from pipeline.store.layout import CERTIFICATES
 from pipeline.store.locations import Location
 from pipeline.store.output import OutputFolder
-from pipeline.store.parts import list_parts, survey
+from pipeline.store.parts import list_parts
 
 FOR_CERTIFICATES = 0.2  # of the time that is left, even while boards are open
 
@@ -32,29 +32,28 @@ class LaterStages:
         earlier: EarlierSearches,
     ) -> None:
         self._runtime, self._settings, self._goals, self._folder = runtime, settings, goals, folder
-        self.earlier, self._retried = earlier, open_rows([])
+        self.earlier = earlier
+        self._retry: RetryInPlace | None = None
         self._work = Work(folder.session, folder.log_task, settings.workers)
         self._certifies = isinstance(settings, RetrySettings) and settings.certify
-        if self._certifies and goals.only and goals.only.has_rules:
-            raise UsageError(
-                f"--certify is only for knights with no other rules, and the goal {goals.name} "
-                "has some; `knightshift verify --optimal` checks its lengths by the exact table"
-            )
+        if self._certifies and goals.only:
+            from pipeline.checking.certifying import require_certifiable  # slow to import
 
-    def begin(self, rows: int, copy_of: Location | None) -> int:
+            require_certifiable([goals.only])
+
+    def begin(self, source: UnsearchedRows | RunRows, copy_of: Location | None) -> int:
         """Before any row is written. Returns how many of them may need a search."""
         if copy_of:
             copy_certificates(copy_of, self._folder)
-        if not isinstance(self._folder, RetriedFolder):
-            return rows
-        parts = survey(self._folder.location / RESULTS, rows).sound
-        self._retried = open_rows(parts)
-        return len(self._retried) + rows - sum(part.end - part.first for part in parts)
+        if not (isinstance(self._folder, RetriedFolder) and isinstance(source, RunRows)):
+            return source.rows
+        self._retry = RetryInPlace(self._folder, source.parts)
+        return len(self._retry.rows) + source.rows - sum(p.end - p.first for p in source.parts)
 
     def run(self, job: SolveJob, totals: Totals) -> Totals:
-        if len(self._retried):
+        if self._retry:
             with PartCheckpoints(self._folder, totals, self.earlier) as parts:
-                search_again(self._runtime, self._work, job, self._retried, parts)
+                self._retry.search(self._runtime, self._work, job, parts)
             totals = parts.totals
         while True:
             totals, wants_more_time = self._search_longer(job, totals)

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.commands.solve.appending import RunFolder
 from pipeline.execution.job import Totals
 from pipeline.execution.runtime import SPARED_RAY
 from pipeline.inputs.arrays import value_counts
@@ -18,8 +19,7 @@ from pipeline.settings.search import RetrySettings, Settings
 from pipeline.store import claims, layout
 from pipeline.store.goals import OTHER, Goals
 from pipeline.store.locations import Location
-from pipeline.store.manifest import FORMAT_VERSION, MIXED, Manifest
-from pipeline.store.output import OutputFolder
+from pipeline.store.manifest import MIXED
 from pipeline.store.reader import read_folder
 from pipeline.store.schema import (
     GIVEN_UP_STATUSES,
@@ -135,9 +135,7 @@ class RunSummary:
     retry_command: str | None  # that goes on with the work that is left
 
     @staticmethod
-    def of(
-        folder: OutputFolder, settings: Settings, seconds: float, spared_ray: bool
-    ) -> "RunSummary":
+    def of(folder: RunFolder, settings: Settings, seconds: float, spared_ray: bool) -> "RunSummary":
         manifest, totals, session = folder.manifest, folder.manifest.totals, folder.session
         return RunSummary(
             output=str(folder.location),
@@ -159,7 +157,7 @@ class RunSummary:
             idle_seconds=session.idle_seconds,
             caveat=claims.caveat(manifest),
             **{name: totals.get(name, 0) for name in _OF_CERTIFICATES},
-            retry_command=_retry_command(folder.location, manifest, settings),
+            retry_command=_retry_command(folder, settings),
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -198,14 +196,14 @@ class RunSummary:
         return f"{self.seconds:.1f} s for {counted(self.rows_now, 'board')}, {rate} boards a second"
 
 
-def _retry_command(run: Location, manifest: Manifest, settings: Settings) -> str | None:
+def _retry_command(folder: RunFolder, settings: Settings) -> str | None:
     """A retry inherits no option, so it names those of this call, with the limits raised."""
-    given, totals = settings.as_dict(), manifest.totals
+    run, given, totals = folder.location, settings.as_dict(), folder.manifest.totals
     is_uncertified = given.get("certify") and totals.get("uncertified")
     if not (is_uncertified or any(totals["statuses"][status] for status in GIVEN_UP_STATUSES)):
         return None
     words = ["knightshift", "retry", str(run)]
-    if manifest.format_version != FORMAT_VERSION or not claims.is_confirmed(manifest):
+    if folder.why_not_in_place(folder.manifest):
         words += ["-o", f"{run}-2"]
     defaults = RetrySettings.load(time_limit=given.get("time_limit")).as_dict()
     for name, default in (defaults | {"time_limit": None}).items():

@@ -11,6 +11,9 @@ import pytest
 import pipeline
 from pipeline import UsageError
 from pipeline.commands.solve.checkpoints import PartCheckpoints
+from pipeline.errors import OutOfTime
+from pipeline.execution.job import FrameSource
+from pipeline.execution.runtime import Runtime
 from tests.support import runs
 
 COUNT = 30
@@ -90,6 +93,32 @@ def test_a_stop_half_way_keeps_what_is_done_and_only_a_retry_goes_on(run, boards
     assert pipeline.retry(run, **FLOW).rows_now == COUNT - 1 - solved - 3
     assert_all_answered(run)
     assert pipeline.solve(boards, run, **FLOW).rows_now == 0
+
+
+def test_a_stopped_retry_goes_on_past_the_rows_that_stayed_open(run, monkeypatch):
+    """Were they searched again, a retry that is always stopped would never reach the others."""
+
+    def stopped_after_three(runtime, work, job, source, take, **options):
+        relay(runtime, work, job, FrameSource(source.table[:3]), take, **options)
+        return max(source.rows - 3, 0)
+
+    def nodes():
+        return runs.results(run)["nodes_expanded"].to_pylist()
+
+    relay, before = Runtime.relay, nodes()
+    statuses = runs.results(run)["status"].to_pylist()
+    opened = [row for row, status in enumerate(statuses) if status == "node_limit"]
+    monkeypatch.setattr(Runtime, "relay", stopped_after_three)
+    for _ in range((len(opened) - 1) // 3):
+        with pytest.raises(OutOfTime):
+            pipeline.retry(run, max_nodes=1, **FLOW)
+    pipeline.retry(run, max_nodes=1, **FLOW)
+    assert [nodes()[row] - before[row] for row in opened] == [1] * len(opened)
+
+    for max_nodes in 1, 2:  # under other settings, it begins again
+        with pytest.raises(OutOfTime):
+            pipeline.retry(run, max_nodes=max_nodes, **FLOW)
+    assert [nodes()[row] - before[row] for row in opened[:4]] == [4, 4, 4, 1]
 
 
 def test_a_killed_retry_loses_no_row(start, tmp_path):
