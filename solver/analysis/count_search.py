@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.analysis.narrowing import narrow, probe
+from solver.analysis.probing import probe
 from solver.board.geometry import MOST_MOVES, Geometry, after_move, empties_of, is_goal
 from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import entering, first_arc, reverse, touched
@@ -31,6 +31,7 @@ from solver.routes.flaws import (
     set_end,
     start_problem,
 )
+from solver.routes.narrowing import narrow
 from solver.routes.plan import (
     FAILED,
     Plan,

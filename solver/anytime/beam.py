@@ -26,8 +26,8 @@ from solver.jit.instructions import copy_record, count, unsigned
 from solver.jit.vectors import leaving, load, single, tails
 from solver.results import SearchOutcome
 from solver.routes.flaws import GOAL, START, Problem, set_end
-from solver.routes.islands import cheapest_jumps, connected
-from solver.routes.plan import Plan, start_colour
+from solver.routes.islands import connected
+from solver.routes.plan import Plan, cheapest_jumps, start_colour
 
 WIDEST = 1024
 _CHILDREN_A_BOARD = 8  # at most

@@ -100,6 +100,14 @@ def _lone_tails(builder: Any, arcs: Any) -> Any:
     return builder.xor(once, twice)
 
 
+def _siblings(builder: Any, arcs: Any) -> Any:
+    others = _VECTOR(None)
+    for bit in 1, 2, 4:
+        beside = _shuffle(builder, arcs, [direction ^ bit for direction in range(8)])
+        arcs, others = builder.or_(arcs, beside), builder.or_(others, beside)
+    return others
+
+
 def _size(builder: Any, arcs: Any) -> Any:
     sizes = call(builder, "llvm.ctpop.v8i64", _VECTOR, arcs)
     return call(builder, "llvm.vector.reduce.add.v8i64", INT64, sizes)
@@ -118,6 +126,8 @@ single: Callable[[int, int], Arcs] = instruction(_ARCS, types.int64, types.int64
 tails: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_tails)
 # The squares that exactly one of the arcs starts from.
 lone_tails: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_lone_tails)
+# The jumps that start where another of the arcs does, even off the board: for use as a mask.
+siblings: Callable[[Arcs], Arcs] = instruction(_ARCS, _ARCS)(_siblings)
 size: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_size)
 # One bit for each direction that has an arc.
 directions: Callable[[Arcs], int] = instruction(types.int64, _ARCS)(_directions)

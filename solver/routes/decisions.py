@@ -32,8 +32,8 @@ from solver.routes.flaws import (
     seen_from,
     set_end,
 )
-from solver.routes.islands import drop_unreachable
 from solver.routes.lp_bound import JumpBounds, ruled_out
+from solver.routes.narrowing import narrow
 from solver.routes.plan import (
     FAILED,
     Plan,
@@ -156,7 +156,7 @@ def _examine(search: DecisionSearch, node: _DecisionNode) -> None:
             geometry, problem, end, node.ends[end].knights[WHITE], node.ends[end].knights[BLACK]
         )
     if problem.uses_connectivity:
-        drop_unreachable(geometry, problem, plan)
+        narrow(geometry, problem, plan)
     if plan.slack < 0:
         return
     refresh(geometry, plan.colours[WHITE])

@@ -22,7 +22,7 @@ from solver.routes.flaws import (
     offer,
     seen_from,
 )
-from solver.routes.plan import FAILED, Plan, avoid_jumps, jumps_of_cheapest_routes, refresh
+from solver.routes.plan import Plan, cheapest_jumps
 
 
 @inline
@@ -40,29 +40,6 @@ def cut_off(geometry: Geometry, problem: Problem, jumps: Jumps) -> int:
     """The squares that the jumps visit, and do not connect to both ends."""
     to_start, to_goal = connected(geometry, problem, jumps)
     return touched(geometry, jumps[WHITE] | jumps[BLACK]) & ~(to_start & to_goal)
-
-
-@inline
-def cheapest_jumps(geometry: Geometry, plan: Plan) -> Jumps:
-    """Those of every route that uses up no more slack."""
-    refresh(geometry, plan.colours[WHITE])
-    refresh(geometry, plan.colours[BLACK])
-    return jumps_of_cheapest_routes(plan.colours[WHITE]), jumps_of_cheapest_routes(
-        plan.colours[BLACK]
-    )
-
-
-@routine
-def drop_unreachable(geometry: Geometry, problem: Problem, plan: Plan) -> None:
-    """Without slack, avoids the squares that no cheapest route connects, until none is left."""
-    while plan.slack == 0:
-        lost = cut_off(geometry, problem, cheapest_jumps(geometry, plan))
-        if not lost:
-            return
-        if lost & plan.required:
-            plan.slack = FAILED
-        for colour in range(2):
-            avoid_jumps(geometry, plan, colour, touching(geometry, lost))
 
 
 @routine

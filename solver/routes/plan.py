@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from solver.board.geometry import Geometry
+from solver.board.puzzle import BLACK, WHITE
 from solver.flows.arcs import both_ways, entering, heads
 from solver.flows.min_cost import Flow, drop_knight, reroute, take_jump, tight_residual_arcs
 from solver.jit import Array, ByDirection, Record, inline, routine
@@ -48,9 +49,12 @@ def uses_of(plan: Plan, direction: int, source: int) -> int:
 
 
 @inline
-def jumps_of_cheapest_routes(own: ColourPlan) -> Arcs:
-    """The jumps of all routes that cost no more than this one."""
-    return load(own.cheapest) | load(own.fixed)
+def cheapest_jumps(geometry: Geometry, plan: Plan) -> tuple[Arcs, Arcs]:
+    """By colour, those of every route that uses up no more slack."""
+    whites, blacks = plan.colours[WHITE], plan.colours[BLACK]
+    refresh(geometry, whites)
+    refresh(geometry, blacks)
+    return load(whites.cheapest) | load(whites.fixed), load(blacks.cheapest) | load(blacks.fixed)
 
 
 @inline

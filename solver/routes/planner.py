@@ -19,8 +19,9 @@ from solver.routes.flaws import (
     bump_activity,
     set_end,
 )
-from solver.routes.islands import cut_off, drop_unreachable, offer_islands
+from solver.routes.islands import cut_off, offer_islands
 from solver.routes.meetings import has_failed_meeting
+from solver.routes.narrowing import narrow
 from solver.routes.patterns import has_dead_jump
 from solver.routes.plan import (
     Plan,
@@ -128,7 +129,7 @@ def find_route(planner: Planner, work: SearchOutcome, pause_at: int) -> int:
                 return PAUSED
             work.nodes_expanded += 1
             if problem.uses_connectivity:
-                drop_unreachable(geometry, problem, plan)
+                narrow(geometry, problem, plan)
             if plan.slack < 0:
                 cursor.level -= 1
                 continue

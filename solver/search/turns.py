@@ -44,8 +44,8 @@ class Tuning(NamedTuple):
     """In nodes. It decides how long a proof takes, never what is proven."""
 
     head_start: int = 600  # of the move search, which is all that most boards need
-    decisions_at: int = 2000  # before that, it would mostly repeat the move search's plans
-    patterns_at: int = 2000
+    decisions_at: int = 600
+    patterns_at: int = 600
     polish_at: int = 6000
     lp_at: int = 40_000
     # Each search's turn, in the portfolio's order, by empty squares.

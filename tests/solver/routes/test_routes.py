@@ -162,7 +162,7 @@ def test_each_rule_saves_nodes():
 
 
 def test_the_lp_proves_what_the_planner_alone_is_slow_to():
-    puzzle, row = Puzzle.from_goal("8x8"), reference("8x8_random")[85]
+    puzzle, row = Puzzle.from_goal("8x8"), reference("8x8_random")[25]
     bounds = [
         search(puzzle, boards_of(puzzle, [row["board"]]), name, max_nodes=60_000).lower_bound[0]
         for name in ("all", "no-prices")
