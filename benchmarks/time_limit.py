@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import CommandRun, Figure, Harness, require
 from pipeline.commands.solve.time_limit import FIRST_SHARED_REPORT, SHORTEST_REPORT
-from pipeline.execution.planner import SHORTEST_SLICE, shortest_slice
+from pipeline.execution.planner import shortest_slice
 from pipeline.execution.tasks import REPORT_GROWTH, report_interval
 from pipeline.store.locations import Location
 from pipeline.store.manifest import read_manifest
@@ -21,9 +21,9 @@ from solver.settings import SearchSettings
 from solver.sharing import WHOLE, Assignment, Finding, SharedBoard
 
 SEED = 20_261_227
-# A board of seed 20261229 whose refutation takes several seconds.
-_REFUTED_BOARD = "00010100/10000101/11101001/11000101/01100100/10011111/01101101/0011101*"
-_REFUTED_BOUND = 82
+# The first board of seed 20261229 whose refutation takes 10 to 20 seconds.
+_REFUTED_BOARD = "00110101/10011111/11100010/10*11000/01010110/11100100/10010100/01000111"
+_REFUTED_BOUND = 71
 _TASK_SECONDS = 0.02  # assumed, to send a task and hear back
 
 
@@ -112,15 +112,14 @@ def _simulate(workers: int, nodes_a_second: float) -> tuple[float, int]:
     news: list[tuple[float, int, int, Assignment, Finding | None]] = []  # None ends a task
     clock, total, running, heard = 0.0, 0, 0, 0
     while shared.status == Status.TIMEOUT:
-        for _ in range(running, running := workers):
+        while running < workers and shared.has_share:
+            running += 1
             assignment, at = shared.assign(workers, total), clock + _TASK_SECONDS
             reports = list(_reports(searcher, assignment, workers, nodes_a_second))
             for number, (nodes, finding) in enumerate(reports):
                 total, at = total + nodes, at + nodes / nodes_a_second
                 heapq.heappush(news, (at, assignment.seed, number, assignment, finding))
-            end = at if reports else at + SHORTEST_SLICE  # without a share, it refutes nothing
-            heapq.heappush(news, (end, assignment.seed, len(reports), assignment, None))
-            heard += not reports
+            heapq.heappush(news, (at, assignment.seed, len(reports), assignment, None))
         clock, _, _, assignment, latest = heapq.heappop(news)
         if latest:
             shared.absorb(assignment, latest)
@@ -136,13 +135,15 @@ def _reports(
 ) -> Iterator[tuple[int, Finding]]:
     """One task's, each with the nodes since the one before."""
     left, pause, generated = shortest_slice(workers), FIRST_SHARED_REPORT, 0
-    while left > 0 and assignment.share is not None:
+    while left > 0:
         seconds = min(pause, report_interval(workers, SHORTEST_REPORT), left)
         searcher.limit(_REFUTED_BOUND, math.ceil(seconds * nodes_a_second))
         *_, finding = searcher.work_on(assignment, math.inf)
         generated += finding.nodes_generated
         yield sum(finding.nodes_by_bound.values()), finding._replace(nodes_generated=generated)
-        assignment = assignment._replace(share=finding.rest[0] if finding.rest else None)
+        if not finding.rest:
+            return
+        assignment = assignment._replace(share=finding.rest[0])
         left, pause = left - seconds, pause * REPORT_GROWTH
 
 

@@ -40,7 +40,7 @@ class Assignment(NamedTuple):
     moves: str | None  # the best solution known
     nodes: int  # spent on the board so far
     seed: int  # no two of a board's assignments have the same
-    share: Share | None  # None if all are taken: the worker then looks for a solution anywhere
+    share: Share
 
 
 class Finding(NamedTuple):
@@ -48,7 +48,7 @@ class Finding(NamedTuple):
 
     lower_bound: int | None  # None if there is no solution at all
     moves: str | None  # the best solution that the worker has found itself
-    rest: tuple[Share, ...] | None  # what is left of the share by now, if there was one
+    rest: tuple[Share, ...] | None  # what is left of the share by now, if the search has shares
     nodes_by_bound: dict[int, int]
     nodes_generated: int
     seconds: float
@@ -144,14 +144,21 @@ class SharedBoard:
             "shares": [*self._waiting, *(t.share for t in self._taken.values())],
         }
 
+    @property
+    def has_share(self) -> bool:
+        """For one more worker. If not, a finding or a release will soon bring one."""
+        return bool(self._waiting) or any(t.first_open < math.inf for t in self._taken.values())
+
     def assign(self, workers: int, nodes: int) -> Assignment:
-        """Work for one of so many workers. There is always some, until the status is final."""
+        """Work for one of so many workers, if it `has_share` and the status is not final."""
         assert self.lower_bound is not None
         self._split(0 if workers == 1 else _SHARES_A_WORKER * workers - len(self._taken))
         self._seeds += 1
-        share = self._waiting.popleft() if self._waiting else self._from_a_worker()
-        if share is not None:
-            self._taken[self._seeds] = _Taken(share)
+        if self._waiting:
+            share = self._waiting.popleft()
+        else:
+            share = min(self._taken.values(), key=lambda taken: taken.first_open).give()
+        self._taken[self._seeds] = _Taken(share)
         return Assignment(self._board, self.lower_bound, self.moves, nodes, self._seeds, share)
 
     def absorb(self, assignment: Assignment, finding: Finding) -> None:
@@ -177,10 +184,6 @@ class SharedBoard:
         """Its worker has ended, well or badly. What it last said was left is handed out again."""
         if assignment.seed in self._taken:
             self._waiting.append(self._taken.pop(assignment.seed).share)
-
-    def _from_a_worker(self) -> Share | None:
-        owner = min(self._taken.values(), key=lambda taken: taken.first_open, default=None)
-        return owner.give() if owner and owner.first_open < math.inf else None
 
     def _move_to(self, bound: int | None) -> None:
         self.lower_bound = bound

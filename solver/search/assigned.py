@@ -63,7 +63,7 @@ class AssignedSearch(BatchSearch):
         if not (portfolio and self.can_resume(assignment)):
             return False
         portfolio.take_share(assignment.share)
-        return assignment.share is not None
+        return True
 
     def _rest(self, need: int) -> tuple[Share, ...]:
         portfolio = self._workspace.portfolio

@@ -32,7 +32,7 @@ from solver.search.turns import (
     Tuning,
     longest_detour,
 )
-from solver.sharing import WHOLE, Share
+from solver.sharing import Share
 
 TUNING = Tuning()
 
@@ -126,12 +126,11 @@ class Portfolio(NamedTuple):
             common.best_moves[: len(moves)], common.best.length = moves, len(moves)
             self.searches.polisher.polisher.stretch.nodes_left = 0
 
-    def take_share(self, share: Share | None) -> None:
-        """Confines the decision search to a share of its tree, or with None gives it the whole."""
+    def take_share(self, share: Share) -> None:
+        """Confines the decision search to a share of its tree."""
         search, state = self.searches.decisions
-        if share is not None or state.is_shared:
-            state.share, state.is_shared = len(share or WHOLE), share is not None
-            search.path[: state.share] = share or WHOLE
+        state.share, state.is_shared = len(share), True
+        search.path[: state.share] = share
 
     def rest_of_share(self) -> Share:
         search, state = self.searches.decisions

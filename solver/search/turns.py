@@ -51,7 +51,7 @@ class Tuning(NamedTuple):
     # Each search's turn, in the portfolio's order, by empty squares.
     one_empty: tuple[int, int, int, int] = (1024, 384, 1024, 1024)
     several_empty: tuple[int, int, int, int] = (512, 512, 1024, 1024)
-    doubled_at: int = 250_000  # the provers' turns: what is not found early seldom exists
+    halved_at: int = 250_000  # the other two's turns: what is not found early seldom exists
     most_slack: int = 16  # beyond it, as in corridors, only the transposition table helps much
     restart_budget: int = 5000  # of the first move search
     restart_growth: float = 2.0
@@ -106,8 +106,7 @@ class Deciding(NamedTuple):
 
     def size_of_turn(self, common: Common, usual: int, nodes_so_far: int) -> int:
         nodes = usual if common.board.is_tight else -(-usual // _CORRIDOR_DIVISOR)
-        nodes *= nodes_so_far >= common.tuning.decisions_at
-        return nodes + nodes * nodes_so_far // common.tuning.doubled_at
+        return nodes * (nodes_so_far >= common.tuning.decisions_at)
 
     def take_turn(self, common: Common, outcome: SearchOutcome, nodes: int) -> int:
         search, state, board, bounds = self.search, self.state, common.board, common.jump_bounds
@@ -140,7 +139,7 @@ class Moving(NamedTuple):
         prepare_search(self.search, common.rules, common.board.empty)
 
     def size_of_turn(self, common: Common, usual: int, nodes_so_far: int) -> int:
-        return usual + usual * nodes_so_far // common.tuning.doubled_at
+        return usual
 
     def take_turn(self, common: Common, outcome: SearchOutcome, nodes: int) -> int:
         search, state, board, bounds = self.search, self.state, common.board, common.jump_bounds
@@ -172,7 +171,8 @@ class Polishing(NamedTuple):
             begin_polish(self.polisher, common.board.seed)
 
     def size_of_turn(self, common: Common, usual: int, nodes_so_far: int) -> int:
-        return usual * (common.best.length < NEVER and nodes_so_far >= common.tuning.polish_at)
+        is_due = common.best.length < NEVER and nodes_so_far >= common.tuning.polish_at
+        return _shrunk(common, usual, nodes_so_far) * is_due
 
     def take_turn(self, common: Common, outcome: SearchOutcome, nodes: int) -> int:
         polisher, geometry = self.polisher, common.geometry
@@ -193,7 +193,7 @@ class Beaming(NamedTuple):
             self.state.width, self.state.is_running = 0, False
 
     def size_of_turn(self, common: Common, usual: int, nodes_so_far: int) -> int:
-        return usual * (common.best.length == NEVER)
+        return _shrunk(common, usual, nodes_so_far) * (common.best.length == NEVER)
 
     def take_turn(self, common: Common, outcome: SearchOutcome, nodes: int) -> int:
         beam, state, board = self.beam, self.state, common.board
@@ -212,6 +212,12 @@ class Beaming(NamedTuple):
 @inline
 def longest_detour(bound: int, beam_width: int) -> int:
     return 2 * bound + _DETOURS_A_PLACE * beam_width
+
+
+@inline
+def _shrunk(common: Common, usual: int, nodes_so_far: int) -> int:
+    """Were the provers' turns to grow instead, a worker's small share would wait long for one."""
+    return -(-usual * common.tuning.halved_at // (common.tuning.halved_at + nodes_so_far))
 
 
 @inline

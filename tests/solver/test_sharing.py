@@ -47,6 +47,7 @@ def test_halves_hold_each_subtree_of_a_share_once():
 def test_an_idle_worker_gets_the_first_open_decision_of_a_busy_one(later, left):
     shared = SharedBoard((1, 2), 9, None)
     busy = shared.assign(2, 0)
+    assert not shared.has_share
     shared.absorb(busy, Finding(9, None, ((1 | OPEN, 2, 3 | OPEN),), {}, 1, 0))
     idle = shared.assign(2, 0)
     assert idle.share == (1 | DENIED,)
@@ -65,7 +66,7 @@ def search_shared(searchers, board, chance, most_nodes, bound=0):
     """Workers report in any order, go on after some reports, and are lost. So is the driver."""
     shared, running, nodes, shares = SharedBoard(board, bound, None), [], 0, set()
     while shared.status == Status.TIMEOUT:
-        while len(running) < len(searchers):
+        while len(running) < len(searchers) and shared.has_share:
             running.append((shared.assign(len(searchers), nodes), []))
         assignment, earlier = running.pop(chance.randrange(len(running)))
         searcher = chance.choice(searchers)
@@ -144,7 +145,7 @@ def test_shares_cost_little_more_than_the_whole_tree():
 
 
 def test_a_solution_below_the_given_bound_sends_the_proof_back_to_its_start():
-    shared = SharedBoard((1, 2), 9, None)
+    shared = SharedBoard((1, 2), 9, None, saved={"seeds": 0, "shares": [[1 | OPEN]]})
     first, second = shared.assign(2, 0), shared.assign(2, 0)
     shared.absorb(first, Finding(9, "a b c", None, {}, 0, 0))
     shared.absorb(second, Finding(11, None, None, {}, 0, 0))

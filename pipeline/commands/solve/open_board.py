@@ -7,7 +7,6 @@ from pipeline.commands.solve.checkpoints import SavedRow
 from pipeline.commands.solve.job import SearchRequest
 from pipeline.execution.attempts import MOST_CRASHES, History, Setback, Suspicion
 from pipeline.execution.job import GiveUp
-from pipeline.execution.planner import SHORTEST_SLICE
 from solver.board.puzzle import Puzzle
 from solver.results import Results, Status
 from solver.settings import SearchSettings
@@ -74,7 +73,9 @@ class OpenBoard:
 
     @property
     def wants_worker(self) -> bool:
-        if self.status != "timeout" or self.give_up or (self.requests and not self.can_share):
+        if self.status != "timeout" or self.give_up or not self._search.has_share:
+            return False
+        if self.requests and not self.can_share:
             return False
         return self._spare_seconds() > 0 and self._spare_nodes() > 0
 
@@ -90,8 +91,6 @@ class OpenBoard:
             nodes = int(min(self._spare_nodes(), math.ceil(nodes / sharers)))
         seconds = min(seconds, self._spare_seconds())
         assignment = self._search.assign(sharers, self._nodes.total())
-        if assignment.share is None and self.can_share:  # one will soon be free
-            seconds = min(seconds, SHORTEST_SLICE)
         self.requests[attempt] = SearchRequest(self._goal, assignment, seconds, nodes)
         self._findings[attempt] = Finding(None, None, None, {}, 0, 0.0)
         return self.requests[attempt]

@@ -94,10 +94,11 @@ def test_what_cannot_be_confirmed_is_not_claimed(searcher, monkeypatch):
 
 def test_a_shared_board_hears_only_confirmed_bounds(searcher):
     shared, false = SharedBoard(SIX.parse(FAR_BOARD), 0, None, 42), searcher(FAR, max_length=42)
-    bounds = [finding.lower_bound for finding in false.work_on(shared.assign(1, 0), 0)]
+    assignment = shared.assign(1, 0)
+    bounds = [finding.lower_bound for finding in false.work_on(assignment, 0)]
     assert 0 < max(bounds) <= FAR_LENGTH
     with pytest.raises(EstimateError, match=NAMES_THE_BOARD):
-        list(false.work_on(shared.assign(1, 0), 60))
+        list(false.work_on(assignment, 60))
 
 
 def test_true_claims_come_in_order_even_when_the_time_is_up(searcher):

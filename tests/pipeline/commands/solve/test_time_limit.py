@@ -14,6 +14,7 @@ from pipeline.execution.attempts import Setback, Suspicion
 from pipeline.execution.job import Output
 from solver.board.puzzle import GOALS, Puzzle
 from solver.settings import SearchSettings
+from solver.sharing import OPEN, Finding
 from tests.support import runs
 from tests.support.jobs import CrashesInSomeSearches, search_in_tiny_steps
 
@@ -236,6 +237,9 @@ def test_workers_that_die_on_a_shared_board_cost_only_time(tmp_path, monkeypatch
 def test_a_board_is_given_up_only_if_its_shares_fail_one_after_another():
     [values] = pipeline.solve_table([OPEN_BOARD], OPEN_GOAL, max_nodes=0, **HERE).to_pylist()
     board = OpenBoard(SavedRow(0, values), Puzzle.from_goal(OPEN_GOAL), SearchSettings())
+    board.assign(0, 1, 1)
+    board.absorb(0, Finding(values["lower_bound"], None, ((OPEN,) * 8,), {}, 1, 0))
+    board.release(0, None)
 
     def fail_together(*attempts):
         history = replace(board.history, overruns=board.history.overruns + 1)
