@@ -2,8 +2,8 @@
 
 Without slack, a solution has only the jumps of cheapest routes. One of them is *playable* if its
 source can hold its colour, and its target can be empty: either from the start, or by a playable
-jump. With one empty square that jump is the move before, so it cannot be the same jump reversed: no
-shortest solution undoes a move. All jumps of a solution are playable, from either end.
+jump. If that is the same jump reversed, the knight that it brought must have moved on, since no
+shortest solution undoes a move. All jumps of such a solution are playable, from either end.
 """
 
 from solver.board.geometry import Geometry
@@ -47,10 +47,11 @@ def _playable(geometry: Geometry, problem: Problem, jumps: Jumps) -> Jumps:
 @inline
 def _enabled(geometry: Geometry, problem: Problem, end: int, jumps: Jumps, known: Jumps) -> Jumps:
     """Those that are playable from that end, given that the `known` ones are."""
-    emptying = known[WHITE] | known[BLACK]
-    may_undo = leaving(0 if problem.uses_spurs else -1)  # all squares, or none
-    to_empty = reverse(geometry, siblings(emptying) | emptying & may_undo)
-    to_empty |= entering(geometry, problem.empty[end])
+    either = known[WHITE] | known[BLACK]
+    elsewhere = siblings(either)
+    to_empty = reverse(geometry, elsewhere) | entering(geometry, problem.empty[end])
+    # With one empty square, no knight can move on between a jump and its reverse.
+    to_empty |= reverse(geometry, either) & elsewhere & leaving(0 if problem.uses_spurs else -1)
     white = leaving(problem.knights[end, WHITE] | heads(geometry, known[WHITE]))
     black = leaving(problem.knights[end, BLACK] | heads(geometry, known[BLACK]))
     return jumps[WHITE] & white & to_empty, jumps[BLACK] & black & to_empty
