@@ -1,5 +1,6 @@
 """Makes a certificate: a tree of cases, by branch and cut, written out for check.py."""
 
+import io
 import json
 import math
 import time
@@ -64,8 +65,12 @@ class CertificateMaker:
                 raise NoProof(f"the proof would be larger than {check.MAX_BYTES // 2**20} MiB")
             if time.monotonic() > deadline:
                 return None
-        steps = ",\n".join(_depth_first(self._tree))
-        return self._opening + f"\n{steps}\n]}}\n".encode()
+        file = io.BytesIO(self._opening)  # joining texts would hold several copies of it
+        file.seek(0, io.SEEK_END)
+        for number, step in enumerate(_depth_first(self._tree)):
+            file.write(f"{',' * bool(number)}\n{step}".encode())
+        file.write(b"\n]}\n")
+        return file.getvalue()
 
 
 def warm_up() -> None:
