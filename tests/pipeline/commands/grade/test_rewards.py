@@ -123,7 +123,7 @@ def test_goals_in_turn_load_each_table_once(loads):
 
 
 def test_a_search_that_hits_its_limit_gives_the_same_in_any_order(monkeypatch):
-    monkeypatch.setattr(rewards, "_SEARCH", replace(rewards._SEARCH, max_nodes=3000))
+    monkeypatch.setattr(rewards, "_SEARCH", replace(rewards._SEARCH, max_nodes=1000))
     puzzle = Puzzle.from_goal("6x6")
     boards = [puzzle.format(*board) for board in random_boards(puzzle, 1, 0, 8).tolist()]
     moves = [" ".join(solver.solve(board, "6x6", max_nodes=10**5).moves or ()) for board in boards]

@@ -124,7 +124,7 @@ def test_a_false_result_stops_the_run(tmp_path, boards, monkeypatch):
 
 
 def test_an_open_board_leaves_time_for_the_others_certificates(start, tmp_path):
-    hard = next(row for row in runs.reference("hard") if row["goal"].count("*") == 2)
+    hard = runs.reference("hard")[8]  # still open after 600,000 nodes
     easy = runs.classic_boards(5)
     goals = [hard["goal"], *[runs.CLASSIC_GOAL] * 5]
     boards = runs.write_boards(tmp_path / "in.parquet", [hard["board"], *easy], goal=goals)
